@@ -1,0 +1,4 @@
+from parallel_solver.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Many cases at once: sweeps, files of cases and of results, and clusters."""

@@ -1,0 +1,86 @@
+"""A table under a header row: CSV with any usual separator, aligned columns, or Markdown."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from parallel_solver.batch.reading.entries import CaseFile, is_header
+from parallel_solver.batch.reading.text import HEAD, MAX_LINE, at_line, check_lengths, is_comment
+from parallel_solver.errors import InputError
+
+SEPARATORS = "\t;,| "
+_NUMBERS_ONLY = re.compile(r"""[\s"'(]*[-+]?[0-9][0-9.]*([\s,;|"']+[-+]?[0-9][0-9.]*)+\W*""")
+_RULED = re.compile(r"[-+=:|\s]*[-=]{2}[-+=:|\s]*")
+
+
+def recognises(lines: list[str]) -> bool:
+    """Whether there is a header near the top."""
+    return _find_header(lines) is not None
+
+
+def read(lines: list[str], cases: CaseFile) -> None:
+    """Add each row. Blank rows, comments and repeats of the header are not rows."""
+    check_lengths(lines)
+    found = _find_header(lines)
+    assert found
+    start, separator = found
+    for number, line in enumerate(lines[:start], 1):
+        if _NUMBERS_ONLY.fullmatch(line):
+            raise at_line(number, f"this looks like a case, but the header is on line {start + 1}")
+        if line.strip(SEPARATORS + '"') and not is_comment(line) and "sep=" not in line[:5]:
+            cases.titles.append(number)
+    rows = list(_rows(lines, start, separator))
+    _, names = rows[0]
+    # Separators at either end of every line make columns without a name or a value.
+    unused = {at for at, name in enumerate(names) if not name.strip()}
+    for _, row in rows if unused else ():
+        unused -= {at for at in unused if at < len(row) and row[at].strip(" -=:")}
+    names = [name for at, name in enumerate(names) if at not in unused]
+    columns = cases.columns(start + 1, names)
+    cases.has_header = True
+    first_is_free = 0 not in columns.read  # then a row may begin with a note such as "#3"
+    for number, row in rows[1:]:
+        line = lines[number - 1]
+        row = [cell for at, cell in enumerate(row) if at not in unused] if unused else row
+        if not "".join(row).strip() or row == names or _RULED.fullmatch(line):
+            continue
+        if not is_comment(line) or (first_is_free and any(c.strip()[:1].isdigit() for c in row)):
+            cases.add(number, columns, row)
+
+
+def _find_header(lines: list[str]) -> tuple[int, str] | None:
+    """The line and separator of the header. A title that mentions both names is not it."""
+    found = None
+    for index, line in enumerate(lines[:HEAD]):
+        if found and re.search("[0-9]", line) and not is_comment(line):
+            break
+        if len(line) > MAX_LINE or "=" in line:
+            continue
+        for separator in SEPARATORS:
+            try:
+                _, names = next(_rows([line], 0, separator))
+            except InputError:
+                continue
+            remark = is_comment(line) and names[0].strip() != "#"
+            if is_header(names) and not remark and not (is_comment(line) and separator == " "):
+                if not any(name.strip().isdigit() for name in names) or separator != " ":
+                    found = index, separator
+                break
+    return found
+
+
+def _rows(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, with the number of the line on which it begins."""
+    texts = iter(lines[start:])
+    if separator == " ":
+        texts = (line.replace("\t", " ").strip() for line in texts)
+    # A quote in a comment must not open a value.
+    fed = (f"{t.replace(chr(34), '') if t.startswith('# ') else t}\n" for t in texts)
+    reader = csv.reader(fed, delimiter=separator, skipinitialspace=True, strict=True)
+    number = start + 1
+    try:
+        for row in reader:
+            yield number, row
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        raise at_line(number, f"a quoted value is broken or never closed ({error})") from None

@@ -1,0 +1,54 @@
+"""Runs chunks side by side on this machine's workers."""
+
+from collections.abc import Generator
+from contextlib import closing
+from functools import cache, partial
+
+from parallel_solver.batch.chunks import Chunk, Report
+from parallel_solver.parallel.budget import PROCESS_BYTES
+from parallel_solver.parallel.runner import Runner
+from parallel_solver.parallel.shared import Handle, SharedArena, attached
+from parallel_solver.parallel.watch import StoppedError
+from parallel_solver.parallel.workers import RETRIES, WorkerLostError, keeps_dying
+from parallel_solver.settings import Settings
+
+
+def spread(
+    runner: Runner, todo: dict[int, Chunk], jobs: int, room: int
+) -> Generator[tuple[int, Report], None, None]:
+    """Yield each chunk's report as it comes. The workers share out `room` for their tables."""
+    share = room // jobs
+    settings = runner.settings._replace(jobs=1, memory=max(share + min(share, PROCESS_BYTES), 1))
+    todo, flag, failures = dict(todo), SharedArena(), 0
+    flag.take(1, 1)
+    try:
+        while todo:
+            flag.signal(stop=False)
+            tasks = [partial(_solve, flag.handle, settings, chunk) for chunk in todo.values()]
+            try:
+                with closing(runner.workers.run(tasks, jobs, partial(flag.signal, True))) as done:
+                    for number, report in filter(None, done):
+                        del todo[number]
+                        failures = 0
+                        yield number, report
+            except WorkerLostError:
+                if (failures := failures + 1) > RETRIES:
+                    raise keeps_dying(str(next(iter(todo.values())))) from None
+    finally:
+        flag.release()
+
+
+@cache
+def _warm_runner() -> Runner:
+    """A worker keeps its table memory from one chunk to the next."""
+    return Runner(Settings())
+
+
+def _solve(flag: Handle, settings: Settings, chunk: Chunk) -> tuple[int, Report] | None:
+    runner = _warm_runner()
+    try:
+        with attached(flag) as mapping:
+            runner.settings, runner.stopped = settings, mapping.stopped
+            return None if mapping.stopped() else chunk.solve(runner)
+    except StoppedError:
+        return None

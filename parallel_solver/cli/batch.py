@@ -1,0 +1,43 @@
+"""`batch`: the cases in a file."""
+
+from typing import Any
+
+import click
+
+from parallel_solver.batch.reading import read_cases
+from parallel_solver.cli import common, many
+from parallel_solver.cli.output import text_output
+
+
+@click.command("batch")
+@click.argument("file")
+@common.all_moves_option
+@many.out_option
+@many.scheduler_option
+@common.solving_options
+def command(
+    file: str, all_moves: bool, out: str | None, scheduler: str | None, **options: Any
+) -> int:
+    """Solve the cases in FILE (- for standard input), and check any expected answers."""
+    mismatches = []
+    with common.open_core(**options) as core, text_output(out) as output:
+        run = many.Run(core, scheduler)
+        cases = read_cases(file, all_moves)
+        if cases.titles and not options["quiet"]:
+            common.say(
+                f"note: read as a title, not a case: line {', '.join(map(str, cases.titles))}"
+            )
+        questions = (entry.question for entry in cases.entries)
+        with run.results(questions, len(cases.entries), repeats=True, rows_to=output) as results:
+            write = many.writer(output, out, list(cases.extra_columns))
+            for entry, result in zip(cases.entries, results, strict=True):
+                write(result, entry.extras)
+                if mismatch := entry.mismatch(result):
+                    case = f"pool {entry.question.pool}, total {result.total}"
+                    mismatches.append(f"line {entry.line}: {case}: {mismatch}")
+    code = run.finish()
+    for mismatch in mismatches:
+        common.say(mismatch)
+    if mismatches:
+        common.say(f"{common.counted(len(mismatches), 'wrong expected answer')}")
+    return common.FAILED if mismatches else code

@@ -1,0 +1,109 @@
+"""`cache`: look at the cache, check it, move it and clear it."""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from parallel_solver.cli.common import FAILED, cache_dir_option, counted, say
+from parallel_solver.cli.output import text_output
+from parallel_solver.store import transfer, upkeep
+from parallel_solver.store.location import cache_directory
+from parallel_solver.values import format_bytes
+
+
+@click.group("cache")
+@cache_dir_option
+def command(cache_dir: str | None) -> None:
+    """Inspect, verify, export, import or clear the cache."""
+
+
+def _directory(given: str | None) -> Path:
+    """--cache-dir may stand before the subcommand or after it."""
+    parent = click.get_current_context().parent
+    return cache_directory(given or (parent and parent.params["cache_dir"]))
+
+
+@command.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@cache_dir_option
+def info(as_json: bool, cache_dir: str | None) -> None:
+    """Show the cache's place, format, size and coverage."""
+    facts = upkeep.describe(_directory(cache_dir))
+    if as_json:
+        print(json.dumps(facts))
+        return
+    print(f"place:   {facts['path']}\nformat:  {facts['format']}")
+    print(f"size:    {format_bytes(facts['bytes'])}, {counted(facts['records'], 'record')}")
+    if facts["damaged"]:
+        print(f"damaged: {counted(facts['damaged'], 'record')}")
+    for version in facts["newer_formats"]:
+        print(f"also here: a cache of format {version}, which this release leaves untouched")
+    for path in facts["set_aside"]:
+        print(f"set aside: {path}")
+    if facts["coverage"]:
+        print(
+            "\nTotals of the standard game that are stored (those that a rule settles never are):"
+        )
+        for n, count in facts["coverage"].items():
+            print(f"  n={n:<3} {count:>4} of {n * (n + 1) // 2}")
+
+
+@command.command()
+@click.option(
+    "--sample", type=click.IntRange(0), default=20, help="Records to solve again. Default: 20."
+)
+@cache_dir_option
+def verify(sample: int, cache_dir: str | None) -> int:
+    """Check every checksum, and solve a sample again."""
+    from parallel_solver.batch.audit import audit
+
+    found = audit(_directory(cache_dir), sample)
+    for problem in found.problems:
+        print(problem)
+    engines = ", ".join(f"{count} by {name}" for name, count in sorted(found.confirmed.items()))
+    print(
+        f"{counted(found.records, 'record')} checked, {counted(len(found.problems), 'problem')}. "
+        f"Of a sample of {found.sampled}, confirmed: {engines or 'none'}."
+    )
+    return FAILED if found.problems else 0
+
+
+@command.command()
+@click.argument("file")
+@cache_dir_option
+def export(file: str, cache_dir: str | None) -> None:
+    """Write the cache to a text FILE."""
+    with text_output(file) as output:
+        count, damaged = transfer.export(_directory(cache_dir), output)
+    if damaged:
+        say(f"warning: left out {counted(damaged, 'damaged record')}")
+    say(f"Exported {counted(count, 'record')}.")
+
+
+@command.command("import")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@cache_dir_option
+def import_(files: tuple[str, ...], cache_dir: str | None) -> None:
+    """Merge exported files into the cache: all of them, or nothing."""
+    count, new = transfer.import_files(_directory(cache_dir), files)
+    say(f"Imported {counted(count, 'record')}, of which {new:,} added something.")
+
+
+@command.command()
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@cache_dir_option
+def clear(yes: bool, cache_dir: str | None) -> int:
+    """Remove the solved states, and nothing else."""
+    directory = _directory(cache_dir)
+    if not yes:
+        print(
+            f"Remove all solved states in {directory}? [y/N] ", end="", file=sys.stderr, flush=True
+        )
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            say("Nothing was removed. To clear without being asked, add --yes.")
+            return FAILED
+    upkeep.clear(directory)
+    say(f"Cleared the cache in {directory}.")
+    return 0

@@ -1,0 +1,34 @@
+"""`plot`: a picture of a result file."""
+
+from pathlib import Path
+
+import click
+
+from parallel_solver.batch.reading import read_cases
+from parallel_solver.cli.output import binary_output
+from parallel_solver.errors import InputError, SolverError
+
+
+@click.command("plot")
+@click.argument("results")
+@click.option("--out", required=True, metavar="FILE", help="A name that ends in .png or .svg.")
+@click.option("--openings", type=int, metavar="N", help="Whose openings. Default: the largest n.")
+def command(results: str, out: str, openings: int | None) -> None:
+    """Draw the map of who wins from the RESULTS of a sweep or a batch.
+
+    Results with all moves also get a map of the winning openings.
+    """
+    kind = Path(out).suffix.lower().removeprefix(".")
+    if kind not in ("png", "svg"):
+        raise InputError(f"--out must end in .png or .svg, and {out!r} does not")
+    try:
+        from parallel_solver.batch.plotting import draw
+    except ImportError:
+        raise SolverError(
+            'plot needs matplotlib: in a clone of parallel-solver, run pip install ".[plot]"'
+        ) from None
+    with binary_output(out) as file:
+        entries = read_cases(results, results=True).entries
+        if not any(entry.expected for entry in entries):
+            raise InputError(f"{results} has no outcomes; give it the output of sweep or batch")
+        draw(entries, file, kind, openings)

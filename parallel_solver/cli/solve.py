@@ -1,0 +1,95 @@
+"""`solve`: one position."""
+
+from typing import Any
+
+import click
+
+from parallel_solver.cli import common
+from parallel_solver.game import Question, ask
+from parallel_solver.pool import Pool
+from parallel_solver.result import Outcome, Result
+from parallel_solver.values import format_seconds, parse_whole
+
+
+@click.command("solve")
+@click.argument("pool")
+@click.argument("total")
+@click.option("--used", default="", metavar="3,7", help="Numbers that are picked already.")
+@common.all_moves_option
+@click.option("--length", is_flag=True, help="Find the game's length, and a best line.")
+@common.rule_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@common.solving_options
+def command(
+    pool: str,
+    total: str,
+    used: str,
+    all_moves: bool,
+    length: bool,
+    rule: str,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    """Say who wins one position, and how.
+
+    POOL is n, for the numbers 1 to n, or a list such as 2,3,5,7 or 10-20 or 1-6x4.
+    """
+    picked = [parse_whole(part, "each used number", 1) for part in used.replace(",", " ").split()]
+    numbers, goal = Pool.parse(pool), parse_whole(total, "total", 0)
+    question = ask(numbers, goal, picked, rule, all_moves, length)
+    with common.open_core(**options) as core:
+        result = core.answer(question)
+    if as_json:
+        from parallel_solver.batch.writing import to_json
+
+        print(to_json(result))
+    else:
+        print(f"{_subject(question)}: {_verdict(question, result)} ({_origin(result)}).")
+        _print_length(result)
+    return common.UNKNOWN if result.outcome is Outcome.UNKNOWN else 0
+
+
+def _subject(question: Question) -> str:
+    rule = "" if question.rule == "reach" else f", rule {question.rule}"
+    used = f", after {_listed(question.used)}" if question.used else ""
+    return f"Pool {question.pool}, total {question.total}{rule}{used}"
+
+
+def _verdict(question: Question, result: Result) -> str:
+    player = "the player to move" if question.used else "the first player"
+    if result.outcome is Outcome.UNKNOWN:
+        return f"unknown, because {result.reason}"
+    if result.outcome is Outcome.DRAW:
+        return f"a draw, because the whole pool sums to only {question.pool.sum}"
+    if result.outcome is Outcome.LOSS:
+        return f"{player} loses, whatever they pick"
+    if result.winning_moves is None:
+        return f"{player} wins by picking {result.winning_move}"
+    only = "only " if len(result.winning_moves) == 1 else ""
+    return f"{player} wins, {only}by picking {_listed(result.winning_moves, 'or')}"
+
+
+def _origin(result: Result) -> str:
+    source = {"rule": "by a proven rule", "cache": "from the cache"}.get(result.source)
+    if result.outcome is Outcome.UNKNOWN:
+        source = "gave up"
+    workers = f" on {result.workers} workers" if result.workers else ""
+    return f"{source or f'solved by {result.source}{workers}'} in {format_seconds(result.seconds)}"
+
+
+def _print_length(result: Result) -> None:
+    if result.plies is None:
+        return
+    line = f", for example {' '.join(map(str, result.best_line))}" if result.best_line else ""
+    plies = common.counted(result.plies, "ply", "plies")
+    print(f"With best play it is a {result.outcome} in {plies}{line}.")
+    if result.move_lengths:
+        width = max(len("move"), len(str(result.move_lengths[-1].move)))
+        print(f"\n{'move':>{width}}  outcome  plies")
+        for move, outcome, length in result.move_lengths:
+            print(f"{move:>{width}}  {outcome:<7}  {length:>5}")
+
+
+def _listed(numbers: tuple[int, ...], conjunction: str = "and") -> str:
+    *most, last = map(str, numbers)
+    return f"{', '.join(most)} {conjunction} {last}" if most else last

@@ -1,0 +1,30 @@
+"""A small sweep as a picture in text."""
+
+import shutil
+
+from parallel_solver.result import Outcome, Result
+
+MOST_CASES = 6000
+MARKS = {Outcome.WIN: ".", Outcome.LOSS: "#", Outcome.DRAW: "=", Outcome.UNKNOWN: "?"}
+
+
+def terminal_map(results: list[Result]) -> str:
+    """A row for each pool and a column for each total, in bands as wide as the terminal."""
+    totals = sorted({result.total for result in results})
+    rows: dict[str, dict[int, str]] = {}
+    for result in results:
+        name = f"n={result.n}" if result.pool.isdigit() else "pool"
+        rows.setdefault(name, {})[result.total] = MARKS[result.outcome]
+    margin = max(map(len, ["total", *rows]))
+    width = max((shutil.get_terminal_size().columns - margin - 2) // 10 * 10, 10)
+    lines = []
+    for start in range(0, len(totals), width):
+        band = totals[start : start + width]
+        step = 10 * (1 + len(str(band[-1])) // 10)
+        axis = "".join(f"{total:<{step}}" for total in band[::step])
+        lines.append(f"{'total':>{margin}} {axis.rstrip()}")
+        for name, marks in rows.items():
+            if row := "".join(marks.get(total, " ") for total in band).rstrip():
+                lines.append(f"{name:>{margin}} {row}")
+        lines.append("")
+    return "\n".join([*lines, "The first player:  . wins   # loses   = draws   ? unknown"])

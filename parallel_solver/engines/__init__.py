@@ -1,0 +1,1 @@
+"""The ways to solve a position: proven rules, `reference`, `blocks` and `search`."""

@@ -1,0 +1,61 @@
+"""Chooses the kernel: the fastest that this processor runs, or the one in the environment."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple, Protocol, cast
+
+from parallel_solver.engines.kernels import twin
+from parallel_solver.errors import InputError
+from parallel_solver.position import Ending
+
+SWITCH = "PARALLEL_SOLVER_KERNEL"
+
+
+class Routines(Protocol):
+    """What both the C extension and `twin` provide. The twin documents them."""
+
+    names: Callable[[], tuple[str, ...]]
+    shape: Callable[[str, tuple[int, ...]], Any]
+    block_bytes: Callable[[int], int]
+    solve_block: Callable[[Any, Ending, memoryview, int, list[int]], None]
+    is_lost: Callable[[Any, memoryview, int, int], bool]
+    claim: Callable[[memoryview, int], bool]
+    finish: Callable[[memoryview, int], bool]
+    search: Callable[[tuple[int, ...], Ending, memoryview, int, Callable[[], None]], bool]
+    recall: Callable[[memoryview, int], bool | None]
+
+
+class Speed(NamedTuple):
+    """Rough figures for one kernel. They steer choices and estimates, never answers."""
+
+    seconds_per_position: float
+    seconds_per_node: float
+    block_numbers: int  # the largest block that still takes about a millisecond or ten
+
+
+SPEEDS = {
+    "avx2": Speed(4e-11, 4e-7, 24),
+    "neon": Speed(7e-11, 4e-7, 24),
+    "portable": Speed(1.5e-10, 4e-7, 24),
+    "python": Speed(1e-8, 2e-4, 18),
+}
+
+
+@cache
+def available() -> dict[str, Routines]:
+    """The kernels that run here, by name, fastest first."""
+    modules = [cast(Routines, twin)]
+    with suppress(ModuleNotFoundError):
+        modules.insert(0, cast(Routines, import_module(f"{__name__}._native")))
+    return {name: module for module in modules for name in module.names()}
+
+
+def kernel_name() -> str:
+    """The name of the kernel in use: avx2, neon, portable or python."""
+    name = os.environ.get(SWITCH) or next(iter(available()))
+    if name not in available():
+        raise InputError(f"{SWITCH} is {name!r}, but this machine runs: {', '.join(available())}")
+    return name

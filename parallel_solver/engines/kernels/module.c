@@ -1,0 +1,279 @@
+/* The Python boundary: checks every argument and buffer, then calls a kernel without the GIL.
+ * Each function has a twin of the same name, with its documentation, in twin.py. */
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+
+#include "block.h"
+#include "search.h"
+
+#include <string.h>
+
+enum { FREE, CLAIMED, DONE };
+enum { KERNELS = 3 };
+static const int64_t MAX_VALUE = INT64_C(1) << 55; /* sums stay far from overflow */
+static const char CAPSULE[] = "parallel_solver.shape";
+
+typedef struct {
+    const Kernel *kernel;
+    Shape shape;
+} Prepared;
+
+static bool require(bool condition, const char *complaint) {
+    if (!condition && !PyErr_Occurred())
+        PyErr_SetString(PyExc_ValueError, complaint);
+    return condition;
+}
+
+/* Returns how many numbers there are, or -1 with an error set. */
+static int read_numbers(PyObject *tuple, int64_t *numbers, int most) {
+    Py_ssize_t count = PyTuple_Size(tuple);
+    if (!require(count >= 0 && count <= most, "too many numbers"))
+        return -1;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        numbers[i] = PyLong_AsLongLong(PyTuple_GetItem(tuple, i));
+        if (!require(numbers[i] >= (i ? numbers[i - 1] : 1) && numbers[i] <= MAX_VALUE,
+                     "numbers must be positive and ascending"))
+            return -1;
+    }
+    return (int)count;
+}
+
+static int read_ending(PyObject *tuple, void *target) {
+    long long spare, finished;
+    int without_largest, horizon;
+    if (!PyArg_ParseTuple(tuple, "LpiL", &spare, &without_largest, &horizon, &finished))
+        return 0;
+    *(Ending *)target = (Ending){spare, without_largest, horizon, finished};
+    int64_t most = MAX_NUMBERS * MAX_VALUE;
+    return require(spare >= -most && spare <= most && finished >= -most && finished <= most &&
+                       horizon >= -2 * MAX_NUMBERS && horizon <= 2 * MAX_NUMBERS,
+                   "ending out of range");
+}
+
+static bool aligned(const Py_buffer *buffer) {
+    return require((uintptr_t)buffer->buf % sizeof(uint64_t) == 0, "misaligned buffer");
+}
+
+/* Returns NULL with an error set unless the slot lies inside the table. */
+static Square *find_block(const Py_buffer *table, const Prepared *prepared, Py_ssize_t slot) {
+    size_t squares = block_squares(prepared->shape.count);
+    size_t slots = (size_t)table->len / (squares * sizeof(Square));
+    if (!aligned(table) || !require(slot >= 0 && (size_t)slot < slots, "slot outside the table"))
+        return NULL;
+    return (Square *)table->buf + (size_t)slot * squares;
+}
+
+static bool find_children(Tiles *children, const Py_buffer *table, const Prepared *prepared,
+                          PyObject *slots) {
+    if (!require(PyList_Size(slots) <= MAX_NUMBERS, "too many children"))
+        return false;
+    for (children->count = 0; children->count < PyList_Size(slots); children->count++) {
+        Py_ssize_t slot = PyLong_AsSsize_t(PyList_GetItem(slots, children->count));
+        if (!(children->tile[children->count] = find_block(table, prepared, slot)))
+            return false;
+    }
+    return true;
+}
+
+static bool find_memo(Memo *memo, const Py_buffer *buffer) {
+    size_t buckets = (size_t)buffer->len / sizeof(Bucket);
+    if (!aligned(buffer) || !require(buckets >> MIN_BUCKET_BITS, "memo too small"))
+        return false;
+    *memo = (Memo){buffer->buf, 63 - __builtin_clzll(buckets)};
+    return true;
+}
+
+/* Fills `found` with the kernels that this processor runs, fastest first. */
+static int list_kernels(const Kernel *found[KERNELS]) {
+    const Kernel *all[KERNELS] = {avx2_kernel(), neon_kernel(), portable_kernel()};
+    int count = 0;
+    for (int i = 0; i < KERNELS; i++)
+        if (all[i])
+            found[count++] = all[i];
+    return count;
+}
+
+static PyObject *py_names(PyObject *self, PyObject *unused) {
+    const Kernel *kernels[KERNELS];
+    int count = list_kernels(kernels);
+    PyObject *names = PyTuple_New(count);
+    for (int i = 0; names && i < count; i++) {
+        PyObject *name = PyUnicode_FromString(kernels[i]->name);
+        if (!name || PyTuple_SetItem(names, i, name) < 0)
+            Py_CLEAR(names);
+    }
+    return names;
+}
+
+static void free_prepared(PyObject *capsule) {
+    PyMem_Free(PyCapsule_GetPointer(capsule, CAPSULE));
+}
+
+static PyObject *py_shape(PyObject *self, PyObject *args) {
+    const char *name;
+    PyObject *tuple;
+    int64_t numbers[MAX_BLOCK_NUMBERS];
+    if (!PyArg_ParseTuple(args, "sO!", &name, &PyTuple_Type, &tuple))
+        return NULL;
+    const Kernel *kernels[KERNELS], *kernel = NULL;
+    for (int i = list_kernels(kernels) - 1; i >= 0; i--)
+        if (strcmp(kernels[i]->name, name) == 0)
+            kernel = kernels[i];
+    int count = read_numbers(tuple, numbers, MAX_BLOCK_NUMBERS);
+    if (count < 0 || !require(kernel, "no such kernel"))
+        return NULL;
+    Prepared *prepared = PyMem_Malloc(sizeof *prepared);
+    if (!prepared)
+        return PyErr_NoMemory();
+    prepared->kernel = kernel;
+    shape_init(&prepared->shape, numbers, count);
+    PyObject *capsule = PyCapsule_New(prepared, CAPSULE, free_prepared);
+    if (!capsule)
+        PyMem_Free(prepared);
+    return capsule;
+}
+
+static int read_prepared(PyObject *capsule, void *target) {
+    return (*(Prepared **)target = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
+}
+
+static PyObject *py_block_bytes(PyObject *self, PyObject *args) {
+    int count;
+    if (!PyArg_ParseTuple(args, "i", &count) ||
+        !require(count >= 0 && count <= MAX_BLOCK_NUMBERS, "too many numbers"))
+        return NULL;
+    return PyLong_FromSize_t(block_squares(count) * sizeof(Square));
+}
+
+static PyObject *py_solve_block(PyObject *self, PyObject *args) {
+    Prepared *prepared;
+    Ending ending;
+    Py_buffer table;
+    Py_ssize_t slot;
+    PyObject *slots;
+    if (!PyArg_ParseTuple(args, "O&O&w*nO!", read_prepared, &prepared, read_ending, &ending, &table,
+                          &slot, &PyList_Type, &slots))
+        return NULL;
+    Tiles children;
+    Square *block = find_block(&table, prepared, slot);
+    bool valid = block && find_children(&children, &table, prepared, slots);
+    if (valid) {
+        PyThreadState *thread = PyEval_SaveThread();
+        atomic_thread_fence(memory_order_acquire); /* the caller saw the children DONE */
+        solve_block(prepared->kernel, &prepared->shape, ending, block, &children);
+        PyEval_RestoreThread(thread);
+    }
+    PyBuffer_Release(&table);
+    return valid ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *py_is_lost(PyObject *self, PyObject *args) {
+    Prepared *prepared;
+    Py_buffer table;
+    Py_ssize_t slot, position;
+    if (!PyArg_ParseTuple(args, "O&w*nn", read_prepared, &prepared, &table, &slot, &position))
+        return NULL;
+    const Square *block = find_block(&table, prepared, slot);
+    PyObject *lost = NULL;
+    atomic_thread_fence(memory_order_acquire); /* the caller saw the block DONE */
+    if (block &&
+        require(!((size_t)position >> prepared->shape.count), "position outside the block"))
+        lost = PyBool_FromLong(is_lost(block, (size_t)position));
+    PyBuffer_Release(&table);
+    return lost;
+}
+
+static PyObject *change_state(PyObject *args, uint8_t from, uint8_t to) {
+    Py_buffer states;
+    Py_ssize_t index;
+    if (!PyArg_ParseTuple(args, "w*n", &states, &index))
+        return NULL;
+    PyObject *changed = NULL;
+    if (require(index >= 0 && index < states.len, "no such state")) {
+        _Atomic uint8_t *state = (_Atomic uint8_t *)states.buf + index;
+        changed = PyBool_FromLong(atomic_compare_exchange_strong(state, &from, to));
+    }
+    PyBuffer_Release(&states);
+    return changed;
+}
+
+static PyObject *py_claim(PyObject *self, PyObject *args) {
+    return change_state(args, FREE, CLAIMED);
+}
+
+static PyObject *py_finish(PyObject *self, PyObject *args) {
+    return change_state(args, CLAIMED, DONE);
+}
+
+typedef struct {
+    PyObject *check;
+    PyThreadState *thread;
+} Caller;
+
+static bool carry_on(void *context) {
+    Caller *caller = context;
+    PyEval_RestoreThread(caller->thread);
+    PyObject *result = PyErr_CheckSignals() < 0 ? NULL : PyObject_CallNoArgs(caller->check);
+    bool raised = !result;
+    Py_XDECREF(result);
+    caller->thread = PyEval_SaveThread();
+    return !raised;
+}
+
+static PyObject *py_search(PyObject *self, PyObject *args) {
+    Caller caller;
+    Search state = {.carry_on = carry_on, .context = &caller};
+    PyObject *tuple;
+    Py_buffer memo;
+    unsigned long long left;
+    if (!PyArg_ParseTuple(args, "O!O&w*KO", &PyTuple_Type, &tuple, read_ending, &state.ending,
+                          &memo, &left, &caller.check))
+        return NULL;
+    Answer answer = UNKNOWN;
+    int count = read_numbers(tuple, state.numbers, MAX_NUMBERS);
+    if (count >= 0 && find_memo(&state.memo, &memo) &&
+        require(count == MAX_NUMBERS || !(left >> count), "position outside the pool")) {
+        for (int i = 1; i < count; i++)
+            state.repeats |= (uint64_t)(state.numbers[i] == state.numbers[i - 1]) << i;
+        caller.thread = PyEval_SaveThread();
+        answer = search(&state, left);
+        PyEval_RestoreThread(caller.thread);
+    }
+    PyBuffer_Release(&memo);
+    return answer == UNKNOWN ? NULL : PyBool_FromLong(answer == LOSES);
+}
+
+static PyObject *py_recall(PyObject *self, PyObject *args) {
+    Py_buffer buffer;
+    unsigned long long left;
+    if (!PyArg_ParseTuple(args, "w*K", &buffer, &left))
+        return NULL;
+    Memo memo;
+    PyObject *lost = NULL;
+    if (find_memo(&memo, &buffer)) {
+        Answer answer = recall(memo, left);
+        lost = answer == UNKNOWN ? Py_NewRef(Py_None) : PyBool_FromLong(answer == LOSES);
+    }
+    PyBuffer_Release(&buffer);
+    return lost;
+}
+
+static PyMethodDef METHODS[] = {
+    {"names", py_names, METH_NOARGS, NULL},
+    {"shape", py_shape, METH_VARARGS, NULL},
+    {"block_bytes", py_block_bytes, METH_VARARGS, NULL},
+    {"solve_block", py_solve_block, METH_VARARGS, NULL},
+    {"is_lost", py_is_lost, METH_VARARGS, NULL},
+    {"claim", py_claim, METH_VARARGS, NULL},
+    {"finish", py_finish, METH_VARARGS, NULL},
+    {"search", py_search, METH_VARARGS, NULL},
+    {"recall", py_recall, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = METHODS};
+
+PyMODINIT_FUNC PyInit__native(void) {
+    return PyModuleDef_Init(&MODULE);
+}

@@ -1,0 +1,48 @@
+"""A joblib backend over a pool that belongs to one solver.
+
+joblib's default pool is shared by the whole process. Another caller with other settings would
+restart it under us, or wait for ever behind a sweep that is being read slowly.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any
+
+from joblib import ParallelBackendBase
+from joblib.externals.loky.process_executor import ShutdownExecutorError
+
+from parallel_solver.parallel.workers import WorkerLostError
+
+_LOST = (BrokenExecutor, ShutdownExecutorError)
+
+
+class PoolBackend(ParallelBackendBase):  # type: ignore[misc]
+    """Sends joblib's tasks to a loky executor."""
+
+    supports_retrieve_callback = True
+
+    def __init__(self, executor: Any, jobs: int, kill: Callable[[], None]) -> None:
+        super().__init__(nesting_level=0)
+        self._executor, self._jobs, self._kill = executor, jobs, kill
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return self._jobs
+
+    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Future[Any]:
+        future: Future[Any]
+        try:
+            future = self._executor.submit(func)
+        except _LOST as error:
+            future = Future()
+            future.set_exception(error)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Future[Any]) -> Any:
+        try:
+            return future.result()
+        except _LOST as error:
+            raise WorkerLostError from error
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        self._kill()

@@ -1,0 +1,41 @@
+"""How a solver works, as opposed to what it is asked."""
+
+import os
+from typing import Any, NamedTuple
+
+from parallel_solver.errors import InputError
+from parallel_solver.values import parse_bytes, parse_whole, positive_seconds, shown, whole
+
+ENGINES = ("auto", "blocks", "search", "reference")
+MAX_JOBS = 1024
+BLOCK_SWITCH = "PARALLEL_SOLVER_BLOCK_NUMBERS"
+
+
+class Settings(NamedTuple):
+    """None always means that the solver chooses."""
+
+    engine: str = "auto"
+    jobs: int | None = None
+    timeout: float | None = None
+    memory: int | None = None
+    block_numbers: int | None = None
+
+    @classmethod
+    def of(cls, engine: Any, jobs: Any, timeout: Any, memory: Any) -> "Settings":
+        """Validate a user's arguments."""
+        if not isinstance(engine, str) or engine not in ENGINES:
+            raise InputError(f"engine must be one of {', '.join(ENGINES)}, not {shown(engine)}")
+        if jobs is not None:
+            jobs = whole(jobs, "the number of jobs", None)
+            if jobs == 0 or jobs > MAX_JOBS:
+                raise InputError(
+                    f"the number of jobs must be 1 to {MAX_JOBS}, or -1 for every core, not {jobs}"
+                )
+        block = os.environ.get(BLOCK_SWITCH)
+        return cls(
+            engine,
+            jobs,
+            None if timeout is None else positive_seconds(timeout, "timeout"),
+            None if memory is None else parse_bytes(memory),
+            parse_whole(block, BLOCK_SWITCH, 1) if block else None,
+        )

@@ -1,0 +1,100 @@
+"""Checks and notations for plain values: whole numbers, lists of them, sizes and times."""
+
+import operator
+import re
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from parallel_solver.errors import InputError
+
+MAX_DIGITS = 100
+TOO_LARGE = 10**MAX_DIGITS
+UNITS = "KMGT"
+
+
+def shown(value: object) -> str:
+    """A value as an error message quotes it: never at great length."""
+    short = reprlib.Repr()
+    short.maxstring = short.maxother = 80
+    return short.repr(value)
+
+
+def whole(value: Any, name: str, least: int | None) -> int:
+    """`value` as an int. NumPy integers pass; floats, bools and strings do not."""
+    number = value if type(value) is int else _as_int(value)
+    if number is not None and abs(number) >= TOO_LARGE:
+        raise InputError(f"{name} has more than {MAX_DIGITS} digits, which is the limit")
+    if number is None or (least is not None and number < least):
+        bound = "" if least is None else f" of at least {least}"
+        raise InputError(f"{name} must be a whole number{bound}, not {shown(value)}")
+    return number
+
+
+def _as_int(value: Any) -> int | None:
+    if type(value).__name__ in ("bool", "bool_"):
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def items(value: Any, name: str, expected: str) -> Iterator[Any]:
+    """Iterate over a collection, which text is not."""
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | bytearray | Mapping):
+        try:
+            return iter(value)
+        except TypeError:  # a NumPy array without dimensions
+            pass
+    raise InputError(f"{name} must be {expected}, not {shown(value)}")
+
+
+def flag(value: Any, name: str) -> bool:
+    """`value` as a bool, so that the text "false" cannot switch something on."""
+    if value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {shown(value)}")
+    return bool(value)
+
+
+def parse_whole(text: str, name: str, least: int | None) -> int:
+    """Read a whole number that is written in plain digits."""
+    digits = re.fullmatch(r"\s*([+-]?)0*([0-9]+)\s*", text)
+    return whole(int(digits[1] + digits[2][: MAX_DIGITS + 1]) if digits else text, name, least)
+
+
+def parse_bytes(value: Any) -> int:
+    """Read an amount of memory: a number of bytes, or text such as 512M or 1.5GiB."""
+    if not isinstance(value, str):
+        return whole(value, "memory", 1)
+    match = re.fullmatch(r"([0-9]{1,20}(?:\.[0-9]+)?) ?(?:([KMGT])I?)?B?", value.strip().upper())
+    size = match and int(float(match[1]) * 1024 ** (UNITS.index(match[2]) + 1 if match[2] else 0))
+    if not size:
+        raise InputError(f"memory must be a positive size such as 512M or 8G, not {shown(value)}")
+    return size
+
+
+def format_bytes(size: float) -> str:
+    """An amount of memory for people to read."""
+    unit = "B"
+    for prefix in UNITS + "PE":
+        if size >= 1000:
+            size, unit = size / 1024, f"{prefix}iB"
+    return f"{size:.3g} {unit}"
+
+
+def format_seconds(seconds: float) -> str:
+    """A length of time for people to read."""
+    if seconds < 1:
+        return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+
+
+def positive_seconds(value: Any, name: str) -> float:
+    """`value` as a finite, positive number of seconds."""
+    number = value if isinstance(value, float) else _as_int(value)
+    if number is None or not 0 < number < TOO_LARGE:
+        raise InputError(f"{name} must be a positive number of seconds, not {shown(value)}")
+    return float(number)
