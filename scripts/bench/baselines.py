@@ -1,0 +1,42 @@
+"""The two approaches that published solutions take."""
+
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+
+class Baselines:
+    """Compiles the C one into `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        source, library = Path(__file__).with_name("flat.c"), folder / "flat.so"
+        compiler = os.environ.get("CC", "cc")
+        subprocess.run([compiler, "-O3", "-shared", "-fPIC", source, "-o", library], check=True)
+        self._flat = ctypes.CDLL(str(library)).can_i_win
+
+    def flat_c(self, n: int, total: int) -> bool:
+        """A scalar search in C, with a byte array of 2^n as its memo."""
+        answer: int = self._flat(n, total)
+        if answer < 0:
+            raise MemoryError
+        return bool(answer)
+
+    @staticmethod
+    def classic_python(n: int, total: int) -> bool:
+        """The recursion in Python, with a dict as its memo."""
+        memo: dict[int, bool] = {}
+
+        def wins(used: int, remaining: int) -> bool:
+            if used not in memo:
+                memo[used] = False
+                for number in range(n, 0, -1):
+                    bit = 1 << number
+                    if not used & bit and (
+                        number >= remaining or not wins(used | bit, remaining - number)
+                    ):
+                        memo[used] = True
+                        break
+            return memo[used]
+
+        return n * (n + 1) // 2 >= total and wins(0, total)

@@ -1,0 +1,56 @@
+"""The largest cases: two workers, and memory."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from bench.harness import GIB, Bench, Row, agree, answer_in, duration, race, ratio
+from parallel_solver import Solver
+
+OPTIONS = "--no-cache --json --all-moves"
+
+
+def two_workers(bench: Bench) -> Iterator[Row]:
+    """The split by first move against one core."""
+    for n, total, least in (35, 444, 1.6), (36, 470, 1.7):
+        solve = f"solve {n} {total} {OPTIONS} --jobs"
+        one, two = race(*(partial(bench.command, f"{solve} {jobs}") for jobs in (1, 2)))
+        agree(f"n={n}", answer_in(one.value), answer_in(two.value))
+        yield ratio(f"n={n}, total {total}, whole command: one worker / two", one, two, least=least)
+    with Solver(cache=False, n_jobs=1) as single, Solver(cache=False, n_jobs=2) as double:
+        one, two = race(*(partial(s.solve, 36, 470, all_moves=True) for s in (single, double)))
+    agree("n=36", one.value.winning_moves, two.value.winning_moves)
+    yield ratio("n=36, total 470, warm solver: one worker / two", one, two, least=1.7)
+
+
+def table_memory(bench: Bench) -> Iterator[Row]:
+    """A whole table, checked against the level-by-level schedule."""
+    run = bench.watched(f"solve 36 470 {OPTIONS}")
+    ring = bench.command(f"solve 36 470 {OPTIONS} --memory 3G")
+    agree("n=36", answer_in(run.output), answer_in(ring))
+    allowed = 2**36 // 8 + 300_000_000
+    work = "n=36, total 470: peak memory / (one bit a position + 300 MB)"
+    yield Row(work, _gibs(run.peak_bytes, allowed), run.peak_bytes / allowed, most=1)
+
+
+def level_by_level(bench: Bench) -> Iterator[Row]:
+    """Cases whose tables do not fit their budgets."""
+    for n, total, budget in (38, 550, 8), (39, 601, 14), (40, 630, 20):
+        solve = f"solve {n} {total} {OPTIONS} --memory {budget}G"
+        run = bench.watched(solve)
+        work = f"n={n}, total {total}: peak memory / budget"
+        yield Row(
+            work, _gibs(run.peak_bytes, budget * GIB), run.peak_bytes / (budget * GIB), most=1
+        )
+        if n != 39:
+            answer_in(run.output)
+            continue
+        (large,) = race(partial(bench.command, solve), rounds=1)
+        (small,) = race(partial(bench.command, f"solve 34 421 {OPTIONS}"))
+        agree("n=39", answer_in(run.output), answer_in(large.value))
+        measured = f"{duration(large.seconds)} / (32 x {duration(small.seconds)})"
+        work = "time for each position, whole command: n=39, total 601 / n=34, total 421"
+        yield Row(work, measured, large.seconds / (32 * small.seconds), most=2)
+
+
+def _gibs(top: int, bottom: int) -> str:
+    return f"{top / GIB:.2f} GiB / {bottom / GIB:.2f} GiB"

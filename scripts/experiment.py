@@ -1,0 +1,45 @@
+"""What the experiments share: their common arguments, their errors and their record."""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from parallel_solver import InputError, Solver, SolverError
+from provenance import describe_run
+
+Experiment = Callable[[Solver, argparse.Namespace], None]
+
+
+def arguments(description: str, out: str, max_n: int) -> argparse.ArgumentParser:
+    """A parser with the arguments that every experiment takes."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--max-n", type=positive, default=max_n, help=f"default: {max_n}")
+    default = Path("experiment-results", out)
+    parser.add_argument("--out", type=Path, default=default, help=f"default: {default}")
+    parser.add_argument("--jobs", type=int, help="worker processes")
+    parser.add_argument("--cache-dir", help="where the cache lives")
+    return parser
+
+
+def positive(text: str) -> int:
+    """An argument that counts something."""
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
+    return int(text)
+
+
+def run(experiment: Experiment, parser: argparse.ArgumentParser) -> None:
+    """Run it, and write the version, arguments and machine to OUT with the suffix .run.json."""
+    args = parser.parse_args()
+    try:
+        args.out.parent.mkdir(parents=True, exist_ok=True)
+        with Solver(cache_dir=args.cache_dir, n_jobs=args.jobs, progress=True) as solver:
+            experiment(solver, args)
+        args.out.with_suffix(".run.json").write_text(json.dumps(describe_run(args), indent=2))
+    except (SolverError, OSError) as error:
+        parser.exit(2 if isinstance(error, InputError) else 1, f"error: {error}\n")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    print(f"Wrote {args.out}", file=sys.stderr)

@@ -1,0 +1,42 @@
+"""Plot the share of totals that the second player wins as n grows, odd n against even."""
+
+import argparse
+from collections import Counter
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+import experiment
+from parallel_solver import InputError, LimitError, Outcome, Solver
+
+
+def measure(solver: Solver, args: argparse.Namespace) -> None:
+    """Write the plot to OUT, and its figures beside it as CSV."""
+    if args.out.suffix not in (".png", ".svg"):
+        raise InputError(f"--out must end in .png or .svg, and {args.out} does not")
+    totals, losses = Counter[int](), Counter[int]()
+    for result in solver.sweep(range(1, args.max_n + 1)):
+        if result.outcome is Outcome.UNKNOWN:
+            raise LimitError(f"n={result.n}, total {result.total}: {result.reason}")
+        totals[result.n] += 1
+        losses[result.n] += result.outcome is Outcome.LOSS
+    rows = [f"{n},{totals[n]},{losses[n]},{losses[n] / totals[n]:.4f}\n" for n in totals]
+    args.out.with_suffix(".csv").write_text("n,totals,second_player_wins,share\n" + "".join(rows))
+
+    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for parity, label, style, colour in (
+        (0, "even n", "o-", "#0072b2"),
+        (1, "odd n", "s--", "#d55e00"),
+    ):
+        ns = [n for n in totals if n % 2 == parity]
+        axes.plot(ns, [losses[n] / totals[n] for n in ns], style, color=colour, label=label)
+    axes.set(title="Totals that the second player wins", xlabel="n", ylabel="share of all totals")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend()
+    figure.savefig(args.out, dpi=130)
+
+
+if __name__ == "__main__":
+    experiment.run(measure, experiment.arguments(__doc__, "second-player-share.png", max_n=26))
