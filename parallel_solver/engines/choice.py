@@ -53,7 +53,7 @@ def _gamble(table: Plan, grant: Grant) -> list[Plan]:
         return []
     quick, full = search.plans(position, kernel, grant)
     patience = table.seconds * SEARCH_SHARE
-    if patience < 4 * search.QUICK_SECONDS:
+    if patience < 2 * search.QUICK_SECONDS:
         return [quick._replace(patience=patience)]
     return [quick, full._replace(seconds=patience, patience=patience - search.QUICK_SECONDS)]
 

@@ -12,9 +12,9 @@ from parallel_solver.position import Position
 from parallel_solver.values import format_bytes
 
 SMALLEST_MEMO = 1 << 14
-QUICK_MEMO = 1 << 22
+QUICK_MEMO = 1 << 23
 LARGEST_MEMO = 1 << 29
-QUICK_SECONDS = 0.1  # about how long the quick memo takes to fill
+QUICK_SECONDS = 0.3  # about how long the quick memo takes to fill
 BYTES_PER_POSITION = 16
 
 

@@ -37,7 +37,7 @@ def import_files(directory: Path, paths: Sequence[str]) -> tuple[int, int]:
     incoming: dict[bytes, Moves] = {}
     for path in paths:
         try:
-            for key, moves in _read(path):
+            for key, moves in list(_read(path)):  # to the end, so that the checksum comes first
                 incoming[key] = _merged(key, moves, incoming.get(key), "an earlier record")
         except InputError as error:
             raise InputError(f"{path}: {error}; nothing was imported") from None

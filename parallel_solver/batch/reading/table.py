@@ -54,7 +54,7 @@ def _find_header(lines: list[str]) -> tuple[int, str] | None:
     for index, line in enumerate(lines[:HEAD]):
         if found and re.search("[0-9]", line) and not is_comment(line):
             break
-        if len(line) > MAX_LINE or "=" in line:
+        if len(line) > MAX_LINE or re.search(r"=\s*[0-9]", line):
             continue
         for separator in SEPARATORS:
             try:

@@ -1,0 +1,43 @@
+import json
+import re
+
+import pytest
+
+from tests.support import DATA, answers, rows, run
+
+
+def test_other_columns_stay_text(tmp_path):
+    found = rows(run("batch", DATA / "inputs/spreadsheet.csv").stdout)
+    assert [row["outcome"] for row in found] == ["loss", "win", "win", "loss", "draw"]
+    assert [row["Note"] for row in found] == ["first", "'=1+1", "café", "", ""]
+    run("batch", "-", "--out", tmp_path / "r.jsonl", stdin="n,total,id,=x\n4,5,007,@a\n")
+    record = json.loads((tmp_path / "r.jsonl").read_text())
+    assert (record["id"], record["=x"]) == ("007", "@a")
+    assert rows(run("batch", tmp_path / "r.jsonl").stdout)[0]["'=x"] == "'@a"
+
+
+def test_wrong_expectations_are_reported_by_line():
+    done = run("batch", DATA / "inputs/wrong-expected.csv", "--quiet", code=1)
+    assert re.findall(r"line (\d+)", done.stderr) == ["2", "3", "4", "5"]
+    assert len(rows(done.stdout)) == 6
+    wrong_moves = "n,total,winning_moves\n20,39,9 18\n20,39,18\n"
+    assert "line 3" in run("batch", "-", "--all-moves", stdin=wrong_moves, code=1).stderr
+
+
+def test_a_broken_line_stops_it_before_any_solving(cache_dir, tmp_path):
+    (tmp_path / "r.csv").write_text("old")
+    done = run("batch", "-", "--out", tmp_path / "r.csv", stdin="20 152\n20 x\n", code=2)
+    assert "standard input: line 2" in done.stderr
+    assert (tmp_path / "r.csv").read_text() == "old"
+    assert not cache_dir.exists()
+    assert "cannot read" in run("batch", tmp_path / "missing", code=2).stderr
+
+
+@pytest.mark.parametrize("name", ["results-v1.csv", "results-v1.jsonl"])
+def test_its_own_result_files_read_back_whole(name):
+    again = run("batch", DATA / "formats" / name, "--all-moves").stdout
+    stored = (DATA / "formats/results-v1.csv").read_text()
+    assert answers(again) == answers(stored)
+    for column in "used", "pool", "rule", "note":
+        assert [row[column] for row in rows(again)] == [row[column] for row in rows(stored)]
+    assert again.splitlines()[0] == stored.splitlines()[0]

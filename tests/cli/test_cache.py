@@ -1,0 +1,93 @@
+import json
+
+import pytest
+
+from parallel_solver.game import ask
+from parallel_solver.position import Moves, Position
+from parallel_solver.store import upkeep
+from parallel_solver.store.store import Store
+from tests.support import DATA, rows, run
+
+EXPORT = (DATA / "formats/export-v1.txt").read_text()
+
+
+def store_a_lie(directory):
+    store = Store(directory)
+    store.save({Position.of(ask(10, 40)): Moves(wins=frozenset([1]))})
+    store.close()
+
+
+def test_info(cache_dir):
+    assert json.loads(run("cache", "info", "--json").stdout)["records"] == 0
+    assert not cache_dir.exists()
+    run("sweep", "--n", "9-10")
+    facts = json.loads(run("cache", "info", "--json").stdout)
+    assert (facts["path"], facts["format"]) == (str(cache_dir), 1)
+    assert facts["coverage"] == {"9": 26, "10": 31}
+    assert "n=10    31 of 55" in run("cache", "--cache-dir", cache_dir, "info").stdout
+
+
+def test_verify_finds_a_wrong_answer_under_a_right_checksum(cache_dir):
+    run("solve", 12, 49, "--length")
+    assert " 0 problems" in run("cache", "verify").stdout
+    store_a_lie(cache_dir)
+    report = run("cache", "verify", "--sample", 1000, code=1).stdout
+    assert "'reach 10 40 0x0' is wrong, according to reference" in report
+
+
+def test_verify_reports_a_corrupt_database_and_leaves_it(cache_dir):
+    (cache_dir / "states-v1").mkdir(parents=True)
+    (cache_dir / "states-v1/cache.db").write_text("junk" * 999)
+    assert "is corrupt" in run("cache", "verify", code=1).stderr
+    assert (cache_dir / "states-v1/cache.db").read_text() == "junk" * 999
+
+
+def test_shards_merge_by_export_and_import(tmp_path):
+    for part in 1, 2:
+        run("sweep", "--n", "1-14", "--shard", f"{part}/2", "--cache-dir", tmp_path / str(part))
+        run("cache", "export", tmp_path / f"{part}.txt", "--cache-dir", tmp_path / str(part))
+    run("cache", "import", tmp_path / "1.txt", tmp_path / "2.txt")
+    assert {row["source"] for row in rows(run("sweep", "--n", "1-14").stdout)} == {"rule", "cache"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_export_survives_windows(encoding, tmp_path):
+    (tmp_path / "x").write_text(EXPORT + "\n", encoding, newline="\r\n")
+    run("cache", "import", tmp_path / "x")
+    assert run("cache", "export", "-").stdout == EXPORT
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (EXPORT[: EXPORT.index("end ")], "truncated"),
+        (EXPORT[:200], "truncated"),
+        (EXPORT.replace("1,2,5;3,", "1,2,3,5;"), "checksum"),
+        (EXPORT.replace("format 1", "format 2"), "format 2, and this release reads format 1"),
+        (EXPORT * 2, "after its end"),
+        ("n,total\n", "not a cache export"),
+    ],
+    ids=range(6),
+)
+def test_import_is_all_or_nothing(content, cause, cache_dir, tmp_path):
+    (tmp_path / "bad").write_text(content)
+    done = run("cache", "import", DATA / "formats/export-v1.txt", tmp_path / "bad", code=2)
+    assert cause in done.stderr
+    assert upkeep.describe(cache_dir)["records"] == 0
+
+
+def test_import_refuses_a_contradiction(cache_dir):
+    store_a_lie(cache_dir)
+    done = run("cache", "import", DATA / "formats/export-v1.txt", code=2)
+    assert "'reach 10 40 0x0' contradicts the stored answer" in done.stderr
+    assert upkeep.describe(cache_dir)["records"] == 1
+
+
+def test_clear_asks_and_removes_only_what_is_ours(cache_dir):
+    run("solve", 12, 49)
+    (cache_dir / "cache.db").write_text("somebody else's")
+    for answer in "", "n\n":
+        run("cache", "clear", stdin=answer, code=1)
+        assert upkeep.exists(cache_dir)
+    run("cache", "clear", stdin="y\n")
+    assert [path.name for path in cache_dir.iterdir()] == ["cache.db"]

@@ -1,0 +1,54 @@
+import io
+import random
+import re
+
+from hypothesis import given, settings
+
+from parallel_solver import Pool
+from parallel_solver.cli.play import command
+from tests.support import best, left_after, move_values, positions, run
+
+
+def test_hint_undo_and_bad_entries():
+    entries = "undo\n11\nseven\n\n3\n3\nhint\nundo\nquit\n"
+    output = run("play", 10, 40, stdin=entries).stdout
+    assert "There is nothing to undo." in output
+    assert "11 is not in the pool." in output
+    assert "3 is not in the pool." in output
+    assert output.count("Type a number from the pool") == 2
+    assert "Every move loses" in output
+    assert output.count("Pool: 1 2 3 4 5 6 7 8 9 10\nSum: 0 of 40") == 2
+    assert output.endswith("Goodbye.\n")
+
+
+def test_endings():
+    assert run("play", 10, 40).stdout.endswith("Goodbye.\n")
+    assert run("play", 10, 9, stdin="hint\n10\n").stdout.endswith("The sum is 10. You win.\n")
+    assert run("play", 10, 9, "--rule", "exact", stdin="10\n").stdout.endswith("I win.\n")
+    assert run("play", 2, 9, "--second", stdin="2\n").stdout.endswith("a draw.\n")
+    assert "I pick 1." in run("play", 10, 100, "--rule", "reuse", "--second").stdout
+    assert "cannot play" in run("play", 99, 999, code=3).stderr
+
+
+def test_the_computer_always_makes_a_best_move(monkeypatch, capsys):
+    @settings(max_examples=80)
+    @given(positions(most=8))
+    def plays_perfectly(position):
+        pool, total, _, rule = position
+        chance, second = random.Random(total), total % 2
+        entries = "".join(f"{chance.choice(pool)}\n" for _ in range(2000))
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(entries.encode())))
+        arguments = [Pool(pool).text, str(total), "--rule", rule, "--no-cache"]
+        command.main(arguments + ["--second"] * second, standalone_mode=False)
+        output = capsys.readouterr().out
+        numbers, remaining, has_won = left_after(pool, (), rule), total, False
+        for mine, yours in re.findall(r"I pick (\d+)|Your move: (\d+)\n(?!\d+ is not)", output):
+            move, values = int(mine or yours), move_values(numbers, remaining, rule)
+            if mine:
+                assert values[move] == best(values)
+                has_won |= values[move][0] == "win"
+            numbers, remaining = left_after(numbers, [move], rule), remaining - move
+        assert remaining <= 0 or not numbers
+        assert not has_won or output.endswith("I win.\n")
+
+    plays_perfectly()

@@ -1,0 +1,93 @@
+import json
+import re
+import sys
+
+import pytest
+
+from tests.support import FAST, KERNELS, run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sentence"),
+    [
+        (
+            "10 11",
+            "Pool 1-10, total 11: the first player loses, whatever they pick (by a proven rule",
+        ),
+        ("20 39 --all-moves", "the first player wins, by picking 9 or 18 (solved by blocks in"),
+        (
+            "10 40 --used 3,7 --jobs 2",
+            "the player to move wins by picking 6 (solved by blocks on 2",
+        ),
+        ("5 50", "a draw, because the whole pool sums to only 15"),
+        (
+            "1-6x4 31 --rule exact --all-moves",
+            "rule exact: the first player wins, by picking 1, 2 or 5",
+        ),
+        ("10 40 --length", "it is a loss in 8 plies"),
+        ("10 40 --used 3,7 --all-moves --length", "   5  loss         6\n   6  win          7\n"),
+    ],
+)
+def test_plain_output(arguments, sentence):
+    assert sentence in run("solve", *arguments.split()).stdout
+
+
+def test_json_output():
+    record = json.loads(run("solve", "1-10", 40, "--used", "3,7", "--length", "--json").stdout)
+    assert record.pop("seconds") >= 0
+    assert len(record.pop("best_line")) == 7
+    assert record == {
+        **{"n": 10, "total": 40, "used": [3, 7], "pool": "10", "rule": "reach", "outcome": "win"},
+        **{"winning_move": 6, "winning_moves": None, "source": "blocks", "workers": 0, "plies": 7},
+        **{"move_lengths": None, "reason": None},
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("10 -5", "total must be a whole number of at least 0, not -5"),
+        ("-3 5", "n must be a whole number of at least 1, not -3"),
+        ("10 4.5", "not '4.5'"),
+        ("1-6x 31", "cannot read '1-6x'"),
+        ("10 40 --used 3,x", "not 'x'"),
+        ("10 40 --jobs 0", "not 0"),
+        ("10 40 --memory much", "not 'much'"),
+        ("10 40 --timeout -1", "not -1"),
+        ("10 40 --rule nim", "'nim' is not one of"),
+        ("10", "Missing argument"),
+    ],
+)
+def test_bad_input_exits_with_2(arguments, cause):
+    done = run("solve", *arguments.split(), code=2)
+    assert cause in done.stderr
+    assert done.stdout == ""
+
+
+def test_unknown_exits_with_3():
+    assert "at most 64" in run("solve", 65, 1000, code=3).stdout
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_kernel_is_named_and_the_slow_one_is_owned_up_to(kernel):
+    env = {"PARALLEL_SOLVER_KERNEL": kernel}
+    assert kernel in run("--version", env=env).stdout
+    assert ("slow Python kernel" in run("solve", 12, 49, env=env).stderr) == (kernel == "python")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_long_solve_shows_its_time_remaining(jobs):
+    solve = ["solve", 27, 280, "--all-moves", "--no-cache", "--jobs", jobs]
+    env = {"PARALLEL_SOLVER_KERNEL": "python"}
+    assert re.search(r"\d+%.*<\d\d:\d\d", run(*solve, env=env).stderr)
+    assert run(*solve, "--quiet", env=env).stderr == ""
+
+
+@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+def test_a_small_or_cached_solve_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "parallel_solver"]
+    for source in "blocks", "cache":
+        done = run("solve", 22, 152, command=command)
+        assert source in done.stdout
+        assert "diskcache" in done.stderr
+        assert not re.search("joblib|tqdm|numpy|psutil", done.stderr)

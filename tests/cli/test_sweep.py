@@ -1,0 +1,116 @@
+import json
+import os
+import pty
+import re
+import signal
+
+import pytest
+
+from parallel_solver.store import upkeep
+from tests.support import DATA, answers, busy_workers, rows, run, started, wait_for
+
+KNOWN = answers((DATA / "first-moves.csv").read_text())
+SLOW = ["sweep", "--n", "1-17", "--engine", "reference", "--jobs", 2, "--all-moves"]
+
+
+def test_csv_and_summary(tmp_path):
+    done = run("sweep", "--n", "1-12", "--all-moves", "--out", tmp_path / "r.csv")
+    text = (tmp_path / "r.csv").read_text()
+    assert text.startswith("n,total,outcome,winning_moves,source,seconds,")
+    assert (answers(text), done.stdout) == (KNOWN[:364], "")
+    wins = sum(row[2] == "win" for row in KNOWN[:364])
+    assert f"364 cases: {wins} wins, {364 - wins} losses, 0 draws, 0 unknown; 0 from" in done.stderr
+
+
+def test_the_first_four_columns_never_vary():
+    options = [[], [], ["--no-cache", "--jobs", 2], ["--no-cache", "--engine", "search"]]
+    found = [
+        answers(run("sweep", "--n", "8,12-14", "--total", "0-110:3", *o).stdout) for o in options
+    ]
+    assert found == [found[0]] * 4
+
+
+def test_json_lines_say_which_game_they_hold(tmp_path):
+    out = tmp_path / "r.jsonl"
+    run("sweep", "--pool", "1-6x4", "--rule", "exact", "--total", "31", "--all-moves", "--out", out)
+    record = json.loads(out.read_text())
+    assert [record[key] for key in ("pool", "rule", "winning_moves")] == [
+        "1-6x4",
+        "exact",
+        [1, 2, 5],
+    ]
+
+
+def test_a_terminal_gets_a_map():
+    master, terminal = pty.openpty()
+    with started("sweep", "--n", "3-4", stdout=terminal) as process:
+        assert process.wait(60) == 0
+        assert "n=3 ...#..\r\n  n=4 ....#...##\r\n" in os.read(master, 10000).decode()
+    os.close(master)
+    os.close(terminal)
+
+
+def test_a_dry_run_counts_and_solves_nothing(cache_dir):
+    assert (
+        "55 cases: 24 by rule, 0 cached, 31 to solve" in run("sweep", "--n", 10, "--dry-run").stdout
+    )
+    assert not cache_dir.exists()
+    run("sweep", "--n", 10)
+    report = run("sweep", "--n", "10,33", "--dry-run").stdout
+    assert re.search(r"31 cached.*\nestimated time: .*\nestimated peak memory: .* GiB", report)
+
+
+@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
+def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_path):
+    out = tmp_path / "r.csv"
+    out.write_text("old")
+    with started(*SLOW, "--out", out) as process:
+        wait_for(lambda: upkeep.exists(cache_dir) and upkeep.describe(cache_dir)["records"] > 50)
+        os.killpg(process.pid, sign)
+        process.wait(10)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "r.csv"]
+    assert out.read_text() == "old"
+    stored = upkeep.describe(cache_dir)["records"]
+    run("sweep", "--n", "1-17", "--all-moves", "--engine", "blocks", "--out", out)
+    assert answers(out.read_text()) == KNOWN[:969]
+    assert sum(row["source"] == "cache" for row in rows(out.read_text())) == stored < 969
+
+
+def test_a_killed_worker_loses_nothing():
+    with started("sweep", "--n", "1-14", *SLOW[3:]) as process:
+        busy_workers(process)[0].kill()
+        output, errors = process.communicate(timeout=120)
+    assert answers(output) == KNOWN[:560]
+    assert re.search(r"\d+%.*<\d\d:\d\d", errors)
+
+
+def test_a_closed_pipe_ends_quietly():
+    with started("sweep", "--n", 10**6, "--total", "1-1000000", "--quiet") as process:
+        assert process.stdout.readline().startswith("n,total")
+        process.stdout.close()
+        assert (process.wait(60), process.stderr.read()) == (0, "")
+
+
+def test_unknown_rows_exit_with_3():
+    done = run("sweep", "--n", 70, "--total", "140-143", code=3)
+    assert [row["outcome"] for row in rows(done.stdout)] == ["win", "unknown", "loss", "unknown"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "either --n"),
+        ("--n 3 --pool 1,2", "either --n"),
+        ("--n 1-1000000000", "the limit"),
+        ("--n 5 --total 1-99999999999999999999999", "the limit"),
+        ("--n 9-3", "backwards"),
+        ("--n 1-9:0", "step"),
+        ("--n 1..9", "cannot read '1..9'"),
+        ("--n 5 --shard 0/2", "not 0/2"),
+        ("--n 5 --shard half", "I/K"),
+        ("--n 60 --out /no/such/folder/r.csv", "cannot write to /no/such/folder/r.csv"),
+        ("--n 60 --out .", "directory"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(arguments, cause):
+    assert cause in run("sweep", *arguments.split(), code=2).stderr

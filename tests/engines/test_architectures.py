@@ -1,0 +1,64 @@
+"""The C kernels on processors that this machine is not, under qemu-user."""
+
+import os
+import platform
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from parallel_solver.engines.kernels import twin
+from parallel_solver.game import ask
+from parallel_solver.position import Ending, Position
+from tests.support import ROOT, known
+
+SOURCES = ROOT / "parallel_solver/engines/kernels"
+
+
+def games():
+    """(numbers, ending, for each number whether picking it leaves a loss)."""
+    for (n, total), (_, wins) in list(known().items())[::9]:
+        if n < total and n <= 22:
+            at = Position.of(ask(n, total))
+            yield at.numbers, at.ending(), [move in wins for move in at.numbers]
+    chance = random.Random(0)
+    for count in [*range(1, 22)] * 2:
+        numbers = tuple(sorted(chance.choices(range(1, chance.choice([9, 10**9])), k=count)))
+        spare = chance.randrange(sum(numbers)) // 2
+        ending = Ending(spare, chance.random() < 0.5, chance.randint(-1, count // 2), spare + 1)
+        table = memoryview(bytearray(twin.block_bytes(count)))
+        twin.solve_block(numbers, ending, table, 0, [])
+        children = [((1 << count) - 1) ^ 1 << move for move in range(count)]
+        yield numbers, ending, [twin.is_lost(numbers, table, 0, child) for child in children]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "processor", "kernels"),
+    [
+        ("aarch64", "cortex-a53", {"neon", "portable"}),
+        ("x86_64", "Haswell", {"avx2", "portable"}),
+        ("x86_64", "Nehalem", {"portable"}),
+    ],
+)
+def test_kernels_are_chosen_at_run_time_and_agree(architecture, processor, kernels, tmp_path):
+    compiler = "gcc" if architecture == platform.machine() else f"{architecture}-linux-gnu-gcc"
+    emulator = f"qemu-{architecture}"
+    if not os.environ.get("CI") and not (shutil.which(compiler) and shutil.which(emulator)):
+        pytest.skip(f"needs {compiler} and {emulator}")
+    sources = [Path(__file__).with_name("driver.c"), *SOURCES.glob("*.c")]
+    sources.remove(SOURCES / "module.c")
+    flags = ["-std=gnu11", "-O3", "-Wall", "-Werror", "-static", f"-I{SOURCES}"]
+    subprocess.run([compiler, *flags, *sources, "-o", tmp_path / "driver"], check=True)
+
+    cases = list(games())
+    lines = [" ".join(str(int(v)) for v in (len(ns), *ending, *ns)) for ns, ending, _ in cases]
+    command = [emulator, "-cpu", processor, tmp_path / "driver"]
+    done = subprocess.run(
+        command, input="\n".join(lines), capture_output=True, text=True, check=True
+    )
+    for line, (_, _, expected) in zip(done.stdout.splitlines(), cases, strict=True):
+        found = dict(part.split("=") for part in line.split())
+        assert set(found) - {"search"} == kernels
+        assert set(found.values()) == {"".join(str(int(lost)) for lost in expected)}

@@ -1,0 +1,86 @@
+import random
+
+import pytest
+from hypothesis import given
+
+from parallel_solver.engines import sizing
+from parallel_solver.engines.layout import Layout, count_live, most_reach
+from parallel_solver.game import ask
+from parallel_solver.position import Ending, Position
+from tests.support import FAST, KERNELS, assert_known, positions, reference
+
+
+@pytest.mark.parametrize("jobs", [2, 4])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
+    solver = make_solver(kernel, block_numbers=3, engine="blocks", n_jobs=jobs)
+    for all_moves in True, False:
+        assert_known(solver.solve(16, total, all_moves=all_moves) for total in range(60, 136, 13))
+
+
+@pytest.mark.parametrize("jobs", [1, 2, 3])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver):
+    n, memory = 21, 200_000
+    solver = make_solver(kernel, engine="blocks", n_jobs=jobs, memory=memory, cache=True)
+    table = sizing.table(Position.of(ask(n, 170)), kernel)
+    assert sizing.fit(table, lambda wanted: min(wanted, memory // 2), jobs).slots > 0
+    results = assert_known(solver.solve(n, t, all_moves=t % 2) for t in range(100, 231, 13))
+    assert {result.source for result in results} == {"blocks"}
+    # What a ring leaves in the cache must not come from slots that were used again.
+    plain = make_solver(KERNELS[0])
+    for move in 1, 15, 21:
+        stored = solver.solve(n, 165, [move], all_moves=True)
+        assert stored.winning_moves == plain.solve(n, 165, [move], all_moves=True).winning_moves
+
+
+@pytest.mark.parametrize("rule", ["reach", "exact", "misere"])
+def test_variants_level_by_level(rule, make_solver):
+    pool = random.Random(1).choices(range(1, 9), k=21)
+    total = sum(pool) * 2 // 3
+    options = {"rule": rule, "all_moves": True, "length": True}
+    found = make_solver(engine="blocks", memory=220_000).solve(pool, total, **options)
+    expected = make_solver(engine="search").solve(pool, total, **options)
+    assert found.move_lengths == expected.move_lengths is not None
+
+
+def test_the_table_is_preferred_whenever_it_fits():
+    table = sizing.table(Position.of(ask(30, 340)), KERNELS[0])
+    assert sizing.fit(table, lambda wanted: min(wanted, table.size), 2) == table
+    assert sizing.fit(table, lambda wanted: min(wanted, table.size // 10), 2) is None
+
+
+@given(positions(most=12, rules=["reach", "exact", "misere"]))
+def test_live_blocks_are_counted_and_ordered(position):
+    pool, total, used, rule = position
+    if sum(pool) < total:
+        return
+    at = Position.of(ask(pool, total, used, rule))
+    layout = Layout(at.numbers, at.ending(), 1, by_level=True)
+    assert len(layout.blocks) <= count_live(at.numbers, at.ending(), 1)
+    gaps = [
+        index - layout.index[block ^ 1 << bit]
+        for block, index in layout.index.items()
+        for bit in range(len(pool))
+        if block >> bit & 1 and block ^ 1 << bit in layout.index
+    ]
+    assert min(gaps, default=1) > 0
+    assert max(gaps, default=0) == layout.reach
+
+
+def test_the_reach_of_a_full_table():
+    layout = Layout(tuple(range(1, 12)), Ending(-1, False), 1, by_level=True)
+    assert layout.reach == most_reach(10) == 274
+
+
+def test_positions_in_dead_blocks(make_solver):
+    solver = make_solver(block_numbers=2, engine="blocks")
+    for total in range(1, 45):
+        expected = reference(14, total, all_moves=True).winning_moves
+        assert solver.solve(14, total, all_moves=True).winning_moves == expected
+
+
+@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+def test_seventeen_billion_positions(make_solver):
+    result = make_solver(n_jobs=2).solve(34, 421, all_moves=True)
+    assert (result.winning_moves, result.source, result.workers) == ((1,), "blocks", 2)

@@ -1,0 +1,86 @@
+"""The C kernels against their Python twin, bit for bit, and their checks at the boundary."""
+
+import os
+import random
+
+import pytest
+
+from parallel_solver import InputError, kernel_name
+from parallel_solver.engines.kernels import available, twin
+from parallel_solver.position import Ending
+from tests.support import FAST, KERNELS
+
+NATIVE = [name for name in KERNELS if name != "python"]
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="only CI insists on a compiler")
+def test_the_c_kernel_is_built():
+    assert FAST
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_switch_forces_each_kernel(name, monkeypatch):
+    monkeypatch.setenv("PARALLEL_SOLVER_KERNEL", name)
+    assert kernel_name() == name
+    monkeypatch.setenv("PARALLEL_SOLVER_KERNEL", "sse1")
+    with pytest.raises(InputError, match="'sse1', but this machine runs"):
+        kernel_name()
+
+
+@pytest.mark.parametrize("count", [1, 5, 9, 10, 11, 12, 16, 19, 20, 21])
+@pytest.mark.parametrize("name", NATIVE)
+def test_blocks_match_the_twin(name, count):
+    chance = random.Random(count)
+    for largest in 3, 40, 10**9:
+        numbers = tuple(sorted(chance.randint(1, largest) for _ in range(count)))
+        endings = []
+        for _ in range(3):
+            spare = chance.randint(-1, sum(numbers) * 2 // 3)
+            horizon = chance.choice([-1, chance.randint(0, count // 2)])
+            endings.append(
+                Ending(spare, chance.random() < 0.5, horizon, chance.choice([-1, spare + 1]))
+            )
+        places = chance.sample(range(1 << count), min(1 << count, 4096))
+        found = []
+        for kernel in available()[name], twin:
+            shape, table = (
+                kernel.shape(name, numbers),
+                memoryview(bytearray(3 * kernel.block_bytes(count))),
+            )
+            for slot, ending in enumerate(endings):
+                kernel.solve_block(shape, ending, table, slot, list(range(slot)))
+            found.append(
+                [kernel.is_lost(shape, table, slot, p) for slot in range(3) for p in places]
+            )
+        assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_block_is_claimed_once(name):
+    kernel, states = available()[name], memoryview(bytearray(2))
+    assert [kernel.claim(states, 1), kernel.claim(states, 1)] == [True, False]
+    assert [kernel.finish(states, 0), kernel.finish(states, 1)] == [False, True]
+    assert list(states) == [twin.FREE, twin.DONE]
+
+
+@pytest.mark.parametrize("name", NATIVE[:1])
+def test_the_boundary_refuses_what_would_overrun(name):
+    kernel, ending = available()[name], Ending(0, True)
+    shape, table = kernel.shape(name, (1, 2, 3)), memoryview(bytearray(kernel.block_bytes(3) + 1))
+    memo = memoryview(bytearray(1 << 14))
+    for cause, call in [
+        ("slot outside", lambda: kernel.solve_block(shape, ending, table, 1, [])),
+        ("slot outside", lambda: kernel.solve_block(shape, ending, table, 0, [-1])),
+        ("too many children", lambda: kernel.solve_block(shape, ending, table, 0, [0] * 65)),
+        ("misaligned", lambda: kernel.solve_block(shape, ending, table[1:], 0, [])),
+        ("ending out of", lambda: kernel.solve_block(shape, Ending(-(2**63), True), table, 0, [])),
+        ("position outside", lambda: kernel.is_lost(shape, table, 0, 8)),
+        ("too many numbers", lambda: kernel.shape(name, (1,) * 27)),
+        ("ascending", lambda: kernel.shape(name, (2, 1))),
+        ("no such kernel", lambda: kernel.shape("other", (1,))),
+        ("no such state", lambda: kernel.claim(table, len(table))),
+        ("memo too small", lambda: kernel.recall(table, 1)),
+        ("position outside", lambda: kernel.search((1, 2), ending, memo, 4, print)),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            call()

@@ -1,0 +1,70 @@
+import pytest
+
+from tests.support import RULES, assert_known, known, reference
+
+BILLION = 10**9
+
+
+@pytest.mark.parametrize("all_moves", [False, True])
+def test_rules_match_the_known_answers(all_moves, make_solver):
+    results = make_solver().sweep(range(1, 21), all_moves=all_moves)
+    assert len(assert_known(result for result in results if result.source == "rule")) > 250
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("used", [(), (1,), (2, 4)])
+def test_rules_match_reference_in_every_variant(rule, used, make_solver):
+    solver, checked = make_solver(), 0
+    for pool in *range(4, 10), [1, 2, 2, 4, 4, 9]:
+        for total in range(sum(used) + 1, 48):
+            result = solver.solve(pool, total, used, rule=rule)
+            if result.source == "rule":
+                expected = reference(pool, total, used, rule=rule, all_moves=True)
+                assert result.outcome == expected.outcome
+                assert result.winning_move in (expected.winning_moves or [None])
+                checked += 1
+    assert checked > 100
+
+
+@pytest.mark.parametrize(
+    ("total", "outcome", "move"),
+    [
+        (0, "win", BILLION),
+        (BILLION, "win", BILLION),
+        (BILLION + 1, "loss", None),
+        (BILLION + 8, "win", 7),
+        (12345 * (BILLION + 1), "loss", None),
+        (BILLION * (BILLION + 1) // 2, "loss", None),
+        (BILLION**2, "draw", None),
+        (3 * BILLION, "unknown", None),
+    ],
+)
+def test_a_billion_numbers(total, outcome, move, make_solver):
+    result = make_solver().solve(BILLION, total)
+    assert (result.outcome, result.winning_move) == (outcome, move)
+
+
+def test_huge_pools_with_used_numbers_and_long_lists(make_solver):
+    solver = make_solver()
+    result = solver.solve(BILLION, 2 * BILLION - 3, [BILLION], all_moves=True)
+    assert result.winning_moves == (BILLION - 3, BILLION - 2, BILLION - 1)
+    assert solver.solve(10**30, 10**30 + 5, length=True).best_line == (4, 1, 10**30)
+    assert "the limit is 1,000,000" in solver.solve(BILLION, 5, all_moves=True).reason
+
+
+def test_a_named_engine_searches_where_a_rule_would_answer(make_solver):
+    solver = make_solver(engine="search")
+    assert (solver.solve(10, 11).source, known()[10, 11][0]) == ("search", "loss")
+    assert solver.solve(5, 50).source == "rule"
+
+
+def test_the_hundred_game(make_solver):
+    solver = make_solver()
+    assert solver.solve(10, 100, rule="reuse", all_moves=True).winning_moves == (1,)
+    assert solver.solve(10, 99, rule="reuse").outcome == "loss"
+    huge = solver.solve(BILLION, 10**40, [5, 5], rule="reuse", length=True)
+    assert huge.winning_move == (10**40 - 10) % (BILLION + 1)
+    assert huge.best_line is None
+    assert "1,000,000" in solver.solve([2, 3], 10**7, rule="reuse").reason
+    hurried = make_solver(timeout=0.001).solve([2, 3, 77], 10**6, rule="reuse")
+    assert "longer timeout" in hurried.reason

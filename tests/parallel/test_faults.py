@@ -1,0 +1,160 @@
+"""Signals, killed workers and cramped machines, with real processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from parallel_solver.parallel.budget import cgroup_rooms
+from tests.support import (
+    COMMAND,
+    ENDLESS,
+    FAST,
+    alive,
+    busy_workers,
+    known,
+    run,
+    started,
+    wait_for,
+    workers_of,
+)
+
+SLOW_BLOCKS = ["27", "280", "--all-moves", "--json"]
+LONG = {
+    "search": ["solve", *ENDLESS],
+    "table": ["solve", "32", "400", "--engine", "blocks"],
+    "ring": ["solve", "32", "400", "--engine", "blocks", "--memory", "400M"],
+    "sweep": ["sweep", "--n", "30", "--out", os.devnull],
+}
+LIBRARY = [sys.executable, "-c", "import parallel_solver as p; p.Solver(n_jobs=2).solve(50, 700)"]
+
+
+@pytest.fixture
+def slow_kernel(monkeypatch):
+    """Makes a table of a few hundred megabytes take long enough to interfere with."""
+    monkeypatch.setenv("PARALLEL_SOLVER_KERNEL", "python")
+
+
+@pytest.mark.usefixtures("slow_kernel")
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("work", LONG)
+def test_ctrl_c_ends_everything(work, jobs):
+    with started(*LONG[work], "--jobs", jobs) as process:
+        workers = busy_workers(process) if jobs == 2 else []
+        wait_for(lambda: workers or sum(process.cpu_times()[:2]) > 0.7)
+        os.killpg(process.pid, signal.SIGINT)
+        _, errors = process.communicate(timeout=10)
+        assert process.returncode == 130
+        assert "Traceback" not in errors
+        assert not any(map(alive, workers))
+
+
+def test_ctrl_c_interrupts_the_c_search():
+    with started("solve", *ENDLESS, "--jobs", 1) as process:
+        wait_for(lambda: sum(process.cpu_times()[:2]) > 0.7)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(10) == 130
+
+
+@pytest.mark.parametrize("sign", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("command", [[*COMMAND, "solve", *ENDLESS, "--jobs", "2"], LIBRARY])
+def test_nothing_outlives_the_parent(command, sign, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with started(command=command) as process:
+        busy_workers(process, seconds=0.6)
+        family = process.children(recursive=True)
+        process.send_signal(sign)
+        wait_for(lambda: not any(map(alive, family)), seconds=10)
+    assert not list(tmp_path.glob("parallel-solver*"))
+    assert not list(Path("/dev/shm").glob(f"*-{process.pid}-*"))
+
+
+@pytest.mark.parametrize("memory", ["1G", "16M"])
+def test_a_killed_worker_is_replaced(memory, make_solver):
+    expected = make_solver().solve(27, 280, all_moves=True).winning_moves
+    slowly = os.environ | {"PARALLEL_SOLVER_KERNEL": "python"}
+    with started("solve", *SLOW_BLOCKS, "--jobs", 2, "--memory", memory, env=slowly) as process:
+        busy_workers(process, seconds=0.05)[0].kill()
+        output, _ = process.communicate(timeout=120)
+    assert tuple(json.loads(output)["winning_moves"]) == expected
+
+
+@pytest.mark.parametrize(
+    "work", [["solve", *ENDLESS], ["sweep", "--n", "50", "--total", "700-703"]]
+)
+def test_workers_that_keep_dying_give_a_clear_error(work):
+    with started(*work, "--jobs", 2) as process:
+
+        def kill_them_all():
+            for worker in workers_of(process):
+                with suppress(psutil.Error):
+                    worker.kill()
+            return process.poll() is not None
+
+        wait_for(kill_them_all)
+        _, errors = process.communicate()
+    assert process.returncode == 1
+    assert "error: a worker process was killed 3 times" in errors
+    assert "Traceback" not in errors
+
+
+def in_mount_namespace(setup):
+    prefix = ["unshare", "-rm", "sh", "-c", f'{setup} && exec "$@"', "sh"]
+    try:
+        subprocess.run([*prefix, "true"], check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs mount namespaces")
+    return prefix
+
+
+@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+def test_a_table_larger_than_the_shared_memory_space():
+    prefix = in_mount_namespace("mount -t tmpfs -o size=64m none /dev/shm")
+    result = json.loads(run("solve", 32, 400, "--jobs", 2, "--json", prefix=prefix).stdout)
+    assert (result["outcome"], result["workers"]) == ("loss", 2)
+
+
+@pytest.mark.parametrize("options", ["ro", "size=4k", "size=64k"])
+def test_a_read_only_or_full_disk_still_gives_the_answer(options, cache_dir):
+    cache_dir.mkdir()
+    prefix = in_mount_namespace(f"mount -t tmpfs -o {options} none {cache_dir}")
+    done = run("solve", 20, 152, "--json", prefix=prefix)
+    assert json.loads(done.stdout)["outcome"] == known()[20, 152][0]
+    assert done.stderr.count("warning: not saving to the cache") == 1
+
+
+@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+def test_the_default_budget_heeds_a_limit_on_the_process():
+    prefix = ["sh", "-c", 'ulimit -v 400000 && exec "$@"', "sh"]
+    assert "loses" in run("solve", 32, 400, "--jobs", 1, prefix=prefix).stdout
+    assert "would need" in run("solve", 36, 470, "--timeout", 0.2, prefix=prefix, code=3).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "limit", "usage", "stat"),
+    [
+        ("0::/jobs/7", "", "memory.max", "memory.current", "inactive_file 50"),
+        (
+            "4:memory:/jobs/7",
+            "memory",
+            "memory.limit_in_bytes",
+            "memory.usage_in_bytes",
+            "total_inactive_file 50",
+        ),
+    ],
+)
+def test_container_limits_are_read_at_every_level(line, folder, limit, usage, stat, tmp_path):
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_text(f"3:cpu:/\n{line}\n")
+    group = tmp_path / "sys/fs/cgroup" / folder / "jobs"
+    (group / "7").mkdir(parents=True)
+    for place, most in (group / "7", "max"), (group, "1000"):
+        for name, text in (limit, most), (usage, "300"), ("memory.stat", stat):
+            (place / name).write_text(f"{text}\n")
+    assert list(cgroup_rooms(tmp_path)) == [750]

@@ -1,0 +1,69 @@
+import multiprocessing
+import os
+
+import psutil
+import pytest
+
+from parallel_solver import Solver
+from tests.support import FAST, assert_known, workers_of
+
+
+def worker_ids():
+    return {worker.pid for worker in workers_of(psutil.Process())}
+
+
+def test_small_work_stays_in_process_unless_jobs_are_asked_for(make_solver):
+    before = worker_ids()
+    assert make_solver().solve(20, 152).workers == 0
+    assert worker_ids() <= before
+    assert make_solver(n_jobs=2).solve(5, 12).workers == 2
+    assert len(worker_ids() - before) == 2
+    assert make_solver(n_jobs=2).solve(10, 11).workers == 0
+
+
+def test_the_first_winning_move_stops_the_rest_and_the_pool_stays_warm(make_solver):
+    solver = make_solver(engine="reference", n_jobs=2)
+    solver.solve(5, 12)
+    warm = worker_ids()
+    # 10**9 wins at once. Every other subgame would take `reference` for ever.
+    result = solver.solve([*range(1, 60), 10**9], 10**9, rule="exact")
+    assert (result.winning_move, result.workers) == (10**9, 2)
+    assert_known([solver.solve(12, 49, all_moves=True)])
+    assert worker_ids() == warm
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(
+    ("engine", "memory"),
+    [("blocks", None), ("blocks", "1G"), ("search", "64M"), ("reference", None)],
+)
+def test_a_timeout_is_unknown_and_is_never_stored(engine, memory, jobs, make_solver):
+    solver = make_solver(engine=engine, memory=memory, n_jobs=jobs, timeout=0.01, cache=True)
+    for _ in range(2):
+        result = solver.solve(33, 420, all_moves=True)
+        assert (result.outcome, result.winning_moves, result.source) == ("unknown", None, engine)
+        assert "within 0.01 s" in result.reason
+
+
+def test_without_memfd_a_temporary_file_is_shared_and_removed(make_solver, monkeypatch, tmp_path):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    solver = make_solver(n_jobs=2)
+    assert_known([solver.solve(24 if FAST else 18, 151, all_moves=True)])
+    assert list(tmp_path.glob("parallel-solver-*"))
+    solver.close()
+    assert not list(tmp_path.glob("parallel-solver-*"))
+
+
+def test_inside_another_pools_worker_it_solves_in_process():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        script = "__import__('parallel_solver').Solver(cache=False, n_jobs=2).solve(12, 49)"
+        assert assert_known([pool.apply(eval, [script])])[0].workers == 0
+
+
+def test_closing_ends_the_workers():
+    before = worker_ids()
+    with Solver(n_jobs=2) as solver:
+        solver.solve(12, 49)
+        assert worker_ids() - before
+    assert worker_ids() <= before

@@ -1,0 +1,51 @@
+import json
+import shutil
+import sys
+from collections import Counter
+
+import pytest
+
+from parallel_solver import __version__
+from tests.support import FAST, ROOT, known, rows, run
+
+
+def script(name, *arguments, code=0):
+    return run(*arguments, command=[sys.executable, ROOT / "scripts" / name], code=code)
+
+
+def test_second_player_share(tmp_path):
+    script("second_player_share.py", "--max-n", 10, "--out", tmp_path / "share.png")
+    assert (tmp_path / "share.png").read_bytes().startswith(b"\x89PNG")
+    losses = Counter(n for (n, _), (outcome, _) in known().items() if outcome == "loss")
+    found = rows((tmp_path / "share.csv").read_text())
+    assert [int(row["second_player_wins"]) for row in found] == [losses[n] for n in range(1, 11)]
+    record = json.loads((tmp_path / "share.run.json").read_text())
+    assert (record["version"], record["arguments"]["max_n"]) == (__version__, 10)
+    assert record["machine"]["cores"]
+
+
+def test_conjecture(tmp_path):
+    out = tmp_path / "c.csv"
+    script("conjecture.py", "--limit", 5, "--out", out)
+    wrong = [(n, t) for (n, t), (o, _) in known().items() if (o == "loss") != (t % (n + 1) == 0)]
+    assert [(int(row["n"]), int(row["total"])) for row in rows(out.read_text())] == wrong[:5]
+    assert "holds up to n=3" in script("conjecture.py", "--max-n", 3, "--out", out).stdout
+    assert (
+        "cannot evaluate"
+        in script("conjecture.py", "--loses-when", "x", "--out", out, code=2).stderr
+    )
+
+
+def test_a_generated_test_set_is_balanced_and_passes_batch(tmp_path):
+    out = tmp_path / "set.csv"
+    script("make_test_set.py", "--max-n", 14, "--count", 40, "--out", out)
+    cases = rows(out.read_text())
+    assert Counter(case["expected"] for case in cases) == {"true": 20, "false": 20}
+    assert {case["expected"] for case in cases if case["kind"] == "hard"} == {"true", "false"}
+    assert len(rows(run("batch", out, "--no-cache").stdout)) == 40
+
+
+@pytest.mark.skipif(not FAST or not shutil.which("cc"), reason="needs a C compiler")
+def test_the_benchmark_runs_and_writes_its_table(tmp_path):
+    script("benchmark.py", "--only", "leetcode", "--out", tmp_path)
+    assert "| all 6,020 LeetCode inputs" in (tmp_path / "benchmark.md").read_text()

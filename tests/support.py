@@ -1,0 +1,176 @@
+"""Known answers, an oracle for game lengths, and the means to run real processes."""
+
+import csv
+import io
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+from hypothesis import strategies as st
+
+from parallel_solver import Solver
+from parallel_solver.engines.kernels import available
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests/data"
+COMMAND = [sys.executable, "-m", "parallel_solver"]
+KERNELS = list(available())
+FAST = KERNELS != ["python"]
+RULES = ["reach", "exact", "misere", "reuse"]
+# A case that `search` works on for hours, in little memory.
+ENDLESS = ["50", "700", "--engine", "search", "--memory", "64M"]
+
+
+@cache
+def known():
+    """(n, total) -> (outcome, winning moves), for n up to 24."""
+    with open(DATA / "first-moves.csv") as file:
+        return {
+            (int(r["n"]), int(r["total"])): (
+                r["outcome"],
+                tuple(map(int, r["winning_moves"].split())),
+            )
+            for r in csv.DictReader(file)
+        }
+
+
+def assert_known(results):
+    """Check results against the known answers, and return them."""
+    results = list(results)
+    assert results
+    for result in results:
+        outcome, moves = known()[result.n, result.total]
+        assert result.outcome == outcome, result
+        assert result.winning_moves in (None, moves), result
+        assert result.winning_move in (moves or [None]), result
+    return results
+
+
+def reference(pool, total, used=(), **options):
+    return Solver(cache=False, engine="reference", n_jobs=1).solve(pool, total, used, **options)
+
+
+@cache
+def move_values(numbers, remaining, rule):
+    """move -> (outcome, plies) by plain minimax, sharing nothing with the package."""
+    values = {}
+    for move in set(numbers):
+        rest = list(numbers)
+        if rule != "reuse":
+            rest.remove(move)
+        if move >= remaining:
+            wins = rule in ("reach", "reuse") or (rule == "exact" and move == remaining)
+            values[move] = ("win" if wins else "loss", 1)
+        elif not rest:
+            values[move] = ("draw", 1)
+        else:
+            outcome, plies = best(move_values(tuple(rest), remaining - move, rule))
+            values[move] = ({"win": "loss", "loss": "win", "draw": "draw"}[outcome], plies + 1)
+    return values
+
+
+def best(values):
+    wins = [value for value in values.values() if value[0] == "win"]
+    return min(wins) if wins else max(values.values())
+
+
+def left_after(pool, used, rule):
+    rest = sorted(pool)
+    for number in used if rule != "reuse" else ():
+        rest.remove(number)
+    return tuple(rest)
+
+
+@st.composite
+def positions(draw, most=11, rules=RULES):
+    """(pool, total, used, rule) for a game that is not over."""
+    rule = draw(st.sampled_from(rules))
+    size = draw(st.integers(1, most))
+    largest = draw(st.sampled_from([4, 30] if rule == "reuse" else [4, 30, 10**9]))
+    chance = draw(st.randoms(use_true_random=True))
+    pool = [chance.randint(1, largest) for _ in range(size)]
+    pool = draw(st.sampled_from([pool, list(range(1, size + 1))]))
+    used = chance.sample(pool, draw(st.integers(0, min(3, size - 1))))
+    rest = left_after(pool, used, rule)
+    # Totals at or next to a subset's sum are where the rules differ.
+    remaining = sum(chance.sample(rest, chance.randint(1, len(rest)))) + chance.randint(-1, 1)
+    return pool, sum(used) + max(remaining, 1), tuple(used), rule
+
+
+def run(*arguments, code=0, stdin="", env=None, prefix=(), command=COMMAND):
+    """Run the command to its end, and check how it ended."""
+    done = subprocess.run(
+        [*prefix, *command, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | (env or {}),
+        timeout=300,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def answers(text):
+    """The columns that never depend on jobs, engine or cache."""
+    return [tuple(row.values())[:4] for row in rows(text)]
+
+
+@contextmanager
+def started(*arguments, command=COMMAND, **options):
+    """A running command in a session of its own, so that a signal can go to all of it."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    with psutil.Popen(
+        [*command, *map(str, arguments)], start_new_session=True, **options
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(psutil.Error):
+                for member in [*process.children(recursive=True), process]:
+                    member.kill()
+
+
+def wait_for(condition, seconds=60):
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "waited in vain"
+        time.sleep(0.01)
+    return value
+
+
+def workers_of(process):
+    found = []
+    for child in process.children():
+        with suppress(psutil.Error):
+            if "resource_tracker" not in " ".join(child.cmdline()) and alive(child):
+                found.append(child)
+    return found
+
+
+def busy_workers(process, count=2, seconds=0.1):
+    """Wait until that many workers have each done some work."""
+
+    def busy():
+        with suppress(psutil.Error):
+            found = [w for w in workers_of(process) if sum(w.cpu_times()[:2]) >= seconds]
+            return len(found) >= count and found
+
+    return wait_for(busy)
+
+
+def alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

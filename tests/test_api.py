@@ -1,0 +1,161 @@
+import dataclasses
+import os
+import pickle
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from parallel_solver import (
+    InputError,
+    LimitError,
+    Outcome,
+    Solution,
+    Solver,
+    SolverError,
+    can_i_win,
+)
+from tests.support import assert_known, known, run
+
+WINS = [(10, 0), (5, 5), (5, 12), (7, 16), (12, 49), (19, 190), (20, 39)]
+LOSSES = [(10, 11), (10, 40), (10, 54), (20, 152), (20, 189), (20, 209), (20, 210)]
+DRAWS = [(1, 2), (5, 50), (18, 300)]
+
+
+@pytest.mark.parametrize(("cases", "outcome"), [(WINS, "win"), (LOSSES, "loss"), (DRAWS, "draw")])
+def test_cases_that_published_solutions_get_wrong(cases, outcome, make_solver):
+    for n, total in cases:
+        assert make_solver().solve(n, total).outcome == outcome
+        assert can_i_win(n, total) is (outcome == "win")
+        assert Solution().canIWin(maxChoosableInteger=n, desiredTotal=total) is (outcome == "win")
+
+
+def test_every_leetcode_input_and_no_file_is_left(cache_dir):
+    for n in range(1, 21):
+        for total in range(1, 301):
+            assert can_i_win(n, total) is (known().get((n, total), ["draw"])[0] == "win")
+    assert not cache_dir.exists()
+
+
+def test_can_i_win_raises_rather_than_guess():
+    with pytest.raises(LimitError, match="at most 64"):
+        can_i_win(100, 1000)
+
+
+@pytest.mark.parametrize("engine", ["auto", "blocks", "search", "reference"])
+def test_total_zero_is_won_by_every_move(engine, make_solver):
+    assert make_solver(engine=engine).solve(4, 0, all_moves=True).winning_moves == (1, 2, 3, 4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ((10.0, 11), "n must be a whole number of at least 1, not 10.0"),
+        ((True, 11), "not True"),
+        ((np.True_, 11), "True"),
+        (("10", 11), "not '10'"),
+        ((None, 11), "not None"),
+        ((0, 11), "at least 1, not 0"),
+        ((10, -1), "total must be a whole number of at least 0, not -1"),
+        ((10, 1.5), "not 1.5"),
+        ((10, False), "not False"),
+        ((10, 10**5000), "more than 100 digits"),
+        (([], 1), "empty"),
+        (([1, 2.0], 1), "not 2.0"),
+        ((10, 40, [11]), "11 is not in the pool 1-10"),
+        ((10, 40, [3, 3]), "3 is used 2 times"),
+        ((10, 40, "37"), "not '37'"),
+        ((10, 40, 3), "not 3"),
+        ((10, 15, [7, 8]), "already over"),
+        ((10, 0, [1]), "already over"),
+        ((2, 9, [1, 2]), "already over"),
+    ],
+)
+def test_bad_questions_name_the_value(arguments, named):
+    with pytest.raises(InputError, match=named) as caught:
+        Solver().solve(*arguments)
+    assert isinstance(caught.value, ValueError)
+    assert isinstance(caught.value, SolverError)
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"engine": "fast"}, "auto, blocks, search, reference, not 'fast'"),
+        ({"n_jobs": 0}, "not 0"),
+        ({"n_jobs": 1.5}, "not 1.5"),
+        ({"timeout": 0}, "not 0"),
+        ({"timeout": float("nan")}, "not nan"),
+        ({"timeout": True}, "not True"),
+        ({"memory": "lots"}, "not 'lots'"),
+        ({"memory": -1}, "not -1"),
+        ({"cache": "false"}, "not 'false'"),
+        ({"cache_dir": 3}, "not 3"),
+    ],
+)
+def test_bad_settings_name_the_value(options, named):
+    with pytest.raises(InputError, match=named):
+        Solver(**options)
+
+
+def test_numpy_integers_are_accepted_and_come_back_plain(make_solver):
+    solver = make_solver(cache=True, n_jobs=np.int8(1))
+    result = solver.solve(np.int64(10), np.uint8(40), np.array([3, 7]))
+    assert (result.winning_move, type(result.n), type(result.used[0])) == (6, int, int)
+    assert solver.solve(np.arange(1, 11), 40, (7, 3)).source == "cache"
+    assert_known(solver.sweep(np.arange(8, 10), np.arange(1, 30)))
+    assert_known(solver.solve_many(np.array([[10, 11], [18, 79]])))
+
+
+def test_a_result_is_frozen_pickles_and_has_no_truth_value(make_solver):
+    result = make_solver().solve(10, 40, (3, 7), all_moves=True, length=True)
+    assert pickle.loads(pickle.dumps(result)) == result
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        result.outcome = Outcome.LOSS
+    with pytest.raises(TypeError, match="no truth value"):
+        bool(result)
+
+
+def test_results_make_a_data_frame(make_solver):
+    frame = pd.DataFrame(make_solver().sweep([4]))
+    assert list(frame[frame.outcome == "loss"].total) == [5, 9, 10]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_one_solver_serves_several_threads(jobs, make_solver):
+    solver = make_solver(cache=True, n_jobs=jobs)
+
+    def work(n):
+        singles = [solver.solve(n, total, all_moves=True) for total in range(50, 60)]
+        return singles + list(solver.sweep([n]))
+
+    with ThreadPoolExecutor(4) as threads:
+        for results in threads.map(work, [14, 15, 16, 17, 14, 15]):
+            assert_known(results)
+
+
+def test_the_library_is_silent_and_leaves_signals_alone(make_solver):
+    before = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+    make_solver(n_jobs=2).solve(20, 152)
+    assert [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)] == before
+    assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    # The solver is never closed, and the script has no guard around its main code.
+    script = (
+        "import parallel_solver as p; s = p.Solver(n_jobs=2, timeout=0.5, memory='64M');"
+        "s.solve(50, 700); rows = s.sweep(range(1, 22)); [next(rows) for _ in range(500)]"
+    )
+    done = run("-c", script, command=[sys.executable])
+    assert done.stdout + done.stderr == ""
+
+
+def test_a_closed_solver_holds_no_descriptor():
+    def cycle():
+        with Solver(n_jobs=2) as solver:
+            solver.solve(20, 152, length=True)
+            assert_known(solver.sweep([12]))
+        return len(os.listdir("/dev/fd"))
+
+    assert cycle() >= cycle()

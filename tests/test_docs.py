@@ -1,0 +1,65 @@
+"""The examples in the README, the docs and the docstrings are true."""
+
+import doctest
+import importlib
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import FAST, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES = [p for p in sorted((ROOT / "parallel_solver").rglob("*.py")) if ">>> " in p.read_text()]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def timeless(text):
+    """Without what depends on the machine."""
+    return re.sub(r"( on \d+ workers)? in [\d.]+ m?s\b|\b\d\.\d{4,6}\b|\b[\d.]+e-0\d", "", text)
+
+
+def passes(test):
+    outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
+    return outcome.failed == 0
+
+
+@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
+def test_commands(page, tmp_path):
+    python = shlex.quote(sys.executable)
+    for block in blocks(page, "console"):
+        for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", block, re.MULTILINE):
+            command = command.replace(
+                "scripts/run scripts/", f"{python} {shlex.quote(str(ROOT))}/scripts/"
+            )
+            command = re.sub(
+                "scripts/run |parallel-solver ", f"{python} -m parallel_solver ", command
+            )
+            done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            same = doctest.OutputChecker().check_output
+            assert not shown or same(timeless(shown), timeless(done.stdout), doctest.ELLIPSIS), done
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda p: p.name)
+def test_python_examples(page):
+    text = "\n".join(blocks(page, "pycon"))
+    assert passes(doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0))
+
+
+@pytest.mark.parametrize("path", MODULES, ids=lambda path: path.name)
+def test_docstrings(path):
+    module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    assert doctest.testmod(module).failed == 0
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)

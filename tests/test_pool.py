@@ -1,0 +1,56 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parallel_solver import InputError, Pool
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers", "canonical"),
+    [
+        ("4", [1, 2, 3, 4], "4"),
+        ("1-4", [1, 2, 3, 4], "4"),
+        ("7, 2,5,3", [2, 3, 5, 7], "2,3,5,7"),
+        ("10-12", [10, 11, 12], "10-12"),
+        ("1-3x2", [1, 1, 2, 2, 3, 3], "1-3x2"),
+        ("5-5", [5], "5x1"),
+        ("5,5,1000000000", [5, 5, 10**9], "5x2,1000000000"),
+    ],
+)
+def test_notation(text, numbers, canonical):
+    pool = Pool.parse(text)
+    assert (list(pool.numbers), pool.text) == (numbers, canonical)
+
+
+@given(st.lists(st.integers(1, 12), min_size=1, max_size=64))
+def test_the_text_of_a_pool_reads_back(numbers):
+    assert list(Pool.parse(Pool(numbers).text).numbers) == sorted(numbers)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1-6x", "cannot read '1-6x'"),
+        ("", "cannot read ''"),
+        ("1,,2", "cannot read ''"),
+        ("0,3", "at least 1, not 0"),
+        ("1-6x0", "copies"),
+        ("6-1", "backwards"),
+        ("2.5", "whole number"),
+        ("2-66", "65 numbers"),
+        ("1-1000000000x9", "9,000,000,000 numbers"),
+        ("3,1000000001", "the limit is 1,000,000,000"),
+        ("9" * 5000, "100 digits"),
+    ],
+)
+def test_bad_pools(text, cause):
+    with pytest.raises(InputError, match=cause):
+        Pool.parse(text)
+
+
+def test_huge_pools_are_never_listed():
+    assert Pool.parse("1-1000000000000").size == Pool(range(1, 10**12 + 1)).size == 10**12
+    with pytest.raises(InputError, match="more than 1,000,000 numbers"):
+        Pool(itertools.count(2))
