@@ -48,6 +48,6 @@ def chunks(todo: list[Family], jobs: int) -> Iterator[Chunk]:
     start, seconds = 0, 0.0
     for stop, family in enumerate(todo, 1):
         seconds += family.seconds
-        if seconds >= target or stop == len(todo):
+        if stop == len(todo) or seconds + todo[stop].seconds > target:
             yield Chunk(start, [family.cases for family in todo[start:stop]], seconds)
             start, seconds = stop, 0.0

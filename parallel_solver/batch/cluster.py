@@ -98,7 +98,7 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
     away, and cancels nothing when it is aborted. This one fails, and cancels."""
 
     def __init__(self, client: Any) -> None:
-        super().__init__(client=client)
+        super().__init__(client=client, fifo_timeout="0ms")  # run tasks in the order given
         self._waiting: dict[Any, Callable[[Any], None]] = {}
         self._over = threading.Event()
 

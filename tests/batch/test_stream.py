@@ -91,9 +91,9 @@ def test_a_warm_sweep_starts_no_worker(make_solver):
 
 
 def test_leaving_early_stops_the_workers(make_solver):
-    solver = make_solver(n_jobs=2, engine="search", memory="100M")
+    solver = make_solver(n_jobs=2, engine="search")
     results = solver.solve_many([(12, 49), *((50, total) for total in range(700, 720))])
-    assert_known([next(results)])
+    assert assert_known([next(results)])[0].workers == 1
     results.close()
     assert_known([solver.solve(14, 60)])  # it would wait for ever behind those cases
 

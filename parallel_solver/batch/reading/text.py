@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import sys
 
 from parallel_solver.errors import InputError
@@ -11,6 +12,7 @@ MAX_FILE_BYTES = 1 << 30
 MAX_LINE = 100_000  # characters; JSON is exempt, as a whole array may be one line
 HEAD = 100  # lines in which to look for the shape of a file
 
+_COMMENT = re.compile(r"\s*(//|```|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))")
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -40,8 +42,8 @@ def check_lengths(lines: list[str]) -> None:
 
 
 def is_comment(line: str) -> bool:
-    """Whether a line is marked as a remark."""
-    return line.lstrip().startswith(("#", "//"))
+    """Whether a line is marked as a remark. A spreadsheet's #REF! or #### is a broken value."""
+    return _COMMENT.match(line) is not None
 
 
 def at_line(number: int, cause: object) -> InputError:
