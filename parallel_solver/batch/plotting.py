@@ -21,8 +21,8 @@ MAX_CELLS = 20_000_000
 
 # Blue against brown, and far apart in lightness, so that they differ for every kind of eye.
 OUTCOMES = {
-    Outcome.WIN: ("the player to move wins", "#8fcdf0"),
-    Outcome.LOSS: ("the player to move loses", "#8c3a00"),
+    Outcome.WIN: ("player to move wins", "#8fcdf0"),
+    Outcome.LOSS: ("player to move loses", "#8c3a00"),
     Outcome.DRAW: ("draw", "#999999"),
     Outcome.UNKNOWN: ("unknown", "#f0e442"),
 }
@@ -41,7 +41,7 @@ def draw(entries: list[Entry], file: IO[bytes], kind: str, openings_n: int | Non
     if openings_n and not choices:
         raise InputError(f"there are no results with all moves for n={openings_n}")
     heights = [_height(len(games)), *(_height(len(set(g.pool.numbers))) for g in choices[-1:])]
-    figure = Figure(figsize=(12, sum(heights)), layout="constrained")
+    figure = Figure(figsize=(13, sum(heights)), layout="constrained")
     panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     _outcomes(panels[0], entries, games, totals)
     if choices:
@@ -57,7 +57,8 @@ def _outcomes(axes: Axes, entries: list[Entry], games: list[Game], totals: list[
     labels = [str(game.pool.size) if plain else _name(game) for game in games]
     _grid(axes, cells, games, labels, totals, OUTCOMES)
     axes.set_ylabel("n (the pool is 1 to n)" if plain else "game")
-    axes.set_title(f"Can I Win: outcomes under the rule {', '.join(sorted(rules))}", loc="left")
+    under = f" under the rule {games[0].rule}" if len(rules) == 1 else ""
+    axes.set_title(f"Can I Win: outcomes{under}", loc="left")
 
 
 def _openings(axes: Axes, entries: list[Entry], totals: list[int]) -> None:
@@ -95,7 +96,7 @@ def _grid(
     axes.set_xlabel("total")
     present = set(cells.values())
     keys = [Patch(color=c, label=text) for value, (text, c) in legend.items() if value in present]
-    axes.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False)
+    axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def _ticks(axis: Any, labels: list[str], first: int, most: int) -> None:
