@@ -9,6 +9,7 @@ Copies of a number are used from the lowest bit up, so a position has one mask:
 """
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -67,10 +68,12 @@ class Position(NamedTuple):
                 f"{left:,} numbers are in play, and no proven rule gives all that was asked; "
                 f"the engines take at most {MAX_NUMBERS}"
             )
-        position = cls(question.pool, question.rule, question.total)
-        for number in question.used:
-            position = position.after(number)
-        return position
+        bits = bytearray(question.pool.size // 8 + 1)
+        for number, times in Counter(question.used).items() if question.used else ():
+            first = bisect_left(question.pool.numbers, number)
+            for bit in range(first, first + times):
+                bits[bit // 8] |= 1 << bit % 8
+        return cls(question.pool, question.rule, question.total, int.from_bytes(bits, "little"))
 
     @property
     def numbers(self) -> tuple[int, ...]:
@@ -123,7 +126,8 @@ class Position(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _left(pool: Pool, mask: int) -> tuple[tuple[int, ...], frozenset[int]]:
-    numbers = tuple(number for bit, number in enumerate(pool.numbers) if not mask >> bit & 1)
+    bits = reversed(f"{mask:0{pool.size}b}")
+    numbers = tuple(number for number, bit in zip(pool.numbers, bits, strict=True) if bit == "0")
     return numbers, frozenset(numbers)
 
 

@@ -4,6 +4,8 @@ proven rule? -> cache? -> choose an engine -> split by first move -> store -> Re
 """
 
 import time
+from contextlib import ExitStack
+from functools import cache
 
 from parallel_solver.engines import reuse, rules
 from parallel_solver.errors import LimitError
@@ -32,8 +34,8 @@ class Core:
         started = time.perf_counter()
         answer = self.shortcut(question)
         if isinstance(answer, Position):
-            with self.runner.lock:
-                answer = self._solve(question, answer)
+            with ExitStack() as turn:
+                answer = self._solve(question, answer, turn)
         return answer.to(question, time.perf_counter() - started)
 
     def shortcut(self, question: Question) -> Answer | Position:
@@ -56,12 +58,22 @@ class Core:
         if self.store:
             self.store.close()
 
-    def _solve(self, question: Question, position: Position) -> Answer:
-        until = moment(self.settings.timeout)
+    def _solve(self, question: Question, position: Position, turn: ExitStack) -> Answer:
         cases: list[Case] = []
 
+        @cache
+        def take_turn() -> float:
+            """Wait for other threads' solves. The timeout runs from then."""
+            turn.enter_context(self.runner.lock)
+            return moment(self.settings.timeout)
+
         def solve(position: Position, all_moves: bool = True) -> Moves:
-            cases.append(case := self._settle(position, all_moves, until))
+            case = Case(position, all_moves, self.store.load(position) if self.store else Moves())
+            cases.append(case)
+            if not case.answered:
+                until = take_turn()
+                with journal(self.store) as learn, Bar("solving") as bar:
+                    self.runner.settle(case, until, learn, bar if self.progress else None)
             if case.reason:
                 raise LimitError(case.reason)
             return case.known
@@ -74,13 +86,6 @@ class Core:
             return answer_of(cases[-1])
         source = next((case.engine for case in cases if case.engine != "cache"), "cache")
         return answer._replace(source=source, workers=max(case.workers for case in cases))
-
-    def _settle(self, position: Position, all_moves: bool, until: float) -> Case:
-        case = Case(position, all_moves, self.store.load(position) if self.store else Moves())
-        if not case.answered:
-            with journal(self.store) as learn, Bar("solving") as bar:
-                self.runner.settle(case, until, learn, bar if self.progress else None)
-        return case
 
 
 def answer_of(case: Case) -> Answer:

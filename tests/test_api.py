@@ -18,7 +18,7 @@ from parallel_solver import (
     SolverError,
     can_i_win,
 )
-from tests.support import assert_known, known, run
+from tests.support import FAST, assert_known, known, run
 
 WINS = [(10, 0), (5, 5), (5, 12), (7, 16), (12, 49), (19, 190), (20, 39)]
 LOSSES = [(10, 11), (10, 40), (10, 54), (20, 152), (20, 189), (20, 209), (20, 210)]
@@ -135,6 +135,29 @@ def test_one_solver_serves_several_threads(jobs, make_solver):
     with ThreadPoolExecutor(4) as threads:
         for results in threads.map(work, [14, 15, 16, 17, 14, 15]):
             assert_known(results)
+
+
+@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+def test_threads_that_need_much_memory_take_turns(make_solver):
+    solver = make_solver(n_jobs=1)
+
+    def outcomes(by_sweep):
+        totals = range(335, 347)
+        many = (next(solver.sweep([29], [t])) if by_sweep else solver.solve(29, t) for t in totals)
+        return [result.outcome for result in many]
+
+    with ThreadPoolExecutor(4) as threads:
+        found = list(threads.map(outcomes, [True, False] * 2))
+    assert found == [found[0]] * 4
+
+
+def test_a_script_may_end_with_a_sweep_unread():
+    script = (
+        "import parallel_solver as p; s = p.Solver(n_jobs=2, engine='search');"
+        "rows = s.solve_many([(12, 49), (50, 700), (50, 701)]); print(next(rows).outcome)"
+    )
+    done = run("-c", script, command=[sys.executable])
+    assert (done.stdout, done.stderr) == ("win\n", "")
 
 
 def test_the_library_is_silent_and_leaves_signals_alone(make_solver):

@@ -31,7 +31,8 @@ MEMORY_SHARE = 0.7  # Dask pauses a worker at 0.8 of its limit, and kills it at 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Make the cluster at this address joblib's backend."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report failures ourselves
+    for name in "distributed", "distributed.client", "tornado", "tornado.application", "asyncio":
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # we report failures ourselves
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except ValueError as error:
@@ -67,8 +68,7 @@ def scatter(
     # The chunk is no argument, or joblib would store it on one worker and lose it with that.
     reports = parallel(joblib.delayed(partial(_solve, settings, c))() for c in todo.values())
     try:
-        for report in reports:  # noqa: UP028 (`yield from` would close it, with a warning)
-            yield report
+        yield from filter(None, reports)
     except SolverError:
         raise
     except Exception as error:
@@ -128,7 +128,7 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
         if isinstance(out, SolverError):
             raise out
         if isinstance(out, BaseException):
-            raise WorkerError(f"lost the Dask cluster: {out!r}")
+            raise WorkerError("lost the Dask scheduler; the same command resumes from the cache")
         return super().retrieve_result_callback(out)
 
     def abort_everything(self, ensure_ready: bool = True) -> None:

@@ -9,7 +9,7 @@ from parallel_solver.engines.choice import estimate
 from parallel_solver.game import Question
 from parallel_solver.parallel.attempt import Case
 from parallel_solver.parallel.budget import Budget
-from parallel_solver.parallel.workers import can_start
+from parallel_solver.pool import MAX_NUMBERS
 from parallel_solver.position import Moves, Position
 from parallel_solver.result import Result
 from parallel_solver.solver import Core
@@ -94,7 +94,8 @@ def schedule(core: Core, todo: list[Family], budget: Budget) -> Schedule:
     run beside others or would keep one worker busy long after the rest had finished."""
     seconds = sum(family.seconds for family in todo)
     worth_it = core.settings.jobs is not None or seconds > core.runner.workers.startup_seconds
-    jobs = budget.jobs() if todo and worth_it and can_start() else 1
+    tasks = max(len(todo), MAX_NUMBERS * (seconds > SPLIT_SECONDS))  # or a task for each move
+    jobs = budget.jobs(tasks) if todo and worth_it else 1
     if jobs == 1:
         return Schedule(1, [], todo)
     plan = Schedule(jobs, [], [])

@@ -1,7 +1,7 @@
 """Runs chunks side by side on this machine's workers."""
 
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache, partial
 
 from parallel_solver.batch.chunks import Chunk, Report
@@ -19,23 +19,20 @@ def spread(
     """Yield each chunk's report as it comes. The workers share out `room` for their tables."""
     share = room // jobs
     settings = runner.settings._replace(jobs=1, memory=max(share + min(share, PROCESS_BYTES), 1))
-    todo, flag, failures = dict(todo), SharedArena(), 0
-    flag.take(1, 1)
-    try:
-        while todo:
-            flag.signal(stop=False)
-            tasks = [partial(_solve, flag.handle, settings, chunk) for chunk in todo.values()]
-            try:
-                with closing(runner.workers.run(tasks, jobs, partial(flag.signal, True))) as done:
-                    for number, report in filter(None, done):
-                        del todo[number]
-                        failures = 0
-                        yield number, report
-            except WorkerLostError:
-                if (failures := failures + 1) > RETRIES:
-                    raise keeps_dying(str(next(iter(todo.values())))) from None
-    finally:
-        flag.release()
+    todo, failures = dict(todo), 0
+    while todo:
+        if failures > RETRIES:
+            raise keeps_dying(str(next(iter(todo.values()))))
+        failures += 1
+        flag = SharedArena()
+        flag.take(1, 1)
+        tasks = [partial(_solve, flag.handle, settings, chunk) for chunk in todo.values()]
+        reports = runner.sweepers.run(tasks, jobs, partial(flag.signal, stop=True))
+        with suppress(WorkerLostError), closing(reports):
+            for number, report in filter(None, reports):
+                del todo[number]
+                failures = 1
+                yield number, report
 
 
 @cache

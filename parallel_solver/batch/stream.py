@@ -7,10 +7,10 @@ from typing import Any
 
 from parallel_solver.batch.chunks import Chunk, Report, chunks
 from parallel_solver.batch.meter import Meter
-from parallel_solver.batch.planning import Family, families, schedule, triage, windows
+from parallel_solver.batch.planning import Family, Schedule, families, schedule, triage, windows
 from parallel_solver.game import Question
 from parallel_solver.parallel.attempt import Case
-from parallel_solver.parallel.budget import TRIFLE_BYTES, Budget
+from parallel_solver.parallel.budget import Budget
 from parallel_solver.parallel.progress import Bar
 from parallel_solver.position import Position
 from parallel_solver.result import Result
@@ -18,6 +18,7 @@ from parallel_solver.solver import Core, answer_of
 from parallel_solver.store.journal import journal
 
 MOST_REMEMBERED = 1_000_000  # distinct cases, to know a duplicate by
+WARM_BYTES = 64 << 20  # that an idle worker may keep
 SLOW_SECONDS = 0.2  # a family that runs alone for this long saves each first move
 
 Steps = Generator[None, None, None]  # yields whenever more cases are finished
@@ -65,18 +66,25 @@ def _solve(core: Core, todo: list[Family], budget: Budget, meter: Meter) -> Step
         return
     plan = schedule(core, todo, budget)
     if plan.together:
-        from parallel_solver.batch.spread import spread
-
-        work = {chunk.number: chunk for chunk in chunks(plan.together, plan.jobs)}
-        try:
-            yield from _collect(
-                core, work, spread(core.runner, work, plan.jobs, budget.room), meter
-            )
-        finally:
-            if max(family.size for family in plan.together) > 8 * TRIFLE_BYTES:
-                with core.runner.lock:
-                    core.runner.workers.close()  # their warm tables are part of the budget
+        yield from _side_by_side(core, plan, budget, meter)
     yield from _one_by_one(core, plan.alone, meter)
+
+
+def _side_by_side(core: Core, plan: Schedule, budget: Budget, meter: Meter) -> Steps:
+    from parallel_solver.batch.spread import spread
+
+    runner, room = core.runner, budget.room
+    work = {chunk.number: chunk for chunk in chunks(plan.together, plan.jobs)}
+    largest = max(family.size for family in plan.together)
+    runner.lent += largest * plan.jobs
+    try:
+        yield from _collect(core, work, spread(runner, work, plan.jobs, room), meter)
+    finally:
+        runner.lent -= largest * plan.jobs
+        # Workers stay warm only if their tables are small. A search may outgrow its estimate.
+        searched = any(case.engine == "search" for f in plan.together for case in f.cases)
+        if not runner.lent and (plan.alone or searched or largest > WARM_BYTES):
+            runner.sweepers.close()
 
 
 def _dask_client() -> Any:

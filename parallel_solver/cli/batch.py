@@ -19,25 +19,27 @@ def command(
     file: str, all_moves: bool, out: str | None, scheduler: str | None, **options: Any
 ) -> int:
     """Solve the cases in FILE (- for standard input), and check any expected answers."""
-    mismatches = []
+    mismatches, checked = [], 0
     with common.open_core(**options) as core, text_output(out) as output:
         run = many.Run(core, scheduler)
         cases = read_cases(file, all_moves)
-        if cases.titles and not options["quiet"]:
-            common.say(
-                f"note: read as a title, not a case: line {', '.join(map(str, cases.titles))}"
-            )
+        if cases.titles:
+            lines = ", ".join(map(str, cases.titles))
+            common.say(f"note: read as a title, not as a case: line {lines}")
         questions = (entry.question for entry in cases.entries)
         with run.results(questions, len(cases.entries), repeats=True, rows_to=output) as results:
             write = many.writer(output, out, list(cases.extra_columns))
             for entry, result in zip(cases.entries, results, strict=True):
                 write(result, entry.extras)
+                checked += entry.checks(result)
                 if mismatch := entry.mismatch(result):
                     case = f"pool {entry.question.pool}, total {result.total}"
                     mismatches.append(f"line {entry.line}: {case}: {mismatch}")
     code = run.finish()
     for mismatch in mismatches:
         common.say(mismatch)
-    if mismatches:
-        common.say(f"{common.counted(len(mismatches), 'wrong expected answer')}")
+    if mismatches or not options["quiet"]:
+        checks = f"{common.counted(checked, 'expected answer')} checked, {len(mismatches):,} wrong"
+        carried = f"; columns carried through: {', '.join(cases.extra_columns)}"
+        common.say(checks + (carried if cases.extra_columns else ""))
     return common.FAILED if mismatches else code

@@ -24,6 +24,8 @@ from parallel_solver.values import parse_whole
 def command(pool: str, total: str, rule: str, second: bool, **options: Any) -> int:
     """Play a game against perfect play."""
     game = ask(Pool.parse(pool), parse_whole(total, "total", 0), (), rule, length=True)
+    if game.pool.size > MAX_NUMBERS and not game.rule.reuses:
+        raise InputError(f"play takes up to {MAX_NUMBERS} numbers, not {game.pool.size:,}")
     with common.open_core(**options) as core:
         try:
             _Match(core, game, second).play()
@@ -109,7 +111,7 @@ class _Match:
         except InputError:
             return "Type a number from the pool, or hint, undo or quit."
         if not self._is_free(number):
-            return f"{number} is not in the pool."
+            return f"{number} is {'used up' if number in self._moves else 'not in the pool'}."
         self._moves.append(number)
         return None
 
@@ -132,5 +134,5 @@ class _Match:
         pool = self._game.pool
         taken = Counter(() if self._game.rule.reuses else self._moves)
         if pool.size > MAX_NUMBERS:
-            return f"{pool}{' without ' if taken else ''}{' '.join(map(str, sorted(taken)))}"
+            return str(pool)
         return " ".join(map(str, (Counter(pool.numbers) - taken).elements()))

@@ -14,7 +14,7 @@ from parallel_solver.values import format_seconds, parse_whole
 @click.command("solve")
 @click.argument("pool")
 @click.argument("total")
-@click.option("--used", default="", metavar="3,7", help="Numbers that are picked already.")
+@click.option("--used", multiple=True, metavar="3,7", help="Numbers that are picked already.")
 @common.all_moves_option
 @click.option("--length", is_flag=True, help="Find the game's length, and a best line.")
 @common.rule_option
@@ -23,7 +23,7 @@ from parallel_solver.values import format_seconds, parse_whole
 def command(
     pool: str,
     total: str,
-    used: str,
+    used: tuple[str, ...],
     all_moves: bool,
     length: bool,
     rule: str,
@@ -34,7 +34,8 @@ def command(
 
     POOL is n, for the numbers 1 to n, or a list such as 2,3,5,7 or 10-20 or 1-6x4.
     """
-    picked = [parse_whole(part, "each used number", 1) for part in used.replace(",", " ").split()]
+    parts = " ".join(used).replace(",", " ").split()
+    picked = [parse_whole(part, "each used number", 1) for part in parts]
     numbers, goal = Pool.parse(pool), parse_whole(total, "total", 0)
     question = ask(numbers, goal, picked, rule, all_moves, length)
     with common.open_core(**options) as core:

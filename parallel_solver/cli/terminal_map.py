@@ -27,4 +27,6 @@ def terminal_map(results: list[Result]) -> str:
             if row := "".join(marks.get(total, " ") for total in band).rstrip():
                 lines.append(f"{name:>{margin}} {row}")
         lines.append("")
+    if totals and totals[-1] - totals[0] >= len(totals):
+        lines.append(f"The totals have gaps: {' '.join(map(str, totals[:6]))} ... {totals[-1]}")
     return "\n".join([*lines, "The first player:  . wins   # loses   = draws   ? unknown"])

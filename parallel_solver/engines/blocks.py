@@ -1,7 +1,7 @@
 """The main engine: the memoized depth-first search, with a whole block of positions as a node.
 
 The memo is a state byte for each live block, then a slot for each. Any number of processes
-may work on one memo. A block is claimed only once it can be solved without more searching.
+may work on one memo: the one that claims a block solves it.
 """
 
 import os
@@ -31,7 +31,11 @@ def _shape(kernel: str, numbers: tuple[int, ...]) -> Any:
 
 
 class Table(Memo):
-    """Keeps every block that it solves."""
+    """Keeps every block that it solves.
+
+    A block is claimed only once its children are done, so work that is stopped leaves no claim
+    behind, and the table can go on to another position.
+    """
 
     def __init__(self, plan: Plan, memory: Memory) -> None:
         super().__init__(plan)
@@ -115,7 +119,8 @@ class Ring(Table):
 
     Block i takes the slot of block i - slots, whose last parent is at most `reach` later. So
     the slot is free once every block up to i - slots + reach is done. Blocks are claimed in
-    order, so the earliest unfinished one never waits.
+    order, so the earliest unfinished one never waits. A ring that was stopped may hold claims,
+    and is never used again.
     """
 
     def __init__(self, plan: Plan, memory: Memory) -> None:

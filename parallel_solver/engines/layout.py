@@ -57,12 +57,15 @@ class Layout:
 
     @cached_property
     def reach(self) -> int:
-        """In level order, the most places that any block comes after one of its children.
-
-        The earliest child lacks the smallest high number. If that child is dead, all are.
-        """
-        index = self.index
-        return max((at - index.get(b & (b - 1), at) for b, at in index.items()), default=0)
+        """In level order, the most places that any block comes after one of its children."""
+        most, index = 0, self.index
+        for block, at in index.items():
+            # A level descends by mask, so the earliest child lacks the smallest number it can.
+            rest = block
+            while rest and block ^ (rest & -rest) not in index:
+                rest &= rest - 1
+            most = max(most, at - index[block ^ (rest & -rest)])
+        return most
 
 
 def most_reach(high: int) -> int:

@@ -23,8 +23,10 @@ def proven(question: Question) -> Answer | None:
         # Every number is needed, in any order, and the last one hits the total exactly.
         moves_last = (question.pool.size - len(question.used)) % 2 == 1
         return _whole_pool(question, Outcome.of(moves_last == question.rule.hit_wins))
-    answer = _at_once(question)
-    if not answer and question.pool.standard and question.rule is Rule.REACH and not question.used:
+    if question.rule is not Rule.REACH:
+        return None
+    answer = _at_once(question) or _in_two(question)
+    if not answer and question.pool.standard and not question.used:
         answer = _standard_opening(question)
     return answer
 
@@ -52,12 +54,12 @@ def _whole_pool(question: Question, outcome: Outcome) -> Answer:
 
 
 def _at_once(question: Question) -> Answer | None:
-    """The largest number reaches the total, under a rule where that wins.
+    """The largest number reaches the total.
 
     No smaller number that falls short wins as well: the opponent would take the largest.
     """
     remaining = question.remaining
-    if not question.rule.pass_wins or question.pool.numbers[-1] < remaining:
+    if question.pool.numbers[-1] < remaining:
         return None
     largest = next(_unused(question, descending=True))
     if largest < remaining:
@@ -78,29 +80,38 @@ def _at_once(question: Question) -> Answer | None:
     return answer._replace(plies=1, best_line=answer.wins[:1], move_lengths=table)
 
 
-def _standard_opening(question: Question) -> Answer | None:
-    """Rules for the first move of the pool 1..n under `reach`, with n < total < its sum."""
-    n, total = question.pool.size, question.total
-    line: tuple[int, ...]
-    if total == n + 1:
-        # No first move gets there. The opponent does: with n, or after n with anything.
-        answer, line = Answer(Outcome.LOSS), (1, n)
-    elif n % 2 == 0 and total % (n + 1) == 0:
-        # The opponent answers x with n+1-x, which differs from x because n+1 is odd. Each
-        # round adds n+1, and no single number does, so the opponent is the one to get there.
-        return None if question.length else Answer(Outcome.LOSS)
-    elif total <= 2 * n and not question.all_moves:
-        # Picking total-n-1, which is below n, leaves the opponent n+1 short: the case above.
-        move = total - n - 1
-        answer, line = Answer(Outcome.WIN, (move,)), (move, 2 if move == 1 else 1, n)
-    else:
+def _in_two(question: Question) -> Answer | None:
+    """No number reaches the total, but the smallest and the largest together do.
+
+    The opponent then answers any move with the largest number, or that with any other.
+    """
+    if 2 * question.pool.numbers[-1] < question.remaining:
+        return None
+    line = next(_unused(question)), next(_unused(question, descending=True))
+    if sum(line) < question.remaining:
         return None
     if not question.length:
-        return answer
+        return Answer(Outcome.LOSS)
     table = None
     if question.all_moves:
         table = tuple(MoveLength(move, Outcome.LOSS, 2) for move in _moves(question))
-    return answer._replace(plies=len(line), best_line=line, move_lengths=table)
+    return Answer(Outcome.LOSS, plies=2, best_line=line, move_lengths=table)
+
+
+def _standard_opening(question: Question) -> Answer | None:
+    """Rules for the first move of the pool 1..n under `reach`, with n+1 < total < its sum."""
+    n, total = question.pool.size, question.total
+    if n % 2 == 0 and total % (n + 1) == 0 and not question.length:
+        # The opponent answers x with n+1-x, which differs from x because n+1 is odd. Each
+        # round adds n+1, and no single number does, so the opponent is the one to get there.
+        return Answer(Outcome.LOSS)
+    if total <= 2 * n and not question.all_moves:
+        # Picking total-n-1, which is below n, leaves the opponent n+1 short with n unused:
+        # a loss in two.
+        move = total - n - 1
+        answer, line = Answer(Outcome.WIN, (move,)), (move, 2 if move == 1 else 1, n)
+        return answer._replace(plies=3, best_line=line) if question.length else answer
+    return None
 
 
 def _unused(question: Question, descending: bool = False) -> Iterator[int]:

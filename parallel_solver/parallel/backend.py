@@ -32,9 +32,9 @@ class PoolBackend(ParallelBackendBase):  # type: ignore[misc]
         future: Future[Any]
         try:
             future = self._executor.submit(func)
-        except _LOST as error:
+        except RuntimeError as error:  # the pool is broken or shut down, or Python is exiting
             future = Future()
-            future.set_exception(error)
+            future.set_exception(BrokenExecutor(error))
         future.add_done_callback(callback)
         return future
 

@@ -4,7 +4,7 @@ import os
 import resource
 import sys
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 
 from parallel_solver.parallel.workers import import_joblib
@@ -24,9 +24,13 @@ _CGROUPS = {
 class Budget:
     """The memory for one case: the user's limit or what is available, whichever is less."""
 
-    def __init__(self, settings: Settings, held: int, release: Callable[[], None]) -> None:
-        """`held` bytes were granted before and can be used again, or given up with `release`."""
-        self._limit = settings.memory or sys.maxsize
+    def __init__(
+        self, settings: Settings, lent: int, held: int, release: Callable[[], None]
+    ) -> None:
+        """`lent` bytes are in use by a sweep's workers. `held` bytes were granted before, and
+        can be used again or given up with `release`."""
+        self._limit = max((settings.memory or sys.maxsize) - lent, 0)
+        self._room: int | None = None
         self._asked, self._held, self._release = settings.jobs or 0, held, release
         self.most_jobs = self._asked if self._asked > 0 else os.cpu_count() or 1
 
@@ -36,23 +40,27 @@ class Budget:
             return wanted
         return min(wanted, self.room)
 
-    @cached_property
+    @property  # not cached_property, whose one lock on Python 3.11 would deadlock with release()
     def room(self) -> int:
         """The bytes for tables, once the processes themselves are allowed for."""
-        self._release()
-        total = min(self._limit, available())
-        processes = 1 if self.most_jobs == 1 else self.most_jobs + 1
-        return total - min(processes * PROCESS_BYTES, total // 2)
+        if self._room is None:
+            self._release()
+            total = min(self._limit, available())
+            processes = 1 if self.most_jobs == 1 else self.most_jobs + 1
+            self._room = total - min(processes * PROCESS_BYTES, total // 2)
+        return self._room
 
-    def jobs(self, size: int = 0) -> int:
-        """The workers asked for. By default: one for each core that fits beside `size` bytes."""
-        if self._asked > 0:
-            return self._asked
-        cores: int = import_joblib().cpu_count()
-        if self._asked:
-            return max(cores + 1 + self._asked, 1)
+    def jobs(self, tasks: int, size: int = 0) -> int:
+        """One worker for each core, or as many as were asked for; but no more than there are
+        tasks, or than fit beside `size` bytes. Whoever asks for several gets at least two."""
+        # A daemonic process, such as another pool's worker, may have no children.
+        if self._asked == 1 or import_module("multiprocessing").current_process().daemon:
+            return 1
+        wanted = self._asked
+        if wanted <= 0:
+            wanted = max(import_joblib().cpu_count() + min(wanted + 1, 0), 1)
         beside = min(self._limit - size, available() - max(size - self._held, 0))
-        return max(min(cores, beside // PROCESS_BYTES - 1), 1)
+        return min(wanted, max(min(tasks, beside // PROCESS_BYTES - 1), 2 if self._asked else 1))
 
 
 def available() -> int:

@@ -1,10 +1,12 @@
 """Takes cases through their plans, and owns the memory and the workers that they use."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from parallel_solver.engines.choice import choose, open_memo
 from parallel_solver.engines.kernels import kernel_name
@@ -14,13 +16,7 @@ from parallel_solver.parallel.arena import Arena
 from parallel_solver.parallel.attempt import Attempt, Case, Display, Learn
 from parallel_solver.parallel.budget import Budget
 from parallel_solver.parallel.watch import OutOfTimeError, moment, watch
-from parallel_solver.parallel.workers import (
-    RETRIES,
-    WorkerLostError,
-    Workers,
-    can_start,
-    keeps_dying,
-)
+from parallel_solver.parallel.workers import RETRIES, WorkerLostError, Workers, keeps_dying
 from parallel_solver.position import Position
 from parallel_solver.settings import Settings
 
@@ -34,16 +30,29 @@ class Runner:
     def __init__(self, settings: Settings, stopped: Callable[[], object] | None = None) -> None:
         self.settings, self.stopped = settings, stopped
         self.kernel = kernel_name()
-        self.workers = Workers()
+        self._inherited: list[object] = []
+        self._start_empty()
+        _runners.add(self)
+
+    def _start_empty(self) -> None:
+        self.workers = Workers()  # for the split
+        self.sweepers = Workers()  # for sweeps, so that a solve never queues behind one
+        self.lent = 0  # the memory that the sweepers' tables may take
         self.lock = threading.RLock()
         self._private = Arena()
         self._shared: SharedArena | None = None
         self._open: tuple[Plan, Attempt] | None = None
 
+    def disown(self) -> None:
+        """In a forked child, the workers and shared memory are the parent's. Using them or
+        freeing them would wreck its work, so they are only kept from the garbage collector."""
+        self._inherited += [self.workers, self.sweepers, self._shared]
+        self._start_empty()
+
     def budget(self) -> Budget:
         """The memory that a case may use now."""
         held = self._private.size + (self._shared.size if self._shared else 0)
-        return Budget(self.settings, held, self.release)
+        return Budget(self.settings, self.lent, held, self.release)
 
     def settle(
         self,
@@ -95,6 +104,7 @@ class Runner:
         """End the workers and free the memory. The runner can still be used afterwards."""
         with self.lock:
             self.workers.close()
+            self.sweepers.close()
             self.release()
 
     def _plans(self, case: Case) -> list[Plan]:
@@ -138,7 +148,10 @@ class Runner:
         for _ in range(1 + RETRIES):
             try:
                 attempt = self._attempt(plan)
-                return attempt.settle(case, min(until, moment(plan.patience)), learn, display)
+                attempt.settle(case, min(until, moment(plan.patience)), learn, display)
+                if case.answered:
+                    return
+                raise WorkerLostError  # as good as: a worker could not reach the memo
             except (OutOfTimeError, LimitError):
                 raise
             except BaseException as error:
@@ -153,7 +166,7 @@ class Runner:
             return self._open[1]
         self._open = None
         worth_it = self.settings.jobs is not None or plan.seconds > self.workers.startup_seconds
-        jobs = self.budget().jobs(plan.size) if worth_it and can_start() else 1
+        jobs = self.budget().jobs(len(plan.position.moves), plan.size) if worth_it else 1
         attempt = self._here(plan) if jobs == 1 else self._on_workers(plan, jobs)
         self._open = plan, attempt
         return attempt
@@ -173,6 +186,17 @@ class Runner:
         self._shared = self._shared or SharedArena()
         memo = open_memo(plan, self._shared.take(plan.size, plan.zeroed))
         return Attempt(plan, memo, jobs, partial(split, self.workers, jobs, self._shared, plan))
+
+
+_runners: WeakSet[Runner] = WeakSet()
+
+
+def _after_fork() -> None:
+    for runner in _runners:
+        runner.disown()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def _in_turn(

@@ -99,6 +99,7 @@ class SharedArena(Arena):
         self._mapping.signal(stop)
 
     def _allocate(self, size: int) -> Memory:
+        self._owner = os.getpid()
         descriptor, path = _create(size + 1)
         try:
             os.ftruncate(descriptor, size + 1)
@@ -110,6 +111,8 @@ class SharedArena(Arena):
         return self._mapping.memory(size)
 
     def _free(self, memory: Memory) -> None:
+        if os.getpid() != self._owner:  # we are a forked child, and it is the parent's
+            return
         # A forked worker has a copy of the descriptor, so closing ours would free nothing.
         with suppress(AttributeError, OSError):
             self._mapping.madvise(mmap.MADV_REMOVE, self._mapping.start, self.handle.size)
@@ -117,8 +120,7 @@ class SharedArena(Arena):
         del self._mapping
 
     def __del__(self) -> None:
-        if self._memory is not None:
-            _close(self._mapping.descriptor, self.handle.path)
+        self.release()
 
 
 def _create(size: int) -> tuple[int, str]:

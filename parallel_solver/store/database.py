@@ -28,6 +28,8 @@ FAULTS = (sqlite3.Error, OSError)
 
 def is_damage(error: Exception) -> bool:
     """Whether the database's contents are at fault, rather than its disk or its locks."""
+    if isinstance(error, sqlite3.ProgrammingError):
+        return False
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
     damaged = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
     return isinstance(error, sqlite3.Error) and code in (*damaged, sqlite3.SQLITE_CONSTRAINT)

@@ -28,8 +28,10 @@ def opened(directory: Path) -> Iterator[Database]:
         with Database(directory / FOLDER) as database:
             yield database
     except FAULTS as error:
-        state = "is corrupt" if is_damage(error) else "cannot be used"
-        raise CacheError(f"the cache at {directory} {state}: {error}") from None
+        state = f"cannot be used: {error}"
+        if is_damage(error):
+            state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"
+        raise CacheError(f"the cache at {directory} {state}") from None
 
 
 def exists(directory: Path) -> bool:

@@ -126,6 +126,19 @@ def test_losing_the_cluster_is_an_error(lost, tmp_path, monkeypatch):
             next(results)
 
 
+def test_the_command_reports_a_lost_scheduler_in_one_line(tmp_path):
+    with (
+        running_cluster(tmp_path) as client,
+        started("sweep", "--n", 50, "--total", 700, "--scheduler", client.address) as process,
+    ):
+        wait_for(lambda: busy(client))
+        client.process.kill()
+        _, errors = process.communicate(timeout=120)
+    assert process.returncode == 1
+    assert errors.startswith("error: ")
+    assert errors.count("\n") == 1
+
+
 def test_an_unreachable_scheduler_is_an_error(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf:

@@ -1,4 +1,6 @@
+import functools
 import itertools
+import time
 
 import psutil
 import pytest
@@ -8,7 +10,7 @@ from parallel_solver.batch import planning
 from parallel_solver.engines import blocks, sizing
 from parallel_solver.game import ask
 from parallel_solver.position import Position
-from tests.support import FAST, RULES, assert_known, known, reference, workers_of
+from tests.support import FAST, RULES, alive, assert_known, known, reference, workers_of
 
 
 def cases(results):
@@ -90,12 +92,27 @@ def test_a_warm_sweep_starts_no_worker(make_solver):
     assert set(workers_of(psutil.Process())) <= before
 
 
-def test_leaving_early_stops_the_workers(make_solver):
+def test_a_solve_passes_an_open_sweep_and_leaving_that_stops_its_workers(make_solver):
+    before = set(workers_of(psutil.Process()))
     solver = make_solver(n_jobs=2, engine="search")
     results = solver.solve_many([(12, 49), *((50, total) for total in range(700, 720))])
     assert assert_known([next(results)])[0].workers == 1
+    sweepers = set(workers_of(psutil.Process())) - before
+    assert_known([solver.solve(14, 60)])
     results.close()
-    assert_known([solver.solve(14, 60)])  # it would wait for ever behind those cases
+    assert len(sweepers) == 2
+    assert not any(map(alive, sweepers))
+
+
+def test_closing_does_not_wait_for_tasks_too_large_for_the_pipe(make_solver):
+    solver = make_solver(n_jobs=2)
+    solver.solve(12, 49)
+    workers = solver._core.runner.workers
+    tasks = [int, *[functools.partial(time.sleep, 100)] * 2, functools.partial(len, bytes(10**6))]
+    results = workers.run(tasks, 2, workers.close)
+    assert next(results) == 0
+    results.close()
+    assert_known([solver.solve(12, 49)])
 
 
 def test_closing_the_solver_ends_its_sweeps():

@@ -20,6 +20,9 @@ def test_wrong_expectations_are_reported_by_line():
     done = run("batch", DATA / "inputs/wrong-expected.csv", "--quiet", code=1)
     assert re.findall(r"line (\d+)", done.stderr) == ["2", "3", "4", "5"]
     assert len(rows(done.stdout)) == 6
+    assert "6 expected answers checked, 4 wrong" in done.stderr
+    unchecked = run("batch", "-", stdin="n,total,guess\n10,11,true\n").stderr
+    assert "0 expected answers checked, 0 wrong; columns carried through: guess" in unchecked
     wrong_moves = "n,total,winning_moves\n20,39,9 18\n20,39,18\n"
     assert "line 3" in run("batch", "-", "--all-moves", stdin=wrong_moves, code=1).stderr
 

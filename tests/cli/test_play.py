@@ -14,7 +14,7 @@ def test_hint_undo_and_bad_entries():
     output = run("play", 10, 40, stdin=entries).stdout
     assert "There is nothing to undo." in output
     assert "11 is not in the pool." in output
-    assert "3 is not in the pool." in output
+    assert "3 is used up." in output
     assert output.count("Type a number from the pool") == 2
     assert "Every move loses" in output
     assert output.count("Pool: 1 2 3 4 5 6 7 8 9 10\nSum: 0 of 40") == 2
@@ -27,7 +27,8 @@ def test_endings():
     assert run("play", 10, 9, "--rule", "exact", stdin="10\n").stdout.endswith("I win.\n")
     assert run("play", 2, 9, "--second", stdin="2\n").stdout.endswith("a draw.\n")
     assert "I pick 1." in run("play", 10, 100, "--rule", "reuse", "--second").stdout
-    assert "cannot play" in run("play", 99, 999, code=3).stderr
+    assert "up to 64 numbers" in run("play", 70, 100, code=2).stderr
+    assert "cannot play" in run("play", 50, 700, "--timeout", 0.1, code=3).stderr
 
 
 def test_the_computer_always_makes_a_best_move(monkeypatch, capsys):
@@ -42,7 +43,7 @@ def test_the_computer_always_makes_a_best_move(monkeypatch, capsys):
         command.main(arguments + ["--second"] * second, standalone_mode=False)
         output = capsys.readouterr().out
         numbers, remaining, has_won = left_after(pool, (), rule), total, False
-        for mine, yours in re.findall(r"I pick (\d+)|Your move: (\d+)\n(?!\d+ is not)", output):
+        for mine, yours in re.findall(r"I pick (\d+)|Your move: (\d+)\n(?!\d+ is )", output):
             move, values = int(mine or yours), move_values(numbers, remaining, rule)
             if mine:
                 assert values[move] == best(values)

@@ -19,6 +19,8 @@ from tests.support import FAST, KERNELS, run
             "10 40 --used 3,7 --jobs 2",
             "the player to move wins by picking 6 (solved by blocks on 2",
         ),
+        ("10 40 --used 3 --used 7", "after 3 and 7"),
+        ("70 100 --used 29", "the player to move loses"),
         ("5 50", "a draw, because the whole pool sums to only 15"),
         (
             "1-6x4 31 --rule exact --all-moves",

@@ -1,13 +1,15 @@
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from parallel_solver import Pool
 from parallel_solver.engines import sizing
 from parallel_solver.engines.layout import Layout, count_live, most_reach
 from parallel_solver.game import ask
-from parallel_solver.position import Ending, Position
-from tests.support import FAST, KERNELS, assert_known, positions, reference
+from parallel_solver.position import Deadline, Ending, Position
+from tests.support import FAST, KERNELS, assert_known, move_values, positions, reference
 
 
 @pytest.mark.parametrize("jobs", [2, 4])
@@ -20,7 +22,8 @@ def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
 
 @pytest.mark.parametrize("jobs", [1, 2, 3])
 @pytest.mark.parametrize("kernel", KERNELS)
-def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver):
+def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch):
+    monkeypatch.setattr("parallel_solver.parallel.budget.PROCESS_BYTES", 25_000)  # so that 3 fit
     n, memory = 21, 200_000
     solver = make_solver(kernel, engine="blocks", n_jobs=jobs, memory=memory, cache=True)
     table = sizing.table(Position.of(ask(n, 170)), kernel)
@@ -44,18 +47,30 @@ def test_variants_level_by_level(rule, make_solver):
     assert found.move_lengths == expected.move_lengths is not None
 
 
+def test_a_ring_keeps_light_children_that_hit_the_total_at_the_deadline(make_solver):
+    pool = Pool.parse("1x3,2x4,3x4,4x5,5x2,6x4,7x2,8")
+    solver = make_solver(memory="500K", n_jobs=1)
+    found = solver.solve(pool, 13, rule="exact", all_moves=True, length=True)
+    values = move_values(pool.numbers, 13, "exact")
+    assert list(found.move_lengths) == [(move, *values[move]) for move in sorted(values)]
+
+
 def test_the_table_is_preferred_whenever_it_fits():
     table = sizing.table(Position.of(ask(30, 340)), KERNELS[0])
     assert sizing.fit(table, lambda wanted: min(wanted, table.size), 2) == table
     assert sizing.fit(table, lambda wanted: min(wanted, table.size // 10), 2) is None
 
 
-@given(positions(most=12, rules=["reach", "exact", "misere"]))
-def test_live_blocks_are_counted_and_ordered(position):
+@settings(max_examples=400)
+@given(
+    positions(most=12, rules=["reach", "exact", "misere"]),
+    st.none() | st.builds(Deadline, st.integers(1, 5), st.booleans()),
+)
+def test_live_blocks_are_counted_and_ordered(position, deadline):
     pool, total, used, rule = position
     if sum(pool) < total:
         return
-    at = Position.of(ask(pool, total, used, rule))
+    at = Position.of(ask(pool, total, used, rule))._replace(deadline=deadline)
     layout = Layout(at.numbers, at.ending(), 1, by_level=True)
     assert len(layout.blocks) <= count_live(at.numbers, at.ending(), 1)
     gaps = [

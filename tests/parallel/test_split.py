@@ -21,6 +21,11 @@ def test_small_work_stays_in_process_unless_jobs_are_asked_for(make_solver):
     assert make_solver(n_jobs=2).solve(10, 11).workers == 0
 
 
+def test_there_are_no_more_workers_than_moves_or_than_fit_the_budget(make_solver):
+    assert make_solver(n_jobs=1000).solve([2, 3, 3, 4, 4], 11).workers == 3
+    assert make_solver(n_jobs=16, memory="200M").solve(20, 152).workers == 2
+
+
 def test_the_first_winning_move_stops_the_rest_and_the_pool_stays_warm(make_solver):
     solver = make_solver(engine="reference", n_jobs=2)
     solver.solve(5, 12)
@@ -50,7 +55,9 @@ def test_without_memfd_a_temporary_file_is_shared_and_removed(make_solver, monke
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     solver = make_solver(n_jobs=2)
     assert_known([solver.solve(24 if FAST else 18, 151, all_moves=True)])
-    assert list(tmp_path.glob("parallel-solver-*"))
+    (file,) = tmp_path.glob("parallel-solver-*")
+    file.unlink()  # as a cleaner of temporary files might
+    assert_known([solver.solve(18, 79)])
     solver.close()
     assert not list(tmp_path.glob("parallel-solver-*"))
 
@@ -59,6 +66,26 @@ def test_inside_another_pools_worker_it_solves_in_process():
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         script = "__import__('parallel_solver').Solver(cache=False, n_jobs=2).solve(12, 49)"
         assert assert_known([pool.apply(eval, [script])])[0].workers == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("daemon", [True, False])
+def test_a_forked_child_leaves_the_parents_workers_and_table_alone(daemon, make_solver):
+    solver = make_solver(n_jobs=2, block_numbers=8)
+    results = solver.sweep([16, 17], all_moves=True)
+    solver.solve(18, 79)
+    next(results)
+
+    def solve_in_the_child():
+        assert_known([solver.solve(16, 101)])
+        solver.close()
+
+    child = multiprocessing.get_context("fork").Process(target=solve_in_the_child, daemon=daemon)
+    child.start()
+    assert_known(solver.solve(18, total, all_moves=True) for total in range(100, 110))
+    child.join()
+    assert child.exitcode == 0
+    assert_known(results)
 
 
 def test_closing_ends_the_workers():

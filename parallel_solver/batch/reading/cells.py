@@ -15,13 +15,14 @@ NAMES = {
         *("maxinteger", "maxint", "max", "maxn", "maxnumber"),
     ),
     "total": ("total", "desiredtotal", "target", "targettotal", "goal"),
-    "used": ("used", "usednumbers", "taken", "picked"),
+    "used": ("used", "usednumbers", "usedmoves", "taken", "picked"),
     "pool": ("pool",),
-    "rule": ("rule",),
+    "rule": ("rule", "rules"),
     "moves": ("winningmoves",),
     "expected": (
         *("expected", "expectedoutput", "expectedoutcome", "expectedanswer", "expectedresult"),
-        *("expect", "output", "answer", "result", "caniwin", "canwin", "outcome"),
+        *("expectedvalue", "expectedwin", "expect", "exp", "firstplayerwins"),
+        *("output", "answer", "result", "caniwin", "canwin", "outcome"),
     ),
 }
 FIELDS = {spelling: field for field, spellings in NAMES.items() for spelling in spellings}

@@ -29,9 +29,14 @@ class Entry(NamedTuple):
     expected_moves: tuple[int, ...]
     extras: tuple[tuple[str, str], ...]
 
+    def checks(self, result: Result) -> bool:
+        """Whether the file expects something that the result can be held to."""
+        expects = self.expected not in (None, cells.ANYTHING) or bool(self.expected_moves)
+        return expects and result.outcome is not Outcome.UNKNOWN
+
     def mismatch(self, result: Result) -> str | None:
         """How a result differs from what the file expects, if it does."""
-        if result.outcome is Outcome.UNKNOWN:
+        if not self.checks(result):
             return None
         if self.expected and result.outcome not in self.expected:
             wanted = " or ".join(o for o in Outcome if o in self.expected)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from parallel_solver.batch.reading import cells
 from parallel_solver.batch.reading.entries import CaseFile, is_header
-from parallel_solver.batch.reading.text import at_line, check_lengths, is_comment
+from parallel_solver.batch.reading.text import at_line, check_lengths, is_comment, looks_like_case
 from parallel_solver.errors import InputError
 from parallel_solver.values import shown
 
@@ -26,13 +27,10 @@ def read(lines: list[str], cases: CaseFile) -> None:
     rows: list[Row] = []
     for number, line in enumerate(lines, 1):
         if is_comment(line):
-            words = _split(line.lstrip("#/ \t"))
-            if (
-                not rows
-                and is_header(words)
-                and all(cells.spelling(w) in cells.FIELDS for w in words)
-            ):
-                names = words
+            words = re.findall(r"\w+", line)
+            known = list(takewhile(lambda word: cells.spelling(word) in cells.FIELDS, words))
+            if not rows and is_header(known):
+                names = known
         elif row := _split(line.partition(" #")[0]):
             if rows or re.match(r"[-+]?[0-9]", cells.tidy(row[0])):
                 rows.append((number, row))
@@ -58,7 +56,9 @@ def _split(line: str) -> list[str]:
 
 def _check_title(number: int, line: str, row: list[str]) -> None:
     """A line above the cases is a title, unless it may be a header or a broken case."""
-    if len(row) == 2 or (len(row) == 3 and " ".join(row) != " ".join(line.split())):
+    in_words = row == line.split()
+    named = len(row) <= 3 and any(w.isdigit() or cells.spelling(w) in cells.FIELDS for w in row)
+    if looks_like_case(line) or (len(row) > 1 and (named or (len(row) <= 3 and not in_words))):
         raise at_line(number, f"{shown(line)} is neither a case nor a known header; {_HINT}")
 
 

@@ -4,7 +4,13 @@ import re
 
 from parallel_solver.batch.reading import cells
 from parallel_solver.batch.reading.entries import CaseFile
-from parallel_solver.batch.reading.text import HEAD, at_line, check_lengths, is_comment
+from parallel_solver.batch.reading.text import (
+    HEAD,
+    at_line,
+    check_lengths,
+    is_comment,
+    looks_like_case,
+)
 from parallel_solver.values import shown
 
 _NAME = re.compile(r"(?:^|[,;]\s*|\s)([A-Za-z]\w*(?: output| total)?)\s*[=:]\s*", re.IGNORECASE)
@@ -32,9 +38,9 @@ def read(lines: list[str], cases: CaseFile) -> None:
         explaining = text.lower().startswith("explanation") or (
             explaining and not labelled and not found
         )
+        if not found and (looks_like_case(text) or ((case or cases.entries) and not explaining)):
+            raise at_line(number, f"expected n and total as `name = value`, not {shown(text)}")
         if not found and not explaining:
-            if case or cases.entries or re.match(r"[0-9]+\W+[0-9]", text):
-                raise at_line(number, f"expected `name = value`, not {shown(text)}")
             cases.titles.append(number)
         for name, value in found:
             if name in case and name != "expected":
@@ -43,8 +49,8 @@ def read(lines: list[str], cases: CaseFile) -> None:
             elif name in case:
                 raise at_line(number, "this is a second expected answer for one case")
             start, case[name] = start if case else number, value
-            if name == "expected" and value == "" and number < len(lines):
-                case[name], lines[number] = lines[number], ""  # the answer is on the next line
+            if not value and name != "used" and number < len(lines):
+                case[name], lines[number] = lines[number], ""  # the value is on the next line
     if case:
         _add(cases, start, case)
 

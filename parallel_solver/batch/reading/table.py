@@ -4,12 +4,19 @@ import csv
 import re
 from collections.abc import Iterator
 
+from parallel_solver.batch.reading import cells
 from parallel_solver.batch.reading.entries import CaseFile, is_header
-from parallel_solver.batch.reading.text import HEAD, MAX_LINE, at_line, check_lengths, is_comment
+from parallel_solver.batch.reading.text import (
+    HEAD,
+    MAX_LINE,
+    at_line,
+    check_lengths,
+    is_comment,
+    looks_like_case,
+)
 from parallel_solver.errors import InputError
 
 SEPARATORS = "\t;,| "
-_NUMBERS_ONLY = re.compile(r"""[\s"'(]*[-+]?[0-9][0-9.]*([\s,;|"']+[-+]?[0-9][0-9.]*)+\W*""")
 _RULED = re.compile(r"[-+=:|\s]*[-=]{2}[-+=:|\s]*")
 
 
@@ -25,7 +32,7 @@ def read(lines: list[str], cases: CaseFile) -> None:
     assert found
     start, separator = found
     for number, line in enumerate(lines[:start], 1):
-        if _NUMBERS_ONLY.fullmatch(line):
+        if not is_comment(line) and (looks_like_case(line) or _numbers_in(line, separator) > 1):
             raise at_line(number, f"this looks like a case, but the header is on line {start + 1}")
         if line.strip(SEPARATORS + '"') and not is_comment(line) and "sep=" not in line[:5]:
             cases.titles.append(number)
@@ -45,28 +52,43 @@ def read(lines: list[str], cases: CaseFile) -> None:
         if not "".join(row).strip() or row == names or _RULED.fullmatch(line):
             continue
         if not is_comment(line) or (first_is_free and any(c.strip()[:1].isdigit() for c in row)):
+            if separator == " " and 2 < len(row) < len(names):
+                raise at_line(
+                    number, "a value is missing, and spaces do not show which; use commas"
+                )
             cases.add(number, columns, row)
 
 
+def _numbers_in(line: str, separator: str) -> int:
+    """How many cells of a line are plain numbers. Words of a sentence are no cells."""
+    return sum(cell.strip(' "').isdigit() for cell in line.split(separator)) * (separator != " ")
+
+
 def _find_header(lines: list[str]) -> tuple[int, str] | None:
-    """The line and separator of the header. A title that mentions both names is not it."""
+    """The line and separator of the header: the last line that could be one, before the data."""
     found = None
     for index, line in enumerate(lines[:HEAD]):
         if found and re.search("[0-9]", line) and not is_comment(line):
             break
-        if len(line) > MAX_LINE or re.search(r"=\s*[0-9]", line):
-            continue
-        for separator in SEPARATORS:
-            try:
-                _, names = next(_rows([line], 0, separator))
-            except InputError:
-                continue
-            remark = is_comment(line) and names[0].strip() != "#"
-            if is_header(names) and not remark and not (is_comment(line) and separator == " "):
-                if not any(name.strip().isdigit() for name in names) or separator != " ":
-                    found = index, separator
-                break
+        if len(line) <= MAX_LINE and not re.search(r"=\s*[0-9]", line):
+            below = next((text for text in lines[index + 1 : index + HEAD] if text.strip()), line)
+            separators = (mark for mark in SEPARATORS if _is_header(line, mark, below))
+            found = next(((index, separator) for separator in separators), found)
     return found
+
+
+def _is_header(line: str, separator: str, below: str) -> bool:
+    try:
+        _, names = next(_rows([line], 0, separator))
+    except InputError:
+        return False
+    if not is_header(names):
+        return False
+    if separator != " ":
+        return not is_comment(line) or names[0].strip() == "#"
+    # Words are a header, and not a title such as "Cases by n and total", if the next line fits.
+    known = all(cells.spelling(name) in cells.FIELDS for name in names)
+    return not is_comment(line) and (known or len(below.split()) >= len(names) - 1)
 
 
 def _rows(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:

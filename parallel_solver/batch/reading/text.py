@@ -13,6 +13,13 @@ MAX_LINE = 100_000  # characters; JSON is exempt, as a whole array may be one li
 HEAD = 100  # lines in which to look for the shape of a file
 
 _COMMENT = re.compile(r"\s*(//|```|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))")
+_CASE = re.compile(
+    r"""^[\s"'(\[]*[-+]?[0-9][0-9.]*([\s,;|"'()\[\]]+[-+]?[0-9][0-9.]*)+\W*$  # only numbers
+    | [0-9][\s,;|"]+(true|false|win|loss|draw)\W*$                         # a number and an answer
+    | ^\W*(input\W*)?(n|max\w*|\w*total)\s*=\s*[-+]?[0-9]                   # name = number
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -44,6 +51,11 @@ def check_lengths(lines: list[str]) -> None:
 def is_comment(line: str) -> bool:
     """Whether a line is marked as a remark. A spreadsheet's #REF! or #### is a broken value."""
     return _COMMENT.match(line) is not None
+
+
+def looks_like_case(line: str) -> bool:
+    """Whether passing over a line as a title or as prose might lose a case, if a broken one."""
+    return _CASE.search(line[:1000]) is not None
 
 
 def at_line(number: int, cause: object) -> InputError:
