@@ -1,7 +1,4 @@
-"""The path of one question:
-
-proven rule? -> cache? -> choose an engine -> split by first move -> store -> Result
-"""
+"""The path of one question: rule? -> cache? -> engine -> split by first move -> store."""
 
 import time
 from contextlib import ExitStack

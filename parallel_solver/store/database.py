@@ -19,8 +19,8 @@ _VALUE = (
 )
 _WRITE = (
     "INSERT INTO Cache (key, raw, store_time, access_time, mode, value) "
-    f"VALUES (?1, 1, ?3, ?3, {MODE_RAW}, ?2) ON CONFLICT (key, raw) "
-    f"DO UPDATE SET value = ?2, mode = {MODE_RAW}, filename = NULL, expire_time = NULL"
+    f"VALUES (?, 1, ?, ?, {MODE_RAW}, ?) ON CONFLICT (key, raw) "
+    f"DO UPDATE SET value = excluded.value, mode = {MODE_RAW}, filename = NULL, expire_time = NULL"
 )
 
 FAULTS = (sqlite3.Error, OSError)
@@ -69,7 +69,7 @@ class Database(diskcache.Cache):  # type: ignore[misc]
                 with self.transact():
                     now = time.time()
                     rows = change(self.fetch(keys)).items()
-                    self._con.executemany(_WRITE, [(key, value, now) for key, value in rows])
+                    self._con.executemany(_WRITE, [(key, now, now, value) for key, value in rows])
                 return
             except diskcache.Timeout as timeout:
                 cause = timeout.__context__  # diskcache calls every failure to begin a timeout
