@@ -1,10 +1,11 @@
 """`batch`: the cases in a file."""
 
+import gc
 from typing import Any
 
 import click
 
-from parallel_solver.batch.reading import read_cases
+from parallel_solver.batch.reading import CaseFile, read_cases
 from parallel_solver.cli import common, many
 from parallel_solver.cli.output import text_output
 
@@ -22,7 +23,7 @@ def command(
     mismatches, checked = [], 0
     with common.open_core(**options) as core, text_output(out) as output:
         run = many.Run(core, scheduler)
-        cases = read_cases(file, all_moves)
+        cases = _read(file, all_moves)
         if cases.titles:
             lines = ", ".join(map(str, cases.titles))
             common.say(f"note: read as a title, not as a case: line {lines}")
@@ -43,3 +44,13 @@ def command(
         carried = f"; columns carried through: {', '.join(cases.extra_columns)}"
         common.say(checks + (carried if cases.extra_columns else ""))
     return common.FAILED if mismatches else code
+
+
+def _read(file: str, all_moves: bool) -> CaseFile:
+    """The entries live to the end. Collecting garbage among millions of them only costs time."""
+    gc.disable()
+    try:
+        return read_cases(file, all_moves)
+    finally:
+        gc.freeze()
+        gc.enable()

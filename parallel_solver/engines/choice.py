@@ -10,7 +10,7 @@ from parallel_solver.settings import Settings
 from parallel_solver.values import format_bytes
 
 FALLBACK_SECONDS = 60.0
-NEGLIGIBLE_SECONDS = 0.08
+NEGLIGIBLE_SECONDS = 0.085
 SEARCH_LUCK = 100  # how much faster than its guess a search may well be
 SEARCH_SHARE = 0.6  # of the time for blocks, which a winning first move often halves
 
@@ -52,7 +52,7 @@ def _gamble(table: Plan, grant: Grant) -> list[Plan]:
     if search.seconds(position, kernel) > table.seconds * SEARCH_LUCK:
         return []
     quick, full = search.plans(position, kernel, grant)
-    patience = table.seconds * SEARCH_SHARE
+    patience = max(table.seconds * SEARCH_SHARE, NEGLIGIBLE_SECONDS)
     if patience < 2 * search.QUICK_SECONDS:
         return [quick._replace(patience=patience)]
     return [quick, full._replace(seconds=patience, patience=patience - search.QUICK_SECONDS)]

@@ -59,14 +59,16 @@ def memory_floor(bench: Bench) -> Iterator[Row]:
     mapping.madvise(mmap.MADV_HUGEPAGE)  # as the solver's table has
     table = (ctypes.c_char * len(mapping)).from_buffer(mapping)
     with one_core() as solver:
-        ours, floor, reading = race(
+        ours, zeroing, floor, reading = race(
             lambda: won(solver.solve(32, 400)),
+            lambda: ctypes.memset(table, 0, len(table)),
             lambda: ctypes.memset(table, 1, len(table)),
             lambda: ctypes.CDLL(None).memchr(table, 0, ctypes.c_size_t(len(table))),
             rounds=10,
         )
     agree("n=32, total 400", ours.value, won(one_core(memory="300M").solve(32, 400)))
-    yield ratio("n=32, total 400, warm / `memset` of 512 MiB", ours, floor, most=15)
+    yield ratio("n=32, total 400, warm / `memset` of 512 MiB with ones", ours, floor, most=15)
+    yield ratio("the same / `memset` with zeros", ours, zeroing)
     yield ratio("the same / reading 512 MiB once", ours, reading)
 
 

@@ -71,7 +71,7 @@ def long_batch(bench: Bench) -> Iterator[Row]:
     long, short = race(
         lambda: bench.command(f"batch {bench.folder}/long.csv {bench.new_cache()}"),
         lambda: bench.command(f"batch {bench.folder}/short.csv {bench.new_cache()}"),
-        rounds=2,
+        rounds=3,
     )
     agree("the batch", _answers(long)[:100_001], _answers(short))
     yield ratio("batch of 1,000,000 lines / of 100,000", long, short, most=11)
