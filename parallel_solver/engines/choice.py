@@ -45,7 +45,7 @@ def choose(
 
 def _gamble(table: Plan, grant: Grant) -> list[Plan]:
     """The time for blocks can be foreseen, and that for search cannot. Where search has a
-    chance, it gets about as long as blocks would take: so auto is within twice the better."""
+    chance, it gets about as long as blocks is likely to take, to stay near twice the better."""
     position, kernel = table.position, table.kernel
     if table.seconds < NEGLIGIBLE_SECONDS:
         return []
