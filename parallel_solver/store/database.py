@@ -37,7 +37,7 @@ def is_damage(error: Exception) -> bool:
 
 class Database(diskcache.Cache):  # type: ignore[misc]
     """The rows are those that get() and set() use, but those two take a statement or three
-    for each record, which would cost a sweep more than solving its cases does."""
+    for each record, which is a noticeable part of a sweep of small cases."""
 
     def __init__(self, folder: Path) -> None:
         try:
