@@ -4,7 +4,7 @@ import argparse
 from itertools import islice
 
 import experiment
-from parallel_solver import InputError, LimitError, Outcome, Result, Solver
+from parallel_solver import InputError, Outcome, Result, Solver
 
 EXAMPLE = "total % (n + 1) == 0"
 
@@ -13,15 +13,14 @@ def refute(solver: Solver, args: argparse.Namespace) -> None:
     """The sweep runs in order of n and total, and stops when enough are found."""
 
     def contradicts(result: Result) -> bool:
-        if result.outcome is Outcome.UNKNOWN:
-            raise LimitError(f"n={result.n}, total {result.total}: {result.reason}")
         try:
             predicted = eval(args.loses_when, {"n": result.n, "total": result.total})
         except Exception as error:
             raise InputError(f"cannot evaluate {args.loses_when!r}: {error}") from None
         return bool(predicted) != (result.outcome is Outcome.LOSS)
 
-    found = list(islice(filter(contradicts, solver.sweep(range(1, args.max_n + 1))), args.limit))
+    results = experiment.decided(solver.sweep(range(1, args.max_n + 1)))
+    found = list(islice(filter(contradicts, results), args.limit))
     rows = [f"{result.n},{result.total},{result.outcome}\n" for result in found]
     args.out.write_text("n,total,outcome\n" + "".join(rows))
     print(f"Conjecture: the first player loses exactly when {args.loses_when}")

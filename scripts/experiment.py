@@ -3,10 +3,10 @@
 import argparse
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from parallel_solver import InputError, Solver, SolverError
+from parallel_solver import InputError, LimitError, Outcome, Result, Solver, SolverError
 from provenance import describe_run
 
 Experiment = Callable[[Solver, argparse.Namespace], None]
@@ -28,6 +28,14 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
     return int(text)
+
+
+def decided(results: Iterable[Result]) -> Iterator[Result]:
+    """The results, up to one that is `unknown`: that is an error, as it would skew a finding."""
+    for result in results:
+        if result.outcome is Outcome.UNKNOWN:
+            raise LimitError(f"n={result.n}, total {result.total}: {result.reason}")
+        yield result
 
 
 def run(experiment: Experiment, parser: argparse.ArgumentParser) -> None:

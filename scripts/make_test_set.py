@@ -6,14 +6,12 @@ from collections import defaultdict
 from itertools import chain, zip_longest
 
 import experiment
-from parallel_solver import InputError, LimitError, Outcome, Result, Solver
+from parallel_solver import InputError, Outcome, Result, Solver
 
 
 def kind_of(result: Result, max_n: int) -> str:
     """What a case tests."""
     n, total = result.n, result.total
-    if result.outcome is Outcome.UNKNOWN:
-        raise LimitError(f"n={n}, total {total}: {result.reason}")
     if result.outcome is Outcome.DRAW:
         return "unreachable"
     if total <= n + 1 or total == n * (n + 1) // 2:
@@ -31,7 +29,8 @@ def generate(solver: Solver, args: argparse.Namespace) -> None:
     kinds: dict[bool, dict[str, list[tuple[int, int, str]]]] = defaultdict(
         lambda: defaultdict(list)
     )
-    for result in solver.sweep(range(1, args.max_n + 1), range(args.max_total + 1), all_moves=True):
+    results = solver.sweep(range(1, args.max_n + 1), range(args.max_total + 1), all_moves=True)
+    for result in experiment.decided(results):
         kind = kind_of(result, args.max_n)
         kinds[result.outcome is Outcome.WIN][kind].append((result.n, result.total, kind))
     rows = []

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 import experiment
-from parallel_solver import InputError, LimitError, Outcome, Solver
+from parallel_solver import InputError, Outcome, Solver
 
 
 def measure(solver: Solver, args: argparse.Namespace) -> None:
@@ -15,9 +15,7 @@ def measure(solver: Solver, args: argparse.Namespace) -> None:
     if args.out.suffix not in (".png", ".svg"):
         raise InputError(f"--out must end in .png or .svg, and {args.out} does not")
     totals, losses = Counter[int](), Counter[int]()
-    for result in solver.sweep(range(1, args.max_n + 1)):
-        if result.outcome is Outcome.UNKNOWN:
-            raise LimitError(f"n={result.n}, total {result.total}: {result.reason}")
+    for result in experiment.decided(solver.sweep(range(1, args.max_n + 1))):
         totals[result.n] += 1
         losses[result.n] += result.outcome is Outcome.LOSS
     rows = [f"{n},{totals[n]},{losses[n]},{losses[n] / totals[n]:.4f}\n" for n in totals]

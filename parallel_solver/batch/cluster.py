@@ -68,7 +68,7 @@ def scatter(
     # The chunk is no argument, or joblib would store it on one worker and lose it with that.
     reports = parallel(joblib.delayed(partial(_solve, settings, c))() for c in todo.values())
     try:
-        yield from filter(None, reports)
+        yield from filter(None, reports)  # a cancelled task reports None
     except SolverError:
         raise
     except Exception as error:

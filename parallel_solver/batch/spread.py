@@ -19,11 +19,11 @@ def spread(
     """Yield each chunk's report as it comes. The workers share out `room` for their tables."""
     share = room // jobs
     settings = runner.settings._replace(jobs=1, memory=max(share + min(share, PROCESS_BYTES), 1))
-    todo, failures = dict(todo), 0
+    todo, tries = dict(todo), 0
     while todo:
-        if failures > RETRIES:
+        if tries > RETRIES:
             raise keeps_dying(str(next(iter(todo.values()))))
-        failures += 1
+        tries += 1
         flag = SharedArena()
         flag.take(1, 1)
         tasks = [partial(_solve, flag.handle, settings, chunk) for chunk in todo.values()]
@@ -31,7 +31,7 @@ def spread(
         with suppress(WorkerLostError), closing(reports):
             for number, report in filter(None, reports):
                 del todo[number]
-                failures = 1
+                tries = 1  # they are counted from the last one that got anywhere
                 yield number, report
 
 

@@ -132,7 +132,7 @@ class _Match:
 
     def _pool(self) -> str:
         pool = self._game.pool
-        taken = Counter(() if self._game.rule.reuses else self._moves)
         if pool.size > MAX_NUMBERS:
             return str(pool)
+        taken = Counter(() if self._game.rule.reuses else self._moves)
         return " ".join(map(str, (Counter(pool.numbers) - taken).elements()))

@@ -59,8 +59,11 @@ class Budget:
         wanted = self._asked
         if wanted <= 0:
             wanted = max(import_joblib().cpu_count() + min(wanted + 1, 0), 1)
+        least = 2 if self._asked else 1
+        if wanted <= least:
+            return wanted
         beside = min(self._limit - size, available() - max(size - self._held, 0))
-        return min(wanted, max(min(tasks, beside // PROCESS_BYTES - 1), 2 if self._asked else 1))
+        return min(wanted, max(min(tasks, beside // PROCESS_BYTES - 1), least))
 
 
 def available() -> int:

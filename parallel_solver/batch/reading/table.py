@@ -32,9 +32,11 @@ def read(lines: list[str], cases: CaseFile) -> None:
     assert found
     start, separator = found
     for number, line in enumerate(lines[:start], 1):
-        if not is_comment(line) and (looks_like_case(line) or _numbers_in(line, separator) > 1):
+        if is_comment(line):
+            continue
+        if looks_like_case(line) or (separator != " " and _numbers_in(line, separator) > 1):
             raise at_line(number, f"this looks like a case, but the header is on line {start + 1}")
-        if line.strip(SEPARATORS + '"') and not is_comment(line) and "sep=" not in line[:5]:
+        if line.strip(SEPARATORS + '"') and "sep=" not in line[:5]:
             cases.titles.append(number)
     rows = list(_rows(lines, start, separator))
     _, names = rows[0]
@@ -60,8 +62,8 @@ def read(lines: list[str], cases: CaseFile) -> None:
 
 
 def _numbers_in(line: str, separator: str) -> int:
-    """How many cells of a line are plain numbers. Words of a sentence are no cells."""
-    return sum(cell.strip(' "').isdigit() for cell in line.split(separator)) * (separator != " ")
+    """How many cells of a line are plain numbers."""
+    return sum(cell.strip(' "').isdigit() for cell in line.split(separator))
 
 
 def _find_header(lines: list[str]) -> tuple[int, str] | None:
