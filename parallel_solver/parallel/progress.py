@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 DELAY = 0.2  # seconds before a bar appears
@@ -51,7 +51,8 @@ class Bar:
     def close(self) -> None:
         """Take the bar off the screen."""
         if self._bar is not None:
-            self._bar.close()
+            with suppress(OSError):
+                self._bar.close()
             self._bar = None
 
 
@@ -61,6 +62,11 @@ def _open(title: str, form: str, detail: str) -> Any:
     class Plain(tqdm):  # type: ignore[type-arg]
         monitor_interval = 0  # no thread, so that workers can still be forked
         _lock = threading.RLock()
+
+        def display(self, *args: Any, **options: Any) -> None:
+            # On a closed pipe tqdm would raise with its lock held, and close() wait for ever.
+            with suppress(OSError):
+                super().display(*args, **options)
 
     return Plain(
         desc=title,

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import FAST, KERNELS, run
+from tests.support import FAST, KERNELS, run, started
 
 
 @pytest.mark.parametrize(
@@ -93,3 +93,12 @@ def test_a_small_or_cached_solve_imports_nothing_heavy():
         assert source in done.stdout
         assert "diskcache" in done.stderr
         assert not re.search("joblib|tqdm|numpy|psutil", done.stderr)
+
+
+def test_a_closed_error_stream_does_not_cost_the_answer(monkeypatch):
+    monkeypatch.setenv("PARALLEL_SOLVER_KERNEL", "python")
+    with started("solve", 27, 280, "--all-moves", "--no-cache", "--jobs", 1) as process:
+        assert "slow Python kernel" in process.stderr.readline()
+        process.stderr.close()
+        process.wait(30)
+        assert "the first player" in process.stdout.read()
