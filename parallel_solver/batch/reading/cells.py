@@ -43,6 +43,11 @@ def spelling(name: str) -> str:
     return re.sub(r"(?<=.)\(.*\)|[\W_]", "", tidy(name).lower())
 
 
+def field_of(name: str) -> str | None:
+    """The field that a column's name stands for, if any."""
+    return FIELDS.get(spelling(name))
+
+
 def tidy(text: str) -> str:
     """A value without the padding and the text markers that spreadsheets add."""
     text = unicodedata.normalize("NFKC", text).replace("\u200b", "").strip()

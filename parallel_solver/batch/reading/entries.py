@@ -58,7 +58,7 @@ class Columns(NamedTuple):
 
 def is_header(names: Sequence[str]) -> bool:
     """Whether these names are enough to read a case by."""
-    fields = {cells.FIELDS.get(cells.spelling(name)) for name in names}
+    fields = set(map(cells.field_of, names))
     return "total" in fields and bool(fields & {"n", "pool"})
 
 

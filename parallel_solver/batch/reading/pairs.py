@@ -27,8 +27,7 @@ def read(lines: list[str], cases: CaseFile) -> None:
     rows: list[Row] = []
     for number, line in enumerate(lines, 1):
         if is_comment(line):
-            words = re.findall(r"\w+", line)
-            known = list(takewhile(lambda word: cells.spelling(word) in cells.FIELDS, words))
+            known = list(takewhile(cells.field_of, re.findall(r"\w+", line)))
             if not rows and is_header(known):
                 names = known
         elif row := _split(line.partition(" #")[0]):
@@ -57,7 +56,7 @@ def _split(line: str) -> list[str]:
 def _check_title(number: int, line: str, row: list[str]) -> None:
     """A line above the cases is a title, unless it may be a header or a broken case."""
     in_words = row == line.split()
-    named = len(row) <= 3 and any(w.isdigit() or cells.spelling(w) in cells.FIELDS for w in row)
+    named = len(row) <= 3 and any(w.isdigit() or cells.field_of(w) for w in row)
     if looks_like_case(line) or (len(row) > 1 and (named or (len(row) <= 3 and not in_words))):
         raise at_line(number, f"{shown(line)} is neither a case nor a known header; {_HINT}")
 

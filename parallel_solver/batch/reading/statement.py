@@ -59,10 +59,6 @@ def _add(cases: CaseFile, line: int, case: dict[str, str]) -> None:
     cases.add(line, cases.columns(line, list(case)), list(case.values()))
 
 
-def _field(name: str) -> str | None:
-    return cells.FIELDS.get(cells.spelling(name))
-
-
 def _unlabelled(line: str) -> str:
     return _LABEL.sub("", line.replace("*", "").strip(), count=1)
 
@@ -70,7 +66,7 @@ def _unlabelled(line: str) -> str:
 def _assignments(line: str) -> list[tuple[str, str]]:
     """The fields and values of a line that consists of them, or else nothing."""
     before, *parts = _NAME.split(_unlabelled(line))
-    fields = [_field(name) for name in parts[::2]]
+    fields = [cells.field_of(name) for name in parts[::2]]
     if before or not all(fields):
         return []
     return [(str(f), value.strip(" ,;`")) for f, value in zip(fields, parts[1::2], strict=True)]

@@ -89,7 +89,7 @@ def _is_header(line: str, separator: str, below: str) -> bool:
     if separator != " ":
         return not is_comment(line) or names[0].strip() == "#"
     # Words are a header, and not a title such as "Cases by n and total", if the next line fits.
-    known = all(cells.spelling(name) in cells.FIELDS for name in names)
+    known = all(map(cells.field_of, names))
     return not is_comment(line) and (known or len(below.split()) >= len(names) - 1)
 
 
