@@ -30,7 +30,7 @@ class Runner:
     def __init__(self, settings: Settings, stopped: Callable[[], object] | None = None) -> None:
         self.settings, self.stopped = settings, stopped
         self.kernel = kernel_name()
-        self._inherited: list[object] = []
+        self._inherited: list[Workers] = []
         self._start_empty()
         _runners.add(self)
 
@@ -44,9 +44,9 @@ class Runner:
         self._open: tuple[Plan, Attempt] | None = None
 
     def disown(self) -> None:
-        """In a forked child, the workers and shared memory are the parent's. Using them or
-        freeing them would wreck its work, so they are only kept from the garbage collector."""
-        self._inherited += [self.workers, self.sweepers, self._shared]
+        """In a forked child, the workers are the parent's. Using them or ending them would wreck
+        its work, so they are only kept from the garbage collector. A SharedArena guards itself."""
+        self._inherited += [self.workers, self.sweepers]
         self._start_empty()
 
     def budget(self) -> Budget:

@@ -16,7 +16,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from parallel_solver.engines.memo import Memory
-from parallel_solver.parallel.arena import HUGE_PAGE, Arena
+from parallel_solver.parallel.arena import HUGE_PAGE, Arena, advise
 from parallel_solver.parallel.watch import StoppedError
 
 MAP_FIXED = 0x10
@@ -114,8 +114,7 @@ class SharedArena(Arena):
         if os.getpid() != self._owner:  # we are a forked child, and it is the parent's
             return
         # A forked worker has a copy of the descriptor, so closing ours would free nothing.
-        with suppress(AttributeError, OSError):
-            self._mapping.madvise(mmap.MADV_REMOVE, self._mapping.start, self.handle.size)
+        advise(self._mapping, "MADV_REMOVE", self._mapping.start, self.handle.size)
         _close(self._mapping.descriptor, self.handle.path)
         del self._mapping
 
