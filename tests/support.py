@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import psutil
+import pytest
 from hypothesis import strategies as st
 
 from parallel_solver import Solver
@@ -21,6 +22,7 @@ DATA = ROOT / "tests/data"
 COMMAND = [sys.executable, "-m", "parallel_solver"]
 KERNELS = list(available())
 FAST = KERNELS != ["python"]
+needs_c = pytest.mark.skipif(not FAST, reason="needs the C kernel")
 RULES = ["reach", "exact", "misere", "reuse"]
 # A case that `search` works on for hours, in little memory.
 ENDLESS = ["50", "700", "--engine", "search", "--memory", "64M"]

@@ -18,7 +18,7 @@ from parallel_solver import (
     SolverError,
     can_i_win,
 )
-from tests.support import FAST, assert_known, known, run
+from tests.support import assert_known, known, needs_c, run
 
 WINS = [(10, 0), (5, 5), (5, 12), (7, 16), (12, 49), (19, 190), (20, 39)]
 LOSSES = [(10, 11), (10, 40), (10, 54), (20, 152), (20, 189), (20, 209), (20, 210)]
@@ -137,7 +137,7 @@ def test_one_solver_serves_several_threads(jobs, make_solver):
             assert_known(results)
 
 
-@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+@needs_c
 def test_threads_that_need_much_memory_take_turns(make_solver):
     solver = make_solver(n_jobs=1)
 

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.support import FAST, ROOT
+from tests.support import ROOT, needs_c
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = [p for p in sorted((ROOT / "parallel_solver").rglob("*.py")) if ">>> " in p.read_text()]
@@ -29,7 +29,7 @@ def passes(test):
     return outcome.failed == 0
 
 
-@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+@needs_c
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
 def test_commands(page, tmp_path):
     python = shlex.quote(sys.executable)

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 
-from tests.support import KERNELS, best, left_after, move_values, positions
+from tests.support import KERNELS, RULES, best, left_after, move_values, positions
 
 SETUPS = [("auto", "", ""), ("reference", "", "")]
 SETUPS += [(engine, kernel, "") for engine in ("blocks", "search") for kernel in KERNELS]
@@ -37,7 +37,7 @@ def test_lengths_and_lines_match_plain_minimax(engine, kernel, block_numbers, ma
 
 
 @pytest.mark.parametrize("all_moves", [False, True])
-@pytest.mark.parametrize("rule", ["reach", "exact", "misere", "reuse"])
+@pytest.mark.parametrize("rule", RULES)
 def test_every_small_opening(rule, all_moves, make_solver):
     solver = make_solver()
     for n in range(1, 8):

@@ -6,10 +6,8 @@ import random
 from collections.abc import Iterator
 from functools import partial
 
-from bench.harness import Bench, Row, agree, duration, race, ratio, won
-from parallel_solver import Outcome, Solver, can_i_win
-
-one_core = partial(Solver, cache=False, n_jobs=1)
+from bench.harness import Bench, Row, agree, duration, one_core, race, ratio, won
+from parallel_solver import Outcome, can_i_win
 
 
 def one_case(bench: Bench) -> Iterator[Row]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bench.harness import GIB, Bench, Row, agree, answer_in, duration, race, ratio
+from bench.harness import GIB, Bench, Row, agree, answer_in, duration, one_core, race, ratio
 from parallel_solver import Solver
 
 OPTIONS = "--no-cache --json --all-moves"
@@ -17,7 +17,7 @@ def two_workers(bench: Bench) -> Iterator[Row]:
         one, two = race(*commands, touch=2**n // 8)
         agree(f"n={n}", answer_in(one.value), answer_in(two.value))
         yield ratio(f"n={n}, total {total}, whole command: one worker / two", one, two, least=least)
-    with Solver(cache=False, n_jobs=1) as single, Solver(cache=False, n_jobs=2) as double:
+    with one_core() as single, Solver(cache=False, n_jobs=2) as double:
         one, two = race(*(partial(s.solve, 36, 470, all_moves=True) for s in (single, double)))
     agree("n=36", one.value.winning_moves, two.value.winning_moves)
     yield ratio("n=36, total 470, warm solver: one worker / two", one, two, least=1.7)
@@ -30,7 +30,7 @@ def table_memory(bench: Bench) -> Iterator[Row]:
     agree("n=36", answer_in(run.output), answer_in(ring))
     allowed = 2**36 // 8 + 300_000_000
     work = "n=36, total 470: peak memory / (one bit a position + 300 MB)"
-    yield Row(work, _gibs(run.peak_bytes, allowed), run.peak_bytes / allowed, most=1)
+    yield _within(work, run.peak_bytes, allowed)
 
 
 def level_by_level(bench: Bench) -> Iterator[Row]:
@@ -39,9 +39,7 @@ def level_by_level(bench: Bench) -> Iterator[Row]:
         solve = f"solve {n} {total} {OPTIONS} --memory {budget}G"
         run = bench.watched(solve)
         work = f"n={n}, total {total}: peak memory / budget"
-        yield Row(
-            work, _gibs(run.peak_bytes, budget * GIB), run.peak_bytes / (budget * GIB), most=1
-        )
+        yield _within(work, run.peak_bytes, budget * GIB)
         if n != 39:
             answer_in(run.output)
             continue
@@ -53,5 +51,5 @@ def level_by_level(bench: Bench) -> Iterator[Row]:
         yield Row(work, measured, large.seconds / (32 * small.seconds), most=2)
 
 
-def _gibs(top: int, bottom: int) -> str:
-    return f"{top / GIB:.2f} GiB / {bottom / GIB:.2f} GiB"
+def _within(work: str, peak: int, allowed: int) -> Row:
+    return Row(work, f"{peak / GIB:.2f} GiB / {allowed / GIB:.2f} GiB", peak / allowed, most=1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from bench.harness import Bench, agree, answer_in, duration, race, won
+from bench.harness import Bench, agree, answer_in, duration, one_core, race, won
 from parallel_solver import Solver
 
 # For each line: its style, and its largest n in a quick run and in a full one.
@@ -33,7 +33,7 @@ def time_against_n(bench: Bench, full: bool, plot: Path) -> list[str]:
     commands = {}
     for n in [*range(16, 33, 2), *(range(33, LARGEST + 1) if full else ())]:
         total, answers = hard_total(n), []
-        with Solver(cache=False, n_jobs=1) as solver:
+        with one_core() as solver:
             works = (
                 partial(bench.baselines.classic_python, n, total),
                 partial(bench.baselines.flat_c, n, total),

@@ -14,7 +14,7 @@ import pytest
 
 from parallel_solver import Solver, WorkerError
 from parallel_solver.batch import cluster
-from tests.support import DATA, FAST, answers, assert_known, rows, run, started, wait_for
+from tests.support import DATA, answers, assert_known, needs_c, rows, run, started, wait_for
 
 DASK = {"command": [sys.executable, "-m", "dask"], "stdout": DEVNULL, "stderr": DEVNULL}
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -74,7 +74,7 @@ def test_the_library_follows_joblibs_backend_and_leaving_cancels(client):
         wait_for(lambda: not busy(client) and not any(client.processing().values()))
 
 
-@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+@needs_c
 def test_each_workers_memory_limit_is_respected(client):
     before = client.run(os.getpid)
     with joblib.parallel_config(backend="dask", client=client), Solver(engine="blocks") as solver:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import FAST, KERNELS, run, started
+from tests.support import KERNELS, needs_c, run, started
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_long_solve_shows_its_time_remaining(jobs):
     assert run(*solve, "--quiet", env=env).stderr == ""
 
 
-@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+@needs_c
 def test_a_small_or_cached_solve_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "parallel_solver"]
     for source in "blocks", "cache":

@@ -9,7 +9,7 @@ from parallel_solver.engines import sizing
 from parallel_solver.engines.layout import Layout, count_live, most_reach
 from parallel_solver.game import ask
 from parallel_solver.position import Deadline, Ending, Position
-from tests.support import FAST, KERNELS, assert_known, move_values, positions, reference
+from tests.support import KERNELS, assert_known, move_values, needs_c, positions, reference
 
 
 @pytest.mark.parametrize("jobs", [2, 4])
@@ -95,7 +95,7 @@ def test_positions_in_dead_blocks(make_solver):
         assert solver.solve(14, total, all_moves=True).winning_moves == expected
 
 
-@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+@needs_c
 def test_seventeen_billion_positions(make_solver):
     result = make_solver(n_jobs=2).solve(34, 421, all_moves=True)
     assert (result.winning_moves, result.source, result.workers) == ((1,), "blocks", 2)

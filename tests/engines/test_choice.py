@@ -1,9 +1,7 @@
 import pytest
 
 from parallel_solver.engines import choice
-from tests.support import FAST, assert_known, reference
-
-needs_c = pytest.mark.skipif(not FAST, reason="needs the C kernel")
+from tests.support import assert_known, needs_c, reference
 
 
 @needs_c

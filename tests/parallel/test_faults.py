@@ -15,10 +15,10 @@ from parallel_solver.parallel.budget import cgroup_rooms
 from tests.support import (
     COMMAND,
     ENDLESS,
-    FAST,
     alive,
     busy_workers,
     known,
+    needs_c,
     run,
     started,
     wait_for,
@@ -113,7 +113,7 @@ def in_mount_namespace(setup):
     return prefix
 
 
-@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+@needs_c
 def test_a_table_larger_than_the_shared_memory_space():
     prefix = in_mount_namespace("mount -t tmpfs -o size=64m none /dev/shm")
     result = json.loads(run("solve", 32, 400, "--jobs", 2, "--json", prefix=prefix).stdout)
@@ -129,7 +129,7 @@ def test_a_read_only_or_full_disk_still_gives_the_answer(options, cache_dir):
     assert done.stderr.count("warning: not saving to the cache") == 1
 
 
-@pytest.mark.skipif(not FAST, reason="needs the C kernel")
+@needs_c
 def test_the_default_budget_heeds_a_limit_on_the_process():
     prefix = ["sh", "-c", 'ulimit -v 400000 && exec "$@"', "sh"]
     assert "loses" in run("solve", 32, 400, "--jobs", 1, prefix=prefix).stdout
