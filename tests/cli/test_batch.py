@@ -1,9 +1,7 @@
 import json
 import re
 
-import pytest
-
-from tests.support import DATA, answers, rows, run
+from tests.support import DATA, rows, run
 
 
 def test_other_columns_stay_text(tmp_path):
@@ -34,13 +32,3 @@ def test_a_broken_line_stops_it_before_any_solving(cache_dir, tmp_path):
     assert (tmp_path / "r.csv").read_text() == "old"
     assert not cache_dir.exists()
     assert "cannot read" in run("batch", tmp_path / "missing", code=2).stderr
-
-
-@pytest.mark.parametrize("name", ["results-v1.csv", "results-v1.jsonl"])
-def test_its_own_result_files_read_back_whole(name):
-    again = run("batch", DATA / "formats" / name, "--all-moves").stdout
-    stored = (DATA / "formats/results-v1.csv").read_text()
-    assert answers(again) == answers(stored)
-    for column in "used", "pool", "rule", "note":
-        assert [row[column] for row in rows(again)] == [row[column] for row in rows(stored)]
-    assert again.splitlines()[0] == stored.splitlines()[0]

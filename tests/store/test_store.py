@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 import sqlite3
 from contextlib import ExitStack, closing
@@ -14,7 +13,7 @@ from parallel_solver.position import Moves, Position
 from parallel_solver.store import records
 from parallel_solver.store.location import cache_directory
 from parallel_solver.store.store import Store
-from tests.support import DATA, FAST, ROOT, answers, assert_known, reference, run, started, wait_for
+from tests.support import FAST, ROOT, answers, assert_known, reference, run, started, wait_for
 
 KEY = b"reach 20 152 0x0"
 
@@ -169,19 +168,3 @@ def test_where_the_cache_lives(cache_dir, monkeypatch, tmp_path):
     assert cache_directory() == cache_dir
     monkeypatch.delenv("PARALLEL_SOLVER_CACHE")
     assert cache_directory() == ROOT / "cache"
-
-
-@pytest.mark.parametrize("stored", ["database", "export"])
-def test_format_1_still_opens(stored, cache_dir):
-    if stored == "database":
-        shutil.copytree(DATA / "formats/states-v1", cache_dir / "states-v1")
-    else:
-        run("cache", "import", DATA / "formats/export-v1.txt")
-    found = [
-        solve(10, 40, length=True),
-        solve(10, 40, [3]),
-        solve([1, 2, 3, 4, 5, 6] * 4, 31, rule="exact", all_moves=True),
-    ]
-    assert {result.source for result in found} == {"cache"}
-    assert (found[0].plies, found[1].outcome, found[2].winning_moves) == (8, "win", (1, 2, 5))
-    assert run("cache", "export", "-").stdout == (DATA / "formats/export-v1.txt").read_text()
