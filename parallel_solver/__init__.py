@@ -10,9 +10,9 @@ from parallel_solver.errors import (
     SolverError,
     WorkerError,
 )
-from parallel_solver.game import Rule
-from parallel_solver.pool import Pool
-from parallel_solver.result import MoveLength, Outcome, Result
+from parallel_solver.game.pool import Pool
+from parallel_solver.game.question import Rule
+from parallel_solver.game.result import MoveLength, Outcome, Result
 
 __version__ = "1.0.0"
 

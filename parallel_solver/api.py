@@ -6,15 +6,15 @@ from contextlib import suppress
 from typing import Any, Self, SupportsIndex
 from weakref import WeakSet
 
+from parallel_solver.cache.location import cache_directory
+from parallel_solver.cache.store import Store
 from parallel_solver.errors import LimitError
-from parallel_solver.game import Question, ask
-from parallel_solver.pool import Pool
-from parallel_solver.result import Outcome, Result
+from parallel_solver.game.pool import Pool
+from parallel_solver.game.question import Question, ask
+from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.values import flag
 from parallel_solver.settings import Settings
 from parallel_solver.solver import Core
-from parallel_solver.store.location import cache_directory
-from parallel_solver.store.store import Store
-from parallel_solver.values import flag
 
 PoolLike = SupportsIndex | Iterable[SupportsIndex] | Pool
 Results = Generator[Result, None, None]
@@ -79,7 +79,7 @@ class Solver:
 
         `totals` defaults to 1 up to each pool's sum. `shard=(i, k)` gives part i of k.
         """
-        from parallel_solver.batch.sweeps import Sweep
+        from parallel_solver.sweep.grid import Sweep
 
         sweep = Sweep.of(ns, totals, rule, flag(all_moves, "all_moves"), shard)
         return self._stream(sweep, sweep.count, repeats=False)
@@ -88,7 +88,7 @@ class Solver:
         self, cases: Iterable[Any], *, all_moves: bool = False, rule: str = "reach"
     ) -> Results:
         """Solve each `(n, total)`, `(n, total, used)` or `(n, total, used, rule)`, in order."""
-        from parallel_solver.batch.sweeps import questions_of
+        from parallel_solver.sweep.grid import questions_of
 
         questions, count = questions_of(cases, rule, flag(all_moves, "all_moves"))
         return self._stream(questions, count, repeats=True)
@@ -107,7 +107,7 @@ class Solver:
         self.close()
 
     def _stream(self, questions: Iterable[Question], count: int | None, repeats: bool) -> Results:
-        from parallel_solver.batch.stream import stream
+        from parallel_solver.sweep.stream import stream
 
         results = stream(self._core, questions, count, repeats)
         self._streams.add(results)

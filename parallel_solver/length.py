@@ -10,8 +10,8 @@ from collections.abc import Callable
 from functools import cache
 from itertools import accumulate
 
-from parallel_solver.position import Deadline, Moves, Position
-from parallel_solver.result import Answer, MoveLength, Outcome
+from parallel_solver.game.position import Deadline, Moves, Position
+from parallel_solver.game.result import Answer, MoveLength, Outcome
 
 Solve = Callable[[Position], Moves]  # gives the verdict of every move
 

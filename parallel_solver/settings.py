@@ -4,7 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from parallel_solver.errors import InputError
-from parallel_solver.values import parse_bytes, parse_whole, positive_seconds, shown, whole
+from parallel_solver.game.values import parse_bytes, parse_whole, positive_seconds, shown, whole
 
 ENGINES = ("auto", "blocks", "search", "reference")
 MAX_JOBS = 1024

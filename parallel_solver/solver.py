@@ -4,19 +4,19 @@ import time
 from contextlib import ExitStack
 from functools import cache
 
-from parallel_solver.engines import reuse, rules
+from parallel_solver.cache.journal import journal
+from parallel_solver.cache.store import Store
+from parallel_solver.engines import closed_forms, reuse
 from parallel_solver.errors import LimitError
-from parallel_solver.game import Question
+from parallel_solver.game.position import Moves, Position
+from parallel_solver.game.question import Question
+from parallel_solver.game.result import Answer, Outcome, Result
 from parallel_solver.length import with_length
 from parallel_solver.parallel.attempt import Case
 from parallel_solver.parallel.progress import Bar
 from parallel_solver.parallel.runner import Runner
 from parallel_solver.parallel.watch import OutOfTimeError, moment, watch
-from parallel_solver.position import Moves, Position
-from parallel_solver.result import Answer, Outcome, Result
 from parallel_solver.settings import Settings
-from parallel_solver.store.journal import journal
-from parallel_solver.store.store import Store
 
 
 class Core:
@@ -41,7 +41,9 @@ class Core:
         try:
             if question.rule.reuses:
                 return reuse.solve(question, engine, watch(moment(timeout)))
-            answer = rules.draw(question) or (engine == "auto" and rules.proven(question))
+            answer = closed_forms.draw(question) or (
+                engine == "auto" and closed_forms.proven(question)
+            )
             return answer or Position.of(question)
         except OutOfTimeError:
             reason = f"search found no answer within {timeout:g} s, and needs a longer timeout"

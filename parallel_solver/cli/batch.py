@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from parallel_solver.batch.reading import CaseFile, read_cases
 from parallel_solver.cli import common, many
-from parallel_solver.cli.output import text_output
+from parallel_solver.files.output import text_output
+from parallel_solver.files.reading import CaseFile, read_cases
 
 
 @click.command("batch")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
+from parallel_solver.cache import transfer, upkeep
+from parallel_solver.cache.location import cache_directory
 from parallel_solver.cli.common import FAILED, cache_dir_option, counted, say
-from parallel_solver.cli.output import text_output
-from parallel_solver.store import transfer, upkeep
-from parallel_solver.store.location import cache_directory
-from parallel_solver.values import format_bytes
+from parallel_solver.files.output import text_output
+from parallel_solver.game.values import format_bytes
 
 
 @click.group("cache")
@@ -57,7 +57,7 @@ def info(as_json: bool, cache_dir: str | None) -> None:
 @cache_dir_option
 def verify(sample: int, cache_dir: str | None) -> int:
     """Check every checksum, and solve a sample again."""
-    from parallel_solver.batch.audit import audit
+    from parallel_solver.sweep.audit import audit
 
     found = audit(_directory(cache_dir), sample)
     for problem in found.problems:

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import click
 
+from parallel_solver.cache.location import cache_directory
+from parallel_solver.cache.store import Store
 from parallel_solver.engines.kernels import kernel_name
-from parallel_solver.game import Rule
+from parallel_solver.game.question import Rule
 from parallel_solver.settings import ENGINES, Settings
 from parallel_solver.solver import Core
-from parallel_solver.store.location import cache_directory
-from parallel_solver.store.store import Store
 
 FAILED, BAD_INPUT, UNKNOWN, INTERRUPTED = 1, 2, 3, 130
 

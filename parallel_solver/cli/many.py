@@ -9,14 +9,14 @@ from typing import TextIO
 
 import click
 
-from parallel_solver.batch import writing
-from parallel_solver.batch.stream import stream
 from parallel_solver.cli.common import UNKNOWN, counted, say
 from parallel_solver.errors import SolverError
-from parallel_solver.game import Question
-from parallel_solver.result import Outcome, Result
+from parallel_solver.files import writing
+from parallel_solver.game.question import Question
+from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.values import format_seconds
 from parallel_solver.solver import Core
-from parallel_solver.values import format_seconds
+from parallel_solver.sweep.stream import stream
 
 out_option = click.option(
     "--out", metavar="FILE", help="Write CSV here, or JSON Lines if the name ends in .jsonl."
@@ -82,7 +82,7 @@ class Run:
         if self._scheduler is None:
             return nullcontext()
         try:
-            from parallel_solver.batch.cluster import connected
+            from parallel_solver.sweep.cluster import connected
         except ImportError:
             raise SolverError(
                 '--scheduler needs Dask: in a clone of parallel-solver, run pip install ".[dask]"'

@@ -8,11 +8,11 @@ import click
 
 from parallel_solver.cli import common
 from parallel_solver.errors import InputError, LimitError
-from parallel_solver.game import Question, ask
-from parallel_solver.pool import MAX_NUMBERS, Pool
-from parallel_solver.result import Outcome, Result
+from parallel_solver.game.pool import MAX_NUMBERS, Pool
+from parallel_solver.game.question import Question, ask
+from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.values import parse_whole
 from parallel_solver.solver import Core
-from parallel_solver.values import parse_whole
 
 
 @click.command("play")

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from parallel_solver.batch.reading import read_cases
-from parallel_solver.cli.output import binary_output
 from parallel_solver.errors import InputError, SolverError
+from parallel_solver.files.output import binary_output
+from parallel_solver.files.reading import read_cases
 
 
 @click.command("plot")
@@ -22,7 +22,7 @@ def command(results: str, out: str, openings: int | None) -> None:
     if kind not in ("png", "svg"):
         raise InputError(f"--out must end in .png or .svg, and {out!r} does not")
     try:
-        from parallel_solver.batch.plotting import draw
+        from parallel_solver.files.plotting import draw
     except ImportError:
         raise SolverError(
             'plot needs matplotlib: in a clone of parallel-solver, run pip install ".[plot]"'

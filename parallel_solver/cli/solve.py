@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from parallel_solver.cli import common
-from parallel_solver.game import Question, ask
-from parallel_solver.pool import Pool
-from parallel_solver.result import Outcome, Result
-from parallel_solver.values import format_seconds, parse_whole
+from parallel_solver.game.pool import Pool
+from parallel_solver.game.question import Question, ask
+from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.values import format_seconds, parse_whole
 
 
 @click.command("solve")
@@ -41,7 +41,7 @@ def command(
     with common.open_core(**options) as core:
         result = core.answer(question)
     if as_json:
-        from parallel_solver.batch.writing import to_json
+        from parallel_solver.files.writing import to_json
 
         print(to_json(result))
     else:

@@ -6,15 +6,15 @@ from typing import Any
 
 import click
 
-from parallel_solver.batch.ranges import Numbers
-from parallel_solver.batch.sweeps import Sweep
 from parallel_solver.cli import common, many
-from parallel_solver.cli.output import text_output
 from parallel_solver.cli.terminal_map import MOST_CASES, terminal_map
 from parallel_solver.errors import InputError
-from parallel_solver.pool import Pool
+from parallel_solver.files.output import text_output
+from parallel_solver.game.pool import Pool
+from parallel_solver.game.values import format_bytes, format_seconds, shown
 from parallel_solver.solver import Core
-from parallel_solver.values import format_bytes, format_seconds, shown
+from parallel_solver.sweep.grid import Sweep
+from parallel_solver.sweep.ranges import Numbers
 
 
 @click.command("sweep")
@@ -73,7 +73,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def _print_forecast(core: Core, sweep: Sweep) -> int:
-    from parallel_solver.batch.forecast import forecast
+    from parallel_solver.sweep.forecast import forecast
 
     cases, by_rule, cached, seconds, peak_bytes, jobs = forecast(core, sweep)
     print(

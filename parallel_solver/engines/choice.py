@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
-from parallel_solver.engines import blocks, reference, search, sizing
+from parallel_solver.engines import reference, search
+from parallel_solver.engines.blocks import memo as blocks
+from parallel_solver.engines.blocks import sizing
 from parallel_solver.engines.memo import Grant, Memo, Memory, Plan
 from parallel_solver.errors import LimitError
-from parallel_solver.position import Position
+from parallel_solver.game.position import Position
+from parallel_solver.game.values import format_bytes
 from parallel_solver.settings import Settings
-from parallel_solver.values import format_bytes
 
 FALLBACK_SECONDS = 60.0
 NEGLIGIBLE_SECONDS = 0.085

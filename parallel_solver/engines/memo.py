@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from parallel_solver.position import Moves, Position
+from parallel_solver.game.position import Moves, Position
 
 Check = Callable[[], None]  # called every few milliseconds; raises to end the work
 Grant = Callable[[int], int]  # how many of the bytes wanted may be had

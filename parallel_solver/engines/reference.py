@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from parallel_solver.engines.memo import Check, Grant, Memo, Memory, Plan
 from parallel_solver.errors import LimitError
-from parallel_solver.position import Position
+from parallel_solver.game.position import Position
 
 BYTES_PER_ENTRY = 150  # of a dict, while it grows
 SECONDS_PER_POSITION = 1e-6

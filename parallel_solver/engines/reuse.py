@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 from parallel_solver.engines import reference
+from parallel_solver.engines.closed_forms import listed
 from parallel_solver.engines.memo import Check
-from parallel_solver.engines.rules import listed
 from parallel_solver.errors import LimitError
-from parallel_solver.game import Question
-from parallel_solver.pool import MAX_LISTED, MAX_NUMBERS
-from parallel_solver.result import Answer, MoveLength, Outcome
+from parallel_solver.game.pool import MAX_LISTED, MAX_NUMBERS
+from parallel_solver.game.question import Question
+from parallel_solver.game.result import Answer, MoveLength, Outcome
 
 MAX_TOTAL = 1_000_000  # for every way but the closed form
 

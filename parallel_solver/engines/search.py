@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from math import prod
 
 from parallel_solver.engines import kernels
-from parallel_solver.engines.kernels.twin import promise
+from parallel_solver.engines.kernels.python import promise
 from parallel_solver.engines.memo import Check, Grant, Memo, Memory, Plan
 from parallel_solver.errors import LimitError
-from parallel_solver.position import Position
-from parallel_solver.values import format_bytes
+from parallel_solver.game.position import Position
+from parallel_solver.game.values import format_bytes
 
 SMALLEST_MEMO = 1 << 14
 QUICK_MEMO = 1 << 23

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from parallel_solver.engines.memo import Memory
 from parallel_solver.errors import LimitError
-from parallel_solver.values import format_bytes
+from parallel_solver.game.values import format_bytes
 
 HUGE_PAGE = 2 << 20
 _ZEROS = memoryview(bytes(1 << 16))

@@ -6,8 +6,8 @@ from contextlib import closing, nullcontext
 from typing import Protocol
 
 from parallel_solver.engines.memo import Memo, Plan
+from parallel_solver.game.position import Facts, Moves, Position
 from parallel_solver.parallel.progress import DELAY, ticking
-from parallel_solver.position import Facts, Moves, Position
 
 DEEP_SECONDS = 1.0  # after a solve this long, positions two moves deep are worth keeping
 

@@ -12,12 +12,12 @@ from parallel_solver.engines.choice import choose, open_memo
 from parallel_solver.engines.kernels import kernel_name
 from parallel_solver.engines.memo import Memo, Plan
 from parallel_solver.errors import LimitError
+from parallel_solver.game.position import Position
 from parallel_solver.parallel.arena import Arena
 from parallel_solver.parallel.attempt import Attempt, Case, Display, Learn
 from parallel_solver.parallel.budget import Budget
 from parallel_solver.parallel.watch import OutOfTimeError, moment, watch
 from parallel_solver.parallel.workers import RETRIES, WorkerLostError, Workers, keeps_dying
-from parallel_solver.position import Position
 from parallel_solver.settings import Settings
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from functools import partial
 from parallel_solver.engines.choice import open_memo
 from parallel_solver.engines.memo import Plan
 from parallel_solver.errors import LimitError
+from parallel_solver.game.position import Position
 from parallel_solver.parallel.shared import Handle, SharedArena, attached
 from parallel_solver.parallel.watch import OutOfTimeError, StoppedError, watch
 from parallel_solver.parallel.workers import Workers
-from parallel_solver.position import Position
 
 Verdict = tuple[int, bool]  # a first move, and whether it wins
 

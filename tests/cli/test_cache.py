@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from parallel_solver.game import ask
-from parallel_solver.position import Moves, Position
-from parallel_solver.store import upkeep
-from parallel_solver.store.store import Store
+from parallel_solver.cache import upkeep
+from parallel_solver.cache.store import Store
+from parallel_solver.game.position import Moves, Position
+from parallel_solver.game.question import ask
 from tests.support import DATA, rows, run
 
 EXPORT = (DATA / "formats/export-v1.txt").read_text()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
-from parallel_solver.batch.plotting import OUTCOMES
+from parallel_solver.files.plotting import OUTCOMES
 from tests.support import DATA, run
 
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from parallel_solver.store import upkeep
+from parallel_solver.cache import upkeep
 from tests.support import DATA, answers, busy_workers, rows, run, started, wait_for
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from parallel_solver.engines.kernels import twin
-from parallel_solver.game import ask
-from parallel_solver.position import Ending, Position
+from parallel_solver.engines.kernels import python
+from parallel_solver.game.position import Ending, Position
+from parallel_solver.game.question import ask
 from tests.support import ROOT, known
 
 SOURCES = ROOT / "parallel_solver/engines/kernels"
@@ -28,10 +28,10 @@ def games():
         numbers = tuple(sorted(chance.choices(range(1, chance.choice([9, 10**9])), k=count)))
         spare = chance.randrange(sum(numbers)) // 2
         ending = Ending(spare, chance.random() < 0.5, chance.randint(-1, count // 2), spare + 1)
-        table = memoryview(bytearray(twin.block_bytes(count)))
-        twin.solve_block(numbers, ending, table, 0, [])
+        table = memoryview(bytearray(python.block_bytes(count)))
+        python.solve_block(numbers, ending, table, 0, [])
         children = [((1 << count) - 1) ^ 1 << move for move in range(count)]
-        yield numbers, ending, [twin.is_lost(numbers, table, 0, child) for child in children]
+        yield numbers, ending, [python.is_lost(numbers, table, 0, child) for child in children]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parallel_solver import Pool
-from parallel_solver.engines import sizing
-from parallel_solver.engines.layout import Layout, count_live, most_reach
-from parallel_solver.game import ask
-from parallel_solver.position import Deadline, Ending, Position
+from parallel_solver.engines.blocks import sizing
+from parallel_solver.engines.blocks.layout import Layout, count_live, most_reach
+from parallel_solver.game.position import Deadline, Ending, Position
+from parallel_solver.game.question import ask
 from tests.support import KERNELS, assert_known, move_values, needs_c, positions, reference
 
 

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from parallel_solver import InputError, kernel_name
-from parallel_solver.engines.kernels import available, twin
-from parallel_solver.position import Ending
+from parallel_solver.engines.kernels import available, python
+from parallel_solver.game.position import Ending
 from tests.support import FAST, KERNELS
 
 NATIVE = [name for name in KERNELS if name != "python"]
@@ -42,7 +42,7 @@ def test_blocks_match_the_twin(name, count):
             )
         places = chance.sample(range(1 << count), min(1 << count, 4096))
         found = []
-        for kernel in available()[name], twin:
+        for kernel in available()[name], python:
             shape, table = (
                 kernel.shape(name, numbers),
                 memoryview(bytearray(3 * kernel.block_bytes(count))),
@@ -60,7 +60,7 @@ def test_a_block_is_claimed_once(name):
     kernel, states = available()[name], memoryview(bytearray(2))
     assert [kernel.claim(states, 1), kernel.claim(states, 1)] == [True, False]
     assert [kernel.finish(states, 0), kernel.finish(states, 1)] == [False, True]
-    assert list(states) == [twin.FREE, twin.DONE]
+    assert list(states) == [python.FREE, python.DONE]
 
 
 @pytest.mark.parametrize("name", NATIVE[:1])

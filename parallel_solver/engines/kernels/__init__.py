@@ -7,9 +7,9 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, cast
 
-from parallel_solver.engines.kernels import twin
+from parallel_solver.engines.kernels import python
 from parallel_solver.errors import InputError
-from parallel_solver.position import Ending
+from parallel_solver.game.position import Ending
 
 SWITCH = "PARALLEL_SOLVER_KERNEL"
 
@@ -47,7 +47,7 @@ SPEEDS = {
 @cache
 def available() -> dict[str, Routines]:
     """The kernels that run here, by name, fastest first."""
-    modules = [cast(Routines, twin)]
+    modules = [cast(Routines, python)]
     with suppress(ModuleNotFoundError):
         modules.insert(0, cast(Routines, import_module(f"{__name__}._native")))
     return {name: module for module in modules for name in module.names()}

@@ -8,7 +8,7 @@
  *       the rest            10 numbers         9 numbers
  *
  * A word is one cache line, and a tile stays in the processor's nearest caches.
- * twin.py says the same thing in a few lines of Python.
+ * python.py says the same thing in a few lines of Python.
  */
 #ifndef BLOCK_H
 #define BLOCK_H

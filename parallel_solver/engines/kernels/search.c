@@ -82,7 +82,7 @@ static int list_moves(const Search *state, uint64_t left, int64_t sum, Move *mov
     return found;
 }
 
-/* How likely a position is to lose; see promise() in twin.py. */
+/* How likely a position is to lose; see promise() in python.py. */
 static int64_t promise(const Search *state, uint64_t left, int64_t sum) {
     int64_t needed = sum - state->ending.spare, paired = 0;
     if (!state->ending.without_largest)

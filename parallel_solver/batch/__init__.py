@@ -1,1 +1,0 @@
-"""Many cases at once: sweeps, files of cases and of results, and clusters."""

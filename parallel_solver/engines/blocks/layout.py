@@ -1,0 +1,95 @@
+"""Which blocks a table has, in what order, and how many must be held at once.
+
+A block holds all positions that agree on the high numbers and differ in the low ones. With
+the pool 1..7 and blocks of 4 numbers, the position with 1, 3, 5 and 7 left is
+
+    number   7 6 5   4 3 2 1
+    left     1 0 1   0 1 0 1      bit 0b0101 of block 0b101
+
+A block whose fullest position is already won is *dead*: with fewer numbers left, every other
+position in it is won too. Dead blocks are never solved and never stored.
+"""
+
+from collections import Counter
+from functools import cached_property, lru_cache
+from itertools import accumulate
+from math import comb
+
+from parallel_solver.game.position import Ending
+
+RESOLUTION = 2048  # count_live() is exact for high numbers that sum to less
+
+
+class Layout:
+    """The live blocks, each after all its children."""
+
+    def __init__(self, numbers: tuple[int, ...], ending: Ending, low: int, by_level: bool) -> None:
+        self._ending = ending
+        self._high = numbers[low:]
+        root = (1 << len(self._high)) - 1
+        self._high_sums: dict[int, int] = {}
+        # A parent of a live block is live, so taking numbers out one by one finds them all.
+        found = [(root, sum(self._high))]
+        low_sum = sum(numbers[:low])
+
+        def live(block: int, high_sum: int) -> bool:
+            largest = numbers[low + block.bit_length() - 1]
+            return not ending.is_won(low_sum + high_sum, low + block.bit_count(), largest)
+
+        if live(*found[0]):
+            for bit, number in enumerate(self._high):
+                children = [(block ^ 1 << bit, high_sum - number) for block, high_sum in found]
+                found += [child for child in children if live(*child)]
+            self._high_sums = dict(found)
+        descending = list(self._high_sums)
+        self.blocks = sorted(descending, key=int.bit_count) if by_level else descending[::-1]
+        self.index = {block: index for index, block in enumerate(self.blocks)}
+
+    def ending_in(self, block: int) -> Ending:
+        """The ending as seen from inside a block, with its high numbers taken off."""
+        spare, without_largest, horizon, finished = self._ending
+        if not block:
+            return self._ending
+        high_sum = self._high_sums[block]
+        largest = self._high[block.bit_length() - 1] if without_largest else 0
+        horizon -= block.bit_count()
+        return Ending(spare - high_sum + largest, False, horizon, finished - high_sum)
+
+    @cached_property
+    def reach(self) -> int:
+        """In level order, the most places that any block comes after one of its children."""
+        most, index = 0, self.index
+        for block, at in index.items():
+            # A level descends by mask, so the earliest child lacks the smallest number it can.
+            rest = block
+            while rest and block ^ (rest & -rest) not in index:
+                rest &= rest - 1
+            most = max(most, at - index[block ^ (rest & -rest)])
+        return most
+
+
+def most_reach(high: int) -> int:
+    """Layout.reach when no block is dead: the bandwidth of a hypercube."""
+    return sum(comb(k, k // 2) for k in range(high))
+
+
+def count_live(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
+    """At least the number of live blocks, without listing them."""
+    scale, at_least = _weights(numbers[low:], ending.without_largest)
+    needed = max((ending.spare - sum(numbers[:low])) // scale + 1, 0)
+    return at_least[needed] if needed < len(at_least) else 0
+
+
+@lru_cache(maxsize=256)
+def _weights(high: tuple[int, ...], without_largest: bool) -> tuple[int, list[int]]:
+    """For each w, how many blocks have high numbers that count for w * scale or more.
+
+    Large numbers are scaled down and rounded up, which can only overstate the count.
+    """
+    scale = 1 + sum(high) // RESOLUTION
+    sums, topped = Counter({0: 1}), Counter({0: 1})
+    for number in high:
+        topped.update(sums)  # the blocks in which this number is the largest
+        sums.update({total - (-number // scale): count for total, count in sums.items()})
+    weights = topped if without_largest else sums
+    return scale, list(accumulate(weights[w] for w in range(max(weights), -1, -1)))[::-1]

@@ -1,0 +1,184 @@
+"""The kernels in plain Python: slow, short, and used where the C ones are not built.
+
+Every function here has a twin of the same name in the C extension. A position is a mask of
+the numbers still left, so a move clears a bit.
+"""
+
+import fcntl
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+
+from parallel_solver.game.position import Ending
+
+FREE, CLAIMED, DONE = range(3)
+
+Numbers = tuple[int, ...]
+
+
+def names() -> tuple[str, ...]:
+    """The block kernels that this processor runs, fastest first."""
+    return ("python",)
+
+
+def shape(name: str, numbers: Numbers) -> Numbers:
+    """Prepare kernel `name` for blocks over these ascending numbers."""
+    return numbers
+
+
+def block_bytes(count: int) -> int:
+    """The size of one slot of a table whose blocks span `count` numbers."""
+    return max(1, (1 << count) // 8)
+
+
+def solve_block(
+    shape: Numbers, ending: Ending, table: memoryview, slot: int, children: list[int]
+) -> None:
+    """Write the losing bits of a block into its slot, given the slots of its live children."""
+    size = block_bytes(len(shape))
+    won = _already_won(shape, ending)
+    for child in children:
+        won |= int.from_bytes(table[child * size : (child + 1) * size], "little")
+    lost = parents = 0
+    for layer in _layers(len(shape)):
+        losing = layer & ~(won | parents)
+        lost |= losing
+        # A shift puts one number back. One that carries is no move, and misses the next layer.
+        parents = 0
+        for number in range(len(shape)):
+            parents |= losing << (1 << number)
+    table[slot * size : (slot + 1) * size] = lost.to_bytes(size, "little")
+
+
+def is_lost(shape: Numbers, table: memoryview, slot: int, position: int) -> bool:
+    """Read one position of a solved block."""
+    return bool(table[slot * block_bytes(len(shape)) + position // 8] >> position % 8 & 1)
+
+
+def claim(states: memoryview, index: int) -> bool:
+    """Move a state from FREE to CLAIMED. Of all processes that try, one is told True."""
+    return _change_state(states, index, FREE, CLAIMED)
+
+
+def finish(states: memoryview, index: int) -> bool:
+    """Move a state from CLAIMED to DONE, after all that this process wrote before."""
+    return _change_state(states, index, CLAIMED, DONE)
+
+
+def search(
+    numbers: Numbers, ending: Ending, memo: memoryview, left: int, check: Callable[[], None]
+) -> bool:
+    """Whether the player to move loses. `check` is called often, and raises to give up."""
+    entries = memo.cast("Q")
+
+    def loses(left: int, values: list[int]) -> bool:
+        if ending.is_won(sum(values), len(values), values[-1] if values else 0):
+            return False
+        known = _recall(entries, left)
+        if known is not None:
+            return known
+        check()
+        children = sorted(_children(left, values), key=lambda c: -promise(c[1], ending))
+        lost = not any(loses(*child) for child in children)
+        index, key = _locate(entries, left)
+        entries[index] = key | lost
+        return lost
+
+    return loses(left, [number for bit, number in enumerate(numbers) if left >> bit & 1])
+
+
+def recall(memo: memoryview, left: int) -> bool | None:
+    """Whether the player to move loses, if `search` left the answer in the memo."""
+    return _recall(memo.cast("Q"), left)
+
+
+def promise(values: Sequence[int], ending: Ending) -> int:
+    """Score a position by how likely it is to lose. It orders moves, and decides nothing.
+
+    The opponent can answer the smallest number with the largest, and so on inwards. The score
+    is the margin by which such pairs reach the total on the opponent's move.
+    """
+    needed = sum(values) - ending.spare
+    if values and not ending.without_largest:
+        needed -= values[0]
+    paired = 0
+    for index in range(len(values) // 2):
+        low, before = values[index], paired
+        paired += low + values[-1 - index]
+        if paired >= needed:
+            room = needed - 1 - (paired - low)
+            return min(paired - needed, room) if room >= 0 else max(room, before - needed)
+    return paired - needed
+
+
+def _children(left: int, values: list[int]) -> Iterator[tuple[int, list[int]]]:
+    rest = left
+    for index, value in enumerate(values):
+        bit = rest & -rest
+        rest ^= bit
+        if index == 0 or value != values[index - 1]:
+            yield left ^ bit, values[:index] + values[index + 1 :]
+
+
+def _locate(entries: memoryview, left: int) -> tuple[int, int]:
+    """An entry's index is a remainder and its key the quotient: together, the whole mask."""
+    quotient, index = divmod(left, len(entries) - 3)
+    return index, (quotient + 1) << 1
+
+
+def _recall(entries: memoryview, left: int) -> bool | None:
+    index, key = _locate(entries, left)
+    entry = entries[index]
+    return bool(entry & 1) if entry & ~1 == key else None
+
+
+def _change_state(states: memoryview, index: int, old: int, new: int) -> bool:
+    # Python has no atomic operation on memory. Shared memory comes with a file to lock.
+    descriptor = getattr(states.obj, "descriptor", None)
+    if descriptor is not None:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX)
+    try:
+        if states[index] != old:
+            return False
+        states[index] = new
+        return True
+    finally:
+        if descriptor is not None:
+            fcntl.lockf(descriptor, fcntl.LOCK_UN)
+
+
+def _already_won(numbers: Numbers, ending: Ending) -> int:
+    won = _at_most(numbers, ending.spare)
+    if ending.without_largest:
+        for top in range(len(numbers)):
+            won |= _at_most(numbers[:top], ending.spare) << (1 << top)
+    for count, layer in enumerate(_layers(len(numbers))):
+        if count < ending.horizon:
+            won |= layer
+        elif count == ending.horizon:
+            won |= layer & ~_at_most(numbers, ending.finished)
+    return won
+
+
+def _at_most(numbers: Numbers, limit: int) -> int:
+    """The positions whose numbers sum to at most `limit`."""
+    if limit < 0:
+        return 0
+    if limit >= sum(numbers):
+        return (1 << (1 << len(numbers))) - 1
+    return _split_at(numbers, limit)
+
+
+@lru_cache(maxsize=256)
+def _split_at(numbers: Numbers, limit: int) -> int:
+    rest = numbers[:-1]
+    return _at_most(rest, limit) | _at_most(rest, limit - numbers[-1]) << (1 << len(rest))
+
+
+@cache
+def _layers(count: int) -> list[int]:
+    """For each k, the positions that hold k numbers."""
+    layers = [1]
+    for number in range(count):
+        pairs = zip([*layers, 0], [0, *layers], strict=True)
+        layers = [same | fewer << (1 << number) for same, fewer in pairs]
+    return layers

@@ -1,0 +1,1 @@
+"""Reads cases, writes results and draws plots."""

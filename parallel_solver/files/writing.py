@@ -1,0 +1,67 @@
+"""Writes results as CSV or JSON Lines."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from typing import TextIO
+
+from parallel_solver.game.result import Result
+
+COLUMNS = (
+    *("n", "total", "outcome", "winning_moves", "source", "seconds"),
+    *("winning_move", "used", "pool", "rule", "reason"),
+)
+_FIELDS = [field.name for field in fields(Result)]
+_FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[+-](?![0-9.]+$)")
+
+Extras = Iterable[tuple[str, str]]  # a user's own columns, carried through
+Writer = Callable[[Result, Extras], object]
+
+
+def to_json(result: Result, extras: Extras = ()) -> str:
+    """One result as one JSON object."""
+    record = {name: getattr(result, name) for name in _FIELDS}
+    record["seconds"] = round(result.seconds, 6)
+    if result.move_lengths is not None:
+        record["move_lengths"] = [row._asdict() for row in result.move_lengths]
+    return json.dumps(record | dict(extras))
+
+
+def json_lines(file: TextIO, extra_columns: list[str]) -> Writer:
+    """A writer of one object on each line."""
+    return lambda result, extras: file.write(to_json(result, extras) + "\n")
+
+
+def comma_separated(file: TextIO, extra_columns: list[str]) -> Writer:
+    """A writer of CSV. The header is written at once."""
+    rows = csv.writer(file, lineterminator="\n")
+    rows.writerow([*COLUMNS, *map(_as_text, extra_columns)])
+
+    def write(result: Result, extras: Extras) -> None:
+        row = [
+            result.n,
+            result.total,
+            result.outcome,
+            " ".join(map(str, result.winning_moves or ())),
+            result.source,
+            f"{result.seconds:.6f}",
+            result.winning_move,
+            " ".join(map(str, result.used)),
+            result.pool,
+            result.rule,
+            result.reason,
+        ]
+        if extra_columns:
+            given = dict(extras)
+            row += [_as_text(given.get(name, "")) for name in extra_columns]
+        rows.writerow(row)
+
+    return write
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a user's text as a formula."""
+    cell = cell.replace("\r", "\n")
+    return f"'{cell}" if _FORMULA.match(cell) else cell

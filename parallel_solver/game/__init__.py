@@ -1,0 +1,1 @@
+"""Pools, rules, positions and results: values and their validation, without I/O."""

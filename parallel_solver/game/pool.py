@@ -1,0 +1,119 @@
+"""The numbers that a game is played with, and the notation for them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import Any, Self
+
+from parallel_solver.errors import InputError
+from parallel_solver.game.values import items, parse_whole, shown, whole
+
+MAX_NUMBERS = 64
+MAX_VALUE = 10**9
+MAX_LISTED = 1_000_000  # the longest list that is taken in or handed out
+
+_ITEM = r"([0-9]+)(?:-([0-9]+))?(?:[xX]([0-9]+))?"
+
+
+class Pool:
+    """1..n of any size, or up to 64 positive integers that may repeat.
+
+    >>> pool = Pool.parse("1-3x2")
+    >>> pool.numbers, pool.size, pool.sum
+    ((1, 1, 2, 2, 3, 3), 6, 12)
+    >>> Pool([3, 1, 2]) == Pool(3) == Pool.parse("1-3")
+    True
+    """
+
+    __slots__ = ("numbers", "size", "standard", "sum", "text")
+
+    def __init__(self, numbers: int | Iterable[int]) -> None:
+        self.numbers = _ascending(numbers)
+        self.standard = isinstance(self.numbers, range)  # 1..n, however it was given
+        self.size = self.numbers[-1] if self.standard else len(self.numbers)
+        self.sum = self.size * (self.size + 1) // 2 if self.standard else sum(self.numbers)
+        self.text = str(self.size) if self.standard else _notation(self.numbers)
+
+    @classmethod
+    def of(cls, value: Any) -> Self:
+        """`value` itself if it is a pool, or else the pool that it describes."""
+        return value if isinstance(value, cls) else cls(value)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read the notation: `20` for 1..20, or a list such as `2,3,5,7`, `10-20` or `1-6x4`."""
+        if re.fullmatch(r"\s*[+-]?[0-9.]+\s*", text):
+            return cls(parse_whole(text, "n", 1))
+        runs = [_parse_item(item.strip(), text) for item in text.split(",")]
+        size = sum((last - first + 1) * copies for first, last, copies in runs)
+        if len(runs) == 1 and runs[0] == (1, size, 1):
+            return cls(size)
+        if size > MAX_NUMBERS:
+            raise _too_many(f"the pool {shown(text)} has {size:,} numbers")
+        return cls(v for first, last, copies in runs for v in [*range(first, last + 1)] * copies)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pool) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __repr__(self) -> str:
+        return f"Pool.parse({self.text!r})"
+
+    def __str__(self) -> str:
+        return f"1-{self.size}" if self.standard and self.size > 1 else self.text
+
+
+def _ascending(value: Any) -> range | tuple[int, ...]:
+    if isinstance(value, range) and value and value.start == value.step == 1:
+        value = value[-1]
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return range(1, whole(value, "n", 1) + 1)
+    listed = islice(items(value, "a pool", "a list of whole numbers"), MAX_LISTED + 1)
+    numbers = sorted(whole(number, "each number of a pool", 1) for number in listed)
+    if not numbers:
+        raise InputError("a pool needs at least one number, and this one is empty")
+    if len(numbers) > MAX_LISTED:
+        raise _too_many(f"the pool has more than {MAX_LISTED:,} numbers")
+    if numbers == list(range(1, len(numbers) + 1)):
+        return range(1, len(numbers) + 1)
+    if len(numbers) > MAX_NUMBERS:
+        raise _too_many(f"the pool has {len(numbers):,} numbers")
+    if numbers[-1] > MAX_VALUE:
+        raise InputError(f"the pool holds {numbers[-1]}, and the limit is {MAX_VALUE:,}")
+    return tuple(numbers)
+
+
+def _too_many(finding: str) -> InputError:
+    return InputError(f"{finding}; the limit for a pool other than 1..n is {MAX_NUMBERS}")
+
+
+def _parse_item(item: str, text: str) -> tuple[int, int, int]:
+    match = re.fullmatch(_ITEM, item)
+    if not match:
+        raise InputError(
+            f"cannot read {shown(item)} in the pool {shown(text)}; "
+            "write n, or a list such as 2,3,5,7 or 10-20 or 1-6x4"
+        )
+    name = f"each number of the pool {shown(text)}"
+    first, last = parse_whole(match[1], name, 1), parse_whole(match[2] or match[1], name, 1)
+    if last < first:
+        raise InputError(f"the range {item} in the pool {shown(text)} runs backwards")
+    return first, last, parse_whole(match[3] or "1", f"the number of copies in {item}", 1)
+
+
+def _notation(numbers: Iterable[int]) -> str:
+    text = ",".join(_runs(numbers))
+    return f"{text}x1" if text.isdigit() else text  # a lone number would mean 1..n
+
+
+def _runs(numbers: Iterable[int]) -> Iterator[str]:
+    counted = enumerate((value, len(list(same))) for value, same in groupby(numbers))
+    for (_, copies), run in groupby(counted, lambda item: (item[1][0] - item[0], item[1][1])):
+        values = [value for _, (value, _) in run]
+        suffix = f"x{copies}" if copies > 1 else ""
+        if len(values) > 2:
+            yield f"{values[0]}-{values[-1]}{suffix}"
+        else:
+            yield from (f"{value}{suffix}" for value in values)

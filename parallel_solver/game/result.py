@@ -1,0 +1,93 @@
+"""What the solver says about a question."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, NoReturn
+
+from parallel_solver.game.position import Moves
+from parallel_solver.game.question import Question
+
+
+class Outcome(StrEnum):
+    """How the game ends for the player to move, when both play perfectly."""
+
+    WIN = "win"
+    LOSS = "loss"
+    DRAW = "draw"
+    UNKNOWN = "unknown"
+
+    @classmethod
+    def of(cls, wins: object) -> "Outcome":
+        """WIN for anything true, and otherwise LOSS."""
+        return cls.WIN if wins else cls.LOSS
+
+
+class MoveLength(NamedTuple):
+    """One move: its outcome for the player who makes it, and the game's length, itself included."""
+
+    move: int
+    outcome: Outcome
+    plies: int
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A question and its answer. docs/library.md describes each field."""
+
+    n: int
+    total: int
+    used: tuple[int, ...]
+    outcome: Outcome
+    winning_move: int | None
+    winning_moves: tuple[int, ...] | None
+    source: str
+    workers: int
+    seconds: float
+    pool: str
+    rule: str
+    plies: int | None = None
+    best_line: tuple[int, ...] | None = None
+    move_lengths: tuple[MoveLength, ...] | None = None
+    reason: str | None = None
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a Result has no truth value: compare its outcome with Outcome.WIN")
+
+
+class Answer(NamedTuple):
+    """A result in the making. `wins` is ascending, and complete if all moves were asked for."""
+
+    outcome: Outcome
+    wins: tuple[int, ...] = ()
+    source: str = "rule"
+    workers: int = 0
+    plies: int | None = None
+    best_line: tuple[int, ...] | None = None
+    move_lengths: tuple[MoveLength, ...] | None = None
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, moves: Moves, source: str, workers: int = 0) -> "Answer":
+        """The answer in moves that are known to be enough for one."""
+        return cls(Outcome.of(moves.wins), tuple(sorted(moves.wins)), source, workers)
+
+    def to(self, question: Question, seconds: float) -> Result:
+        """The finished result."""
+        listed = question.all_moves and self.outcome is not Outcome.UNKNOWN
+        return Result(
+            question.pool.size,
+            question.total,
+            question.used,
+            self.outcome,
+            self.wins[0] if self.wins else None,
+            self.wins if listed else None,
+            self.source,
+            self.workers,
+            seconds,
+            question.pool.text,
+            question.rule.value,
+            self.plies,
+            self.best_line,
+            self.move_lengths,
+            self.reason,
+        )

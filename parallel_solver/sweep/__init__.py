@@ -1,0 +1,1 @@
+"""Groups many cases, and runs the groups here or on a cluster."""

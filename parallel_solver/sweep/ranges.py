@@ -1,0 +1,82 @@
+"""Sets of whole numbers that may be too large to list: the values of --n and --total."""
+
+import heapq
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import Any, Self
+
+from parallel_solver.errors import InputError
+from parallel_solver.game.values import items, parse_whole, shown, whole
+
+MAX_CASES = 100_000_000
+MAX_LOOSE = 10_000_000  # numbers that are given one by one
+
+
+def too_many(what: str) -> InputError:
+    """The refusal of a sweep that is past the limit."""
+    return InputError(f"{what} more than {MAX_CASES:,} cases, which is the limit for one sweep")
+
+
+class Numbers:
+    """Ascending, and each number once.
+
+    >>> list(Numbers.parse("8,20-26:3,1-2,8", "n", 1))
+    [1, 2, 8, 20, 23, 26]
+    """
+
+    def __init__(self, parts: list[range] | list[list[int]], name: str) -> None:
+        self._parts = parts
+        try:
+            self.count = sum(map(len, parts))
+        except OverflowError:
+            self.count = MAX_CASES + 1
+        if self.count > MAX_CASES:
+            raise too_many(f"the values of {name} make")
+        if len(parts) > 1:
+            self.count = sum(1 for _ in self)
+
+    @classmethod
+    def of(cls, value: Any, name: str, least: int) -> Self:
+        """From a library argument: a number, a range or any other collection."""
+        if isinstance(value, cls):
+            return value
+        if isinstance(value, range):
+            ascending = value if value.step > 0 else value[::-1]
+            for end in (*ascending[:1], *ascending[-1:]):
+                whole(end, name, least)
+            return cls([ascending], name)
+        if isinstance(value, str) or not isinstance(value, Iterable):
+            value = [value]
+        return cls([sorted({whole(v, name, least) for v in loose(value, name)})], name)
+
+    @classmethod
+    def parse(cls, text: str, name: str, least: int) -> Self:
+        """From the command line: `20`, `1-28`, `100-300:10` or `8,12,20-24`."""
+        return cls([_parse_range(part.strip(), name, least) for part in text.split(",")], name)
+
+    def __iter__(self) -> Iterator[int]:
+        if len(self._parts) == 1:
+            return iter(self._parts[0])
+        return (number for number, _ in groupby(heapq.merge(*self._parts)))
+
+
+def loose(value: Any, name: str) -> list[Any]:
+    """A collection as a list, refusing an endless one."""
+    listed = list(islice(items(value, name, "a collection of whole numbers"), MAX_LOOSE + 1))
+    if len(listed) > MAX_LOOSE:
+        raise InputError(f"{name} lists more than {MAX_LOOSE:,} values; give a range instead")
+    return listed
+
+
+def _parse_range(text: str, name: str, least: int) -> range:
+    match = re.fullmatch(r"(-?[0-9]+)(?:-([0-9]+)(?::([0-9]+))?)?", text)
+    if not match:
+        raise InputError(
+            f"cannot read {shown(text)} as a range of {name}; "
+            "write 20, 1-28, 100-300:10 or 8,12,20-24"
+        )
+    first, last = parse_whole(match[1], name, least), parse_whole(match[2] or match[1], name, least)
+    if last < first:
+        raise InputError(f"the range {text} of {name} runs backwards")
+    return range(first, last + 1, parse_whole(match[3] or "1", f"the step in {text}", 1))

@@ -1,0 +1,170 @@
+import json
+import os
+import signal
+import sqlite3
+from contextlib import ExitStack, closing
+
+import diskcache
+import pytest
+
+from parallel_solver import CacheWarning, Solver
+from parallel_solver.cache import records
+from parallel_solver.cache.location import cache_directory
+from parallel_solver.cache.store import Store
+from parallel_solver.game.position import Moves, Position
+from parallel_solver.game.question import ask
+from tests.support import FAST, ROOT, answers, assert_known, reference, run, started, wait_for
+
+KEY = b"reach 20 152 0x0"
+
+
+def solve(*arguments, **options):
+    with Solver() as solver:
+        return solver.solve(*arguments, **options)
+
+
+def execute(cache_dir, statement, *values):
+    with closing(sqlite3.connect(cache_dir / "states-v1/cache.db")) as database, database:
+        return database.execute(statement, values).fetchall()
+
+
+def test_a_new_process_answers_the_position_and_its_children():
+    n, total = (32, 400) if FAST else (20, 152)
+    assert json.loads(run("solve", n, total, "--json").stdout)["source"] == "blocks"
+    for used in "", "9", str(n):
+        stored = json.loads(run("solve", n, total, "--used", used, "--json").stdout)
+        assert (stored["source"], stored["outcome"]) == ("cache", "win" if used else "loss")
+
+
+@pytest.mark.parametrize("engine", ["blocks", "search", "reference"])
+def test_everything_stored_is_true(engine, cache_dir, monkeypatch):
+    monkeypatch.setattr("parallel_solver.parallel.attempt.DEEP_SECONDS", 0)
+    with Solver(engine=engine) as solver:
+        solver.solve(9, 30)
+        solver.solve([1, 2, 2, 3, 5, 5, 8], 15, rule="exact", all_moves=True)
+        solver.solve(8, 11, rule="misere")
+    stored = execute(cache_dir, "SELECT key, value FROM Cache")
+    assert any(records.position_of(key).mask.bit_count() == 2 for key, _ in stored)
+    for key, value in stored:
+        at, moves = records.position_of(key), records.decode(key, value)
+        wins = set(reference(at.numbers, at.remaining, rule=at.rule, all_moves=True).winning_moves)
+        assert moves.wins <= wins
+        assert not moves.losses & wins
+
+
+def test_a_sweep_record_settles_the_children_that_lose():
+    with Solver() as solver:
+        (result,) = solver.sweep([18], [79])
+        child = solver.solve(18, 79, [result.winning_move], all_moves=True)
+    assert (child.source, child.winning_moves) == ("cache", ())
+
+
+def test_variants_have_records_of_their_own():
+    assert solve(12, 40).source == "blocks"
+    assert solve(range(1, 13), 40).source == "cache"
+    assert solve(13, 53, [13]).source == "cache"
+    assert solve(12, 40, rule="exact").source == solve(12, 40, rule="misere").source == "blocks"
+    assert solve([*range(1, 12), 13], 40).source == solve([12] * 12, 40).source == "blocks"
+
+
+def test_an_interrupted_solve_keeps_its_first_moves(cache_dir):
+    position = Position.of(ask(19, 140))
+    with started("solve", 19, 140, "--all-moves", "--engine", "reference", "--jobs", 2) as process:
+        wait_for(lambda: any(Store(cache_dir).load(position)))
+        os.killpg(process.pid, signal.SIGKILL)
+    assert not Store(cache_dir).load(position).answers(position, all_moves=True)
+    assert_known([solve(19, 140, all_moves=True)])
+
+
+def test_settled_first_moves_are_skipped(cache_dir):
+    # No engine could refute the moves 1 to 59 in time, so only skipping them gives an answer.
+    pool = [*range(1, 60), 10**9]
+    position = Position.of(ask(pool, 900, rule="misere"))
+    Store(cache_dir).save({position: Moves(losses=frozenset(range(1, 60)))})
+    with Solver(engine="reference", timeout=20) as solver:
+        assert solver.solve(pool, 900, rule="misere").outcome == "loss"
+
+
+def test_many_processes_share_one_cache():
+    with ExitStack() as stack:
+        sweeps = [stack.enter_context(started("sweep", "--n", "1-17", "--quiet")) for _ in range(8)]
+        outputs = [process.communicate(timeout=120) for process in sweeps]
+    assert all(answers(out) == answers(outputs[0][0]) and "warn" not in err for out, err in outputs)
+    with Solver() as solver:
+        assert {r.source for r in assert_known(solver.sweep(range(1, 18)))} == {"rule", "cache"}
+
+
+def test_any_flipped_byte_is_noticed():
+    value = records.encode(KEY, Moves(frozenset([3]), frozenset([1, 20])))
+    assert records.decode(KEY, value)
+    assert records.decode(b"reach 20 153 0x0", value) is None
+    for at in range(len(value)):
+        for flip in range(1, 256):
+            assert not records.decode(KEY, value[:at] + bytes([value[at] ^ flip]) + value[at + 1 :])
+
+
+def test_a_damaged_record_is_a_miss_and_is_mended(cache_dir):
+    solve(20, 152)
+    ((value,),) = execute(cache_dir, "SELECT value FROM Cache WHERE key = ?", KEY)
+    execute(cache_dir, "UPDATE Cache SET value = ? WHERE key = ?", b"1" + value[1:], KEY)
+    with pytest.warns(CacheWarning, match="damaged record"):
+        assert assert_known([solve(20, 152)])[0].source == "blocks"
+    assert solve(20, 152).source == "cache"
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:5000], lambda data: b"junk" * 999])
+def test_a_corrupt_database_is_set_aside(damage, cache_dir):
+    solve(20, 152)
+    database = cache_dir / "states-v1/cache.db"
+    database.write_bytes(broken := damage(database.read_bytes()))
+    with pytest.warns(CacheWarning, match="corrupt"):
+        assert_known([solve(20, 152)])
+    assert [path.read_bytes() for path in cache_dir.glob("*.damaged-*/cache.db")] == [broken]
+    assert solve(20, 152).source == "cache"
+
+
+class Bomb:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_a_planted_pickle_or_file_name_is_never_followed(cache_dir, tmp_path):
+    solve(20, 152)
+    with diskcache.Cache(cache_dir / "states-v1") as plain:
+        assert records.decode(KEY, plain[KEY])  # the records are diskcache's own
+        assert plain.eviction_policy == "none"
+        plain[KEY] = plain[(1, Bomb(tmp_path / "key"))] = Bomb(tmp_path / "value")
+    victim = tmp_path / "victim"
+    victim.write_text("mine")
+    execute(cache_dir, "UPDATE Cache SET filename = ? WHERE key != ?", str(victim), KEY)
+    run("cache", "verify", code=1)
+    run("cache", "export", tmp_path / "export")
+    with pytest.warns(CacheWarning, match="damaged record"):
+        assert_known([solve(20, 152)])
+    run("cache", "clear", "--yes")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "export", "victim"]
+
+
+def test_a_newer_format_is_left_untouched(cache_dir):
+    (cache_dir / "states-v2").mkdir(parents=True)
+    (cache_dir / "states-v2/cache.db").write_text("from the future")
+    with pytest.warns(CacheWarning, match="has format 2 and this release reads format 1"):
+        assert_known([solve(20, 152)])
+    run("cache", "clear", "--yes")
+    assert (cache_dir / "states-v2/cache.db").read_text() == "from the future"
+
+
+def test_a_directory_that_cannot_be_made_is_a_warning(cache_dir):
+    cache_dir.write_text("a file")
+    with pytest.warns(CacheWarning, match="not saving"):
+        assert_known([solve(20, 152)])
+
+
+def test_where_the_cache_lives(cache_dir, monkeypatch, tmp_path):
+    assert cache_directory(tmp_path) == tmp_path
+    assert cache_directory() == cache_dir
+    monkeypatch.delenv("PARALLEL_SOLVER_CACHE")
+    assert cache_directory() == ROOT / "cache"

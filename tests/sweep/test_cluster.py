@@ -1,0 +1,149 @@
+"""A real Dask cluster of two workers on 127.0.0.1."""
+
+import json
+import os
+import socket
+import sys
+from contextlib import ExitStack, contextmanager, suppress
+from subprocess import DEVNULL
+
+import distributed
+import joblib
+import psutil
+import pytest
+
+from parallel_solver import Solver, WorkerError
+from parallel_solver.sweep import cluster
+from tests.support import DATA, answers, assert_known, needs_c, rows, run, started, wait_for
+
+DASK = {"command": [sys.executable, "-m", "dask"], "stdout": DEVNULL, "stderr": DEVNULL}
+LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@contextmanager
+def running_cluster(folder, *worker_options):
+    file = folder / "scheduler.json"
+    env = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
+    with ExitStack() as stack:
+        options = ["--port", 0, "--scheduler-file", file]
+        scheduler = stack.enter_context(started("scheduler", *LOCAL, *options, env=env, **DASK))
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        options = ["--nthreads", 1, "--memory-limit", "500MB", "--local-directory", folder]
+        for _ in range(2):
+            stack.enter_context(
+                started("worker", address, *LOCAL, *options, *worker_options, **DASK)
+            )
+        client = stack.enter_context(distributed.Client(address, set_as_default=False))
+        client.wait_for_workers(2, timeout=60)
+        client.address, client.process = address, scheduler
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("dask")) as client:
+        yield client
+
+
+def busy(client):
+    """The process ids of the workers that are running a task."""
+    state = client.run(
+        lambda dask_worker: dask_worker.state.executing_count and os.getpid(), on_error="ignore"
+    )
+    return [pid for pid in state.values() if pid]
+
+
+def test_sweep_and_batch_commands_write_the_local_cache(client):
+    remote = run("sweep", "--n", "1-18", "--all-moves", "--scheduler", client.address).stdout
+    local = run("sweep", "--n", "1-18", "--all-moves").stdout
+    assert answers(remote) == answers((DATA / "first-moves.csv").read_text())[: len(rows(remote))]
+    assert {row["source"] for row in rows(local)} == {"rule", "cache"}
+    batch = run("batch", DATA / "inputs/plain.csv", "--no-cache", "--scheduler", client.address)
+    assert [row["outcome"] for row in rows(batch.stdout)] == ["loss", "win", "win", "loss", "draw"]
+
+
+def test_the_library_follows_joblibs_backend_and_leaving_cancels(client):
+    with joblib.parallel_config(backend="dask", client=client), Solver(engine="search") as solver:
+        assert {result.workers for result in assert_known(solver.sweep([12]))} == {1}
+        assert_known([solver.solve(14, 60)])
+        results = solver.solve_many([(13, 49), *((50, total) for total in range(700, 710))])
+        assert_known([next(results)])
+        wait_for(lambda: busy(client))
+        results.close()
+        wait_for(lambda: not busy(client) and not any(client.processing().values()))
+
+
+@needs_c
+def test_each_workers_memory_limit_is_respected(client):
+    before = client.run(os.getpid)
+    with joblib.parallel_config(backend="dask", client=client), Solver(engine="blocks") as solver:
+        fits, too_big = solver.solve_many([(32, 400), (36, 470)])
+    assert (fits.outcome, too_big.outcome) == ("loss", "unknown")
+    assert client.run(os.getpid) == before
+
+
+def test_a_worker_killed_mid_sweep_loses_nothing(client):
+    sweep = ["sweep", "--n", "15-17", "--engine", "reference", "--total", "60-90"]
+    with started(*sweep, "--scheduler", client.address) as process:
+        psutil.Process(wait_for(lambda: busy(client))[0]).kill()
+        output, _ = process.communicate(timeout=120)
+    assert process.returncode == 0
+    assert answers(output) == answers(
+        run("sweep", "--n", "15-17", "--total", "60-90", "--no-cache").stdout
+    )
+
+
+def test_a_case_that_keeps_killing_workers_is_an_error(client):
+    client.wait_for_workers(2, timeout=60)
+    with started("sweep", "--n", 50, "--total", 700, "--scheduler", client.address) as process:
+
+        def kill_whoever_takes_it():
+            for pid in busy(client):
+                with suppress(psutil.Error):
+                    psutil.Process(pid).kill()
+            return process.poll() is not None
+
+        wait_for(kill_whoever_takes_it, seconds=120)
+        _, errors = process.communicate()
+    assert process.returncode == 1
+    assert "error: the case of pool 1-50, total 700 keeps killing Dask workers" in errors
+
+
+@pytest.mark.parametrize("lost", ["scheduler", "workers"])
+def test_losing_the_cluster_is_an_error(lost, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "DESERTED_SECONDS", 2)
+    with (
+        running_cluster(tmp_path, "--no-nanny") as client,
+        joblib.parallel_config(backend="dask", client=client),
+        Solver(engine="search") as solver,
+    ):
+        results = solver.solve_many([(13, 49), (50, 700)])
+        assert_known([next(results)])
+        for pid in [client.process.pid] if lost == "scheduler" else client.run(os.getpid).values():
+            psutil.Process(pid).kill()
+        with pytest.raises(WorkerError, match="Dask"):
+            next(results)
+
+
+def test_the_command_reports_a_lost_scheduler_in_one_line(tmp_path):
+    with (
+        running_cluster(tmp_path) as client,
+        started("sweep", "--n", 50, "--total", 700, "--scheduler", client.address) as process,
+    ):
+        wait_for(lambda: busy(client))
+        client.process.kill()
+        _, errors = process.communicate(timeout=120)
+    assert process.returncode == 1
+    assert errors.startswith("error: ")
+    assert errors.count("\n") == 1
+
+
+def test_an_unreachable_scheduler_is_an_error(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(WorkerError, match="cannot reach"), cluster.connected(address):
+            pass
+    assert "tcp://host:8786" in run("sweep", "--n", 5, "--scheduler", "nope://", code=2).stderr

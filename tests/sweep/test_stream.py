@@ -1,0 +1,152 @@
+import functools
+import itertools
+import time
+
+import psutil
+import pytest
+
+from parallel_solver import InputError, Pool, Solver
+from parallel_solver.engines.blocks import memo as blocks
+from parallel_solver.engines.blocks import sizing
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import ask
+from parallel_solver.sweep import planning
+from tests.support import FAST, RULES, alive, assert_known, known, reference, workers_of
+
+
+def cases(results):
+    return [(result.n, result.total) for result in results]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("window", [planning.WINDOW, 100])
+def test_a_sweep_is_complete_and_in_order(jobs, window, make_solver, monkeypatch):
+    monkeypatch.setattr(planning, "WINDOW", window)
+    results = assert_known(make_solver(n_jobs=jobs).sweep(range(1, 19)))
+    assert cases(results) == [case for case in known() if case[0] < 19]
+    assert {r.workers for r in results if r.source == "blocks"} == {jobs - 1}
+
+
+def test_arguments_are_sorted_and_checked_at_once(make_solver):
+    solver = make_solver()
+    assert cases(solver.sweep([9, 8, 9], range(21, 19, -1))) == [(8, 20), (8, 21), (9, 20), (9, 21)]
+    assert cases(solver.sweep(9, 20)) == [(9, 20)]
+    assert cases(solver.sweep([])) == []
+    for arguments, cause in [
+        ([range(5)], "not 0"),
+        (["1-5"], "not '1-5'"),
+        ([[3], [1.5]], "not 1.5"),
+        ([range(1, 10**9)], "the limit"),
+        ([range(1, 10**6)], "the limit"),
+        ([range(1, 10**5), range(10**5)], "the limit"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            solver.sweep(*arguments)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_sweeps_of_variants(rule, make_solver):
+    pools = [*range(5, 11), [2, 3, 3, 5, 8, 13]]
+    results = list(make_solver(block_numbers=4).sweep(pools, rule=rule, all_moves=True))
+    assert len(results) == sum(Pool(pool).sum for pool in pools)
+    for result in results:
+        expected = reference(Pool.parse(result.pool), result.total, rule=rule, all_moves=True)
+        assert (result.rule, result.winning_moves) == (rule, expected.winning_moves)
+
+
+def test_one_table_answers_the_smaller_pools(make_solver, monkeypatch):
+    solved, fill = [], blocks.Table._fill
+    monkeypatch.setattr(blocks.Table, "_fill", lambda *args: solved.append(fill(*args)))
+    solver = make_solver(block_numbers=8, engine="blocks", n_jobs=1)
+    assert_known(solver.sweep([16], all_moves=True))
+    alone = len(solved)
+    assert_known(solver.sweep(range(9, 17), all_moves=True))
+    assert len(solved) - alone == alone
+
+
+def test_cases_too_big_to_run_side_by_side_are_split(make_solver):
+    solver = make_solver(n_jobs=2, memory="800K", engine="blocks")
+    results = assert_known(solver.solve_many([(21, 170), (22, 192), (23, 215), (12, 49)]))
+    assert [result.workers for result in results] == [2, 2, 2, 1]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_case_that_hits_a_limit_does_not_stop_the_rest(jobs, make_solver):
+    solver = make_solver(n_jobs=jobs, timeout=1, memory="200M")
+    results = solver.solve_many([(18, 79), (50, 700), (99, 999), (20, 152)])
+    assert [result.outcome for result in results] == ["win", "unknown", "unknown", "loss"]
+
+
+def test_an_overlapping_sweep_solves_only_what_is_missing(make_solver):
+    list(make_solver(cache=True).sweep(range(10, 15)))
+    results = assert_known(make_solver(cache=True).sweep(range(13, 17)))
+    assert {(r.n, r.source) for r in results if r.source != "rule"} == {
+        *((13, "cache"), (14, "cache"), (15, "blocks"), (16, "blocks"))
+    }
+    assert_known(make_solver(cache=True).sweep(range(13, 17), all_moves=True))
+
+
+def test_a_warm_sweep_starts_no_worker(make_solver):
+    list(make_solver(cache=True, n_jobs=1).sweep([15]))
+    before = set(workers_of(psutil.Process()))
+    assert_known(make_solver(cache=True, n_jobs=2).sweep([15]))
+    assert set(workers_of(psutil.Process())) <= before
+
+
+def test_a_solve_passes_an_open_sweep_and_leaving_that_stops_its_workers(make_solver):
+    before = set(workers_of(psutil.Process()))
+    solver = make_solver(n_jobs=2, engine="search")
+    results = solver.solve_many([(12, 49), *((50, total) for total in range(700, 720))])
+    assert assert_known([next(results)])[0].workers == 1
+    sweepers = set(workers_of(psutil.Process())) - before
+    assert_known([solver.solve(14, 60)])
+    results.close()
+    assert len(sweepers) == 2
+    assert not any(map(alive, sweepers))
+
+
+def test_closing_does_not_wait_for_tasks_too_large_for_the_pipe(make_solver):
+    solver = make_solver(n_jobs=2)
+    solver.solve(12, 49)
+    workers = solver._core.runner.workers
+    tasks = [int, *[functools.partial(time.sleep, 100)] * 2, functools.partial(len, bytes(10**6))]
+    results = workers.run(tasks, 2, workers.close)
+    assert next(results) == 0
+    results.close()
+    assert_known([solver.solve(12, 49)])
+
+
+def test_closing_the_solver_ends_its_sweeps():
+    with Solver(n_jobs=2) as solver:
+        results = solver.sweep(range(10, 21))
+        assert_known(itertools.islice(results, 100))
+    assert list(results) == []
+
+
+def test_solving_inside_the_loop_over_a_sweep(make_solver):
+    solver = make_solver(n_jobs=2)
+    for result in itertools.islice(solver.sweep([24 if FAST else 18]), 60, 70):
+        assert solver.solve(result.n, result.total).outcome == result.outcome
+
+
+def test_solve_many_keeps_order_and_solves_duplicates_once(make_solver, monkeypatch):
+    monkeypatch.setattr(planning, "WINDOW", 2)
+    given = [(18, 79), (10, 40, [3, 7]), {"n": 5, "total": 50}, (10, 99, (), "reuse"), (18, 79)]
+    results = list(make_solver().solve_many(iter(given)))
+    assert [result.outcome for result in results] == ["win", "win", "draw", "loss", "win"]
+    assert results[0].seconds == results[-1].seconds
+    with pytest.raises(InputError, match=r"cases\[1\]: total must be"):
+        list(make_solver().solve_many([(1, 1), (3, "4")]))
+
+
+@pytest.mark.parametrize(("totals", "parts"), [(None, 7), (range(100, 300, 10), 2)])
+def test_shards_cover_the_sweep_evenly_whatever_is_cached(totals, parts, make_solver):
+    solver, ns = make_solver(cache=True), range(1, 25 if FAST else 20)
+    shards = [cases(solver.sweep(ns, totals, shard=(i + 1, parts))) for i in range(parts)]
+    assert sorted(itertools.chain(*shards)) == cases(solver.sweep(ns, totals))
+    assert cases(solver.sweep(ns, totals, shard=(1, parts))) == shards[0]
+    work = [
+        sum(sizing.work(Position.of(ask(*case))) for case in shard if case in known())
+        for shard in shards
+    ]
+    assert max(work) < 1.3 * min(work)
