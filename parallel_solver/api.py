@@ -1,23 +1,33 @@
 """The library's public face. It validates arguments, and hands the work down."""
 
+import logging
 import os
-from collections.abc import Generator, Iterable
-from contextlib import suppress
-from typing import Any, Self, SupportsIndex
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 from weakref import WeakSet
 
 from parallel_solver.cache.location import cache_directory
-from parallel_solver.cache.store import Store
-from parallel_solver.errors import LimitError
+from parallel_solver.cache.store import DiskStore, Store
+from parallel_solver.errors import LimitError, SolverError
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import Question, ask
+from parallel_solver.game.question import ask
 from parallel_solver.game.result import Outcome, Result
 from parallel_solver.game.values import flag
+from parallel_solver.parallel.progress import Bar
 from parallel_solver.settings import Settings
-from parallel_solver.solver import Core
+from parallel_solver.solver import Core, Options
+
+if TYPE_CHECKING:  # a single solve starts sooner without these
+    from parallel_solver.sweep.forecast import Forecast
+    from parallel_solver.sweep.scheduler import Scheduler
+    from parallel_solver.sweep.stream import Stream
 
 PoolLike = SupportsIndex | Iterable[SupportsIndex] | Pool
 Results = Generator[Result, None, None]
+
+log = logging.getLogger(__name__)
+_inherited: list[object] = []  # what a forked child must neither use nor free
 
 
 class Solver:
@@ -26,11 +36,14 @@ class Solver:
     Args:
         cache_dir: Where solved states are kept. See docs/cache.md for the default.
         cache: False to neither read nor write them.
-        n_jobs: Worker processes, as in joblib. None lets the solver choose.
+        n_jobs: Worker processes, as in joblib. None follows `joblib.parallel_config`, or else
+            lets the solver choose.
         engine: "auto", "blocks", "search" or "reference".
         timeout: Seconds for each case, after which its outcome is `unknown`.
         memory: A budget for all processes together, in bytes or as text such as "8G".
         progress: True to show progress and notices on standard error.
+        fork: True to start workers faster, by forking where that is safe. It also loads joblib
+            without NumPy, so it is only for programs that do not use joblib themselves.
 
     >>> with Solver(cache=False) as solver:
     ...     solver.solve(20, 39, all_moves=True).winning_moves
@@ -46,11 +59,13 @@ class Solver:
         timeout: float | None = None,
         memory: SupportsIndex | str | None = None,
         progress: bool = False,
+        *,
+        fork: bool = False,
     ) -> None:
-        settings = Settings.of(engine, n_jobs, timeout, memory)
-        store = Store(cache_directory(cache_dir)) if flag(cache, "cache") else None
-        self._core = Core(settings, store, flag(progress, "progress"))
-        self._streams: WeakSet[Results] = WeakSet()
+        self.progress = flag(progress, "progress")
+        self._settings = Settings.of(engine, n_jobs, timeout, memory, fork)
+        self._directory = cache_directory(cache_dir) if flag(cache, "cache") else None
+        self._start()
 
     def solve(
         self,
@@ -63,8 +78,18 @@ class Solver:
         length: bool = False,
     ) -> Result:
         """Solve the pool 1..n, or any pool in place of n, after the numbers in `used`."""
-        wanted = flag(all_moves, "all_moves"), flag(length, "length")
-        return self._core.answer(ask(n, total, used, rule, *wanted))
+        question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
+        core = self._core()
+        result = core.look_up(question)  # which need not wait for other threads' solves
+        if result is None:
+            log.info("no closed form or cache record answers it")
+            with closing(Bar()) as bar:
+                try:
+                    result = core.result(question, Options(display=bar if self.progress else None))
+                finally:
+                    core.cache.flush()
+        log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
+        return result
 
     def sweep(
         self,
@@ -81,24 +106,50 @@ class Solver:
         """
         from parallel_solver.sweep.grid import Sweep
 
-        sweep = Sweep.of(ns, totals, rule, flag(all_moves, "all_moves"), shard)
-        return self._stream(sweep, sweep.count, repeats=False)
+        return self.solve_many(Sweep(ns, totals, all_moves=all_moves, rule=rule, shard=shard))
 
     def solve_many(
-        self, cases: Iterable[Any], *, all_moves: bool = False, rule: str = "reach"
+        self,
+        cases: Iterable[Any],
+        *,
+        all_moves: bool = False,
+        rule: str = "reach",
+        on_wait: Callable[[], object] | None = None,
     ) -> Results:
-        """Solve each `(n, total)`, `(n, total, used)` or `(n, total, used, rule)`, in order."""
-        from parallel_solver.sweep.grid import questions_of
+        """Solve each `(n, total)`, `(n, total, used)` or `(n, total, used, rule)`, in order.
+
+        `on_wait` is called whenever the next result is not ready, for example to flush a file.
+        """
+        from parallel_solver.sweep.cases import questions_of
+        from parallel_solver.sweep.meter import Meter
+        from parallel_solver.sweep.stream import Stream
 
         questions, count = questions_of(cases, rule, flag(all_moves, "all_moves"))
-        return self._stream(questions, count, repeats=True)
+        meter = Meter(Bar() if self.progress else None, count)
+        stream = Stream(self._scheduler(), questions, meter, on_wait)
+        self._streams.add(stream)
+        return stream.results()
+
+    def forecast(self, cases: Iterable[Any]) -> "Forecast":
+        """What `solve_many` would find in the cache, and what solving the rest would cost."""
+        from parallel_solver.sweep.cases import questions_of
+        from parallel_solver.sweep.forecast import forecast
+
+        return forecast(self._scheduler(), questions_of(cases, "reach", False)[0])
+
+    @property
+    def saved_cases(self) -> int:
+        """How many cases of this solver's sweeps and batches are known to be in the cache."""
+        return self._sweeps.saved if self._sweeps else 0
 
     def close(self) -> None:
         """Stop unfinished sweeps, end the workers, free the memory and close the cache."""
+        core = self._core()
         for stream in list(self._streams):
-            with suppress(ValueError):  # it is running, in another thread
-                stream.close()
-        self._core.close()
+            stream.close()
+        if self._sweeps:
+            self._sweeps.workers.close()
+        core.close()
 
     def __enter__(self) -> Self:
         return self
@@ -106,12 +157,39 @@ class Solver:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _stream(self, questions: Iterable[Question], count: int | None, repeats: bool) -> Results:
-        from parallel_solver.sweep.stream import stream
+    def _start(self) -> None:
+        directory, timeout = self._directory, self._settings.timeout
+        cache = DiskStore(directory, timeout) if directory else Store(enabled=False)
+        self._pid, self._own_core = os.getpid(), Core(self._settings, cache)
+        self._sweeps: Scheduler | None = None
+        self._streams: WeakSet[Stream] = WeakSet()
 
-        results = stream(self._core, questions, count, repeats)
-        self._streams.add(results)
-        return results
+    def _core(self) -> Core:
+        """A forked child starts afresh, since the workers and the files are its parent's."""
+        if os.getpid() != self._pid:
+            _inherited.append((self._own_core, self._sweeps))
+            self._start()
+        return self._own_core
+
+    def _scheduler(self) -> "Scheduler":
+        from parallel_solver.sweep.scheduler import Scheduler
+
+        core = self._core()
+        self._sweeps = self._sweeps or Scheduler(core)
+        return self._sweeps
+
+
+@contextmanager
+def dask_cluster(address: str) -> Iterator[None]:
+    """Inside this `with` block, sweeps and batches run on the Dask cluster at the address."""
+    try:
+        from parallel_solver.sweep.cluster import connected
+    except ImportError:
+        raise SolverError(
+            'a cluster needs Dask: in a clone of parallel-solver, run pip install ".[dask]"'
+        ) from None
+    with connected(address):
+        yield
 
 
 def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:

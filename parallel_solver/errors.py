@@ -18,7 +18,7 @@ class WorkerError(SolverError):
 
 
 class CacheError(SolverError):
-    """A command that exists to work on the cache could not."""
+    """An operation on the whole cache, such as an import, has failed."""
 
 
 class CacheWarning(UserWarning):

@@ -10,22 +10,70 @@ from collections.abc import Callable
 from functools import cache
 from itertools import accumulate
 
-from parallel_solver.game.position import Deadline, Moves, Position
+from parallel_solver.engines import reuse
+from parallel_solver.errors import LimitError
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import Deadline, Question
 from parallel_solver.game.result import Answer, MoveLength, Outcome
+from parallel_solver.parallel.clock import Clock, OutOfTimeError
 
-Solve = Callable[[Position], Moves]  # gives the verdict of every move
+# Given the moves played since the question and a deadline, the moves that win.
+WinsWithin = Callable[[tuple[int, ...], Deadline], tuple[int, ...]]
 
 
-def with_length(answer: Answer, position: Position, all_moves: bool, solve: Solve) -> Answer:
-    """Add the length and a best line to an answer, and with `all_moves` each move's length."""
-    solve = cache(solve)
+class _StepUnknownError(Exception):
+    """One of the solves gave `unknown`, so the length is unknown too."""
+
+
+def with_length(question: Question, solve: Callable[[Question], Answer], clock: Clock) -> Answer:
+    """The answer with its length and a best line, and with all moves also each move's length."""
+    plain = question._replace(length=False)
+    steps: list[Answer] = []
+
+    def step(question: Question) -> Answer:
+        steps.append(solve(question))
+        if steps[-1].outcome is Outcome.UNKNOWN:
+            raise _StepUnknownError
+        return steps[-1]
+
+    @cache
+    def wins_within(played: tuple[int, ...], deadline: Deadline) -> tuple[int, ...]:
+        return step(
+            plain._replace(used=plain.used + played, all_moves=True, deadline=deadline)
+        ).wins
+
+    try:
+        answer = step(plain)
+        if question.rule.reuses:
+            answer = _from_reuse_pass(question, answer, clock)
+        else:
+            answer = _by_bisection(question, answer, wins_within)
+    except _StepUnknownError:
+        return steps[-1]
+    solved = next((s for s in steps if s.source not in ("cache", "rule")), None)
+    source = solved.source if solved else steps[-1].source
+    return answer._replace(source=source, workers=max(s.workers for s in steps))
+
+
+def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -> Answer:
+    position = Position.of(question)
+
+    def shortest(mover_wins: bool, move: int | None = None) -> int:
+        """The first deadline that the winner meets, after `move` or else after the best move."""
+
+        def is_met(plies: int) -> bool:
+            wins = wins_within((), Deadline(plies, mover_wins))
+            return (bool(wins) if move is None else move in wins) == mover_wins
+
+        lengths = _possible(position, mover_wins)  # the last is always met, so it needs no solve
+        return lengths[bisect_left(lengths, True, hi=len(lengths) - 1, key=is_met)]
+
     wins = answer.outcome is Outcome.WIN
-    plies = _least(position, wins, solve, lambda moves: bool(moves.wins) == wins)
-    table = None
-    if all_moves:
-        moves = sorted(position.moves)
-        table = tuple(_move_length(position, move, move in answer.wins, solve) for move in moves)
-    line = _best_line(position, wins, plies, solve)
+    plies, table = shortest(wins), None
+    if question.all_moves:
+        verdicts = ((move, move in answer.wins) for move in sorted(position.moves))
+        table = tuple(MoveLength(m, Outcome.of(won), shortest(won, m)) for m, won in verdicts)
+    line = _best_line(position, wins, plies, wins_within)
     return answer._replace(plies=plies, best_line=line, move_lengths=table)
 
 
@@ -41,34 +89,35 @@ def _possible(position: Position, mover_wins: bool) -> list[int]:
     ]
 
 
-def _within(position: Position, plies: int, mover_wins: bool, solve: Solve) -> Moves:
-    return solve(position._replace(deadline=Deadline(plies, mover_wins)))
-
-
-def _least(
-    position: Position, mover_wins: bool, solve: Solve, in_time: Callable[[Moves], bool]
-) -> int:
-    """The first deadline that the winner meets. The last is no constraint, so needs no solve."""
-    lengths = _possible(position, mover_wins)
-
-    def met(plies: int) -> bool:
-        return in_time(_within(position, plies, mover_wins, solve))
-
-    return lengths[bisect_left(lengths, True, hi=len(lengths) - 1, key=met)]
-
-
-def _move_length(position: Position, move: int, wins: bool, solve: Solve) -> MoveLength:
-    plies = _least(position, wins, solve, lambda moves: (move in moves.wins) == wins)
-    return MoveLength(move, Outcome.of(wins), plies)
-
-
-def _best_line(position: Position, wins: bool, plies: int, solve: Solve) -> tuple[int, ...]:
-    """The winner picks a move that meets the deadline, the loser one that outlasts the next
-    shorter one. The pool shrinks with each move, so the line costs about two solves."""
-    line = []
+def _best_line(
+    position: Position, wins: bool, plies: int, wins_within: WinsWithin
+) -> tuple[int, ...]:
+    """The winner picks a move that meets the deadline. The loser picks a move that outlasts the
+    next shorter deadline. Each move halves the work, so the whole line costs about two solves."""
+    line: tuple[int, ...] = ()
     for left in range(plies, 0, -1):
         deadlines = [left] if wins else [k for k in _possible(position, wins) if k < left]
-        best = _within(position, deadlines[-1], wins, solve).wins if deadlines else position.moves
-        line.append(min(best))
+        best = wins_within(line, Deadline(deadlines[-1], wins)) if deadlines else position.moves
+        line += (min(best),)
         position, wins = position.after(line[-1]), not wins
-    return tuple(line)
+    return line
+
+
+def _from_reuse_pass(question: Question, answer: Answer, clock: Clock) -> Answer:
+    """With reuse, one pass over the totals gives every length."""
+    position = Position.of(question._replace(total=max(question.total, 1)))
+    try:
+        lengths = reuse.lengths(position, clock.check)
+    except OutOfTimeError:
+        raise LimitError("the length was not found in time, and needs a longer timeout") from None
+    moves, remaining = sorted(position.moves), position.total
+    table = None
+    if question.all_moves:
+        plies = ((move, 1 + lengths[max(remaining - move, 0)]) for move in moves)
+        table = tuple(MoveLength(move, Outcome.of(count % 2), count) for move, count in plies)
+    line: list[int] = []
+    while remaining > 0:
+        wanted = lengths[remaining] - 1
+        line.append(next(x for x in moves if lengths[max(remaining - x, 0)] == wanted))
+        remaining -= line[-1]
+    return answer._replace(plies=len(line), best_line=tuple(line), move_lengths=table)

@@ -3,10 +3,18 @@
 import os
 from typing import Any, NamedTuple
 
+from parallel_solver.engines import ENGINE_NAMES
+from parallel_solver.engines.kernels import kernel_name
 from parallel_solver.errors import InputError
-from parallel_solver.game.values import parse_bytes, parse_whole, positive_seconds, shown, whole
+from parallel_solver.game.values import (
+    flag,
+    parse_bytes,
+    parse_whole,
+    positive_seconds,
+    shown,
+    whole,
+)
 
-ENGINES = ("auto", "blocks", "search", "reference")
 MAX_JOBS = 1024
 BLOCK_SWITCH = "PARALLEL_SOLVER_BLOCK_NUMBERS"
 
@@ -14,17 +22,22 @@ BLOCK_SWITCH = "PARALLEL_SOLVER_BLOCK_NUMBERS"
 class Settings(NamedTuple):
     """None always means that the solver chooses."""
 
-    engine: str = "auto"
-    jobs: int | None = None
-    timeout: float | None = None
-    memory: int | None = None
-    block_numbers: int | None = None
+    engine: str
+    kernel: str
+    jobs: int | None
+    timeout: float | None
+    memory: int | None
+    fork: bool
+    block_numbers: int | None
 
     @classmethod
-    def of(cls, engine: Any, jobs: Any, timeout: Any, memory: Any) -> "Settings":
-        """Validate a user's arguments."""
-        if not isinstance(engine, str) or engine not in ENGINES:
-            raise InputError(f"engine must be one of {', '.join(ENGINES)}, not {shown(engine)}")
+    def of(
+        cls, engine: Any, jobs: Any, timeout: Any = None, memory: Any = None, fork: Any = False
+    ) -> "Settings":
+        """Validate a user's arguments, and read the switches in the environment."""
+        if not isinstance(engine, str) or engine not in ENGINE_NAMES:
+            names = ", ".join(ENGINE_NAMES)
+            raise InputError(f"engine must be one of {names}, not {shown(engine)}")
         if jobs is not None:
             jobs = whole(jobs, "the number of jobs", None)
             if jobs == 0 or jobs > MAX_JOBS:
@@ -34,8 +47,10 @@ class Settings(NamedTuple):
         block = os.environ.get(BLOCK_SWITCH)
         return cls(
             engine,
+            kernel_name(),
             jobs,
             None if timeout is None else positive_seconds(timeout, "timeout"),
             None if memory is None else parse_bytes(memory),
+            flag(fork, "fork"),
             parse_whole(block, BLOCK_SWITCH, 1) if block else None,
         )

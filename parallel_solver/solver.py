@@ -1,94 +1,153 @@
-"""The path of one question: rule? -> cache? -> engine -> split by first move -> store."""
+"""The one path that every question takes, whether it comes from `solve`, a sweep or `play`."""
 
 import time
-from contextlib import ExitStack
-from functools import cache
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
 
-from parallel_solver.cache.journal import journal
 from parallel_solver.cache.store import Store
-from parallel_solver.engines import closed_forms, reuse
+from parallel_solver.engines import auto
+from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.engines.engine import Check, Memo, Plan, Resources
 from parallel_solver.errors import LimitError
-from parallel_solver.game.position import Moves, Position
+from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
-from parallel_solver.game.result import Answer, Outcome, Result
+from parallel_solver.game.result import Answer, Result
 from parallel_solver.length import with_length
-from parallel_solver.parallel.attempt import Case
-from parallel_solver.parallel.progress import Bar
+from parallel_solver.parallel.budget import Budget
+from parallel_solver.parallel.clock import Clock
+from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.runner import Runner
-from parallel_solver.parallel.watch import OutOfTimeError, moment, watch
 from parallel_solver.settings import Settings
+
+# After a solve this long, the positions one and two moves later are saved as well.
+SECONDS_FOR_DEPTH = (0.05, 1.0)
+
+NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
+
+
+class Options(NamedTuple):
+    """How to go about one question."""
+
+    cached_only: bool = False  # give NOT_CACHED rather than solve
+    clock: Clock = Clock()
+    display: Display | None = None
+    family_plan: Plan | None = None  # a larger case's plan, whose memo solves this case too
+
+
+LOOK_UP = Options(cached_only=True)
 
 
 class Core:
-    """Answers validated questions. `Solver` is its public face."""
+    """Answers validated questions. `Solver`, in api.py, is its public face."""
 
-    def __init__(self, settings: Settings, store: Store | None, progress: bool) -> None:
-        self.settings, self.store, self.progress = settings, store, progress
-        self.runner = Runner(settings)
+    def __init__(self, settings: Settings, cache: Store) -> None:
+        self.settings, self.cache, self.runner = settings, cache, Runner(settings)
 
-    def answer(self, question: Question) -> Result:
-        """Answer one question. A limit gives the outcome `unknown`."""
+    def solve(self, question: Question, options: Options) -> Answer:
+        """closed form? -> cache? -> plan -> a joblib task for each first move
+        -> stop at the first win -> save"""
+        # Closed form?
+        if answer := closed_form(question, self.settings.engine):
+            return answer
+        if question.length:  # a length takes several solves, each of which comes back here
+            return with_length(question, partial(self.solve, options=options), options.clock)
+
+        # Cache?
+        position, all_moves = Position.of(question), question.all_moves
+        verdicts = self.cache.load(position)
+        if position.is_answered_by(verdicts, all_moves):
+            return Answer.of(verdicts, "cache")
+        if options.cached_only:
+            return NOT_CACHED
+
+        # Plan. An engine with a time limit may leave first moves for the next plan to finish.
+        for plan in self._plans(position, options):
+            clock, started = options.clock.within(plan.time_limit), time.monotonic()
+            with self.runner.split(plan) as split:
+                # A joblib task for each first move that is not settled yet.
+                moves = split.memo.order(position, position.moves - verdicts.keys())
+                tasks = {move: partial(solve_first_move, position, move) for move in moves}
+                with closing(split.run(tasks, clock, options.display)) as results:
+                    for move, wins in results:
+                        # Save each first move, so that an interrupted solve can skip it.
+                        verdicts[move] = wins
+                        self.cache.save(position, {move: wins})
+                        # Stop at the first win. Leaving the loop stops all workers.
+                        if wins and not all_moves:
+                            break
+                self._save_later_positions(position, split.memo, time.monotonic() - started)
+            if position.is_answered_by(verdicts, all_moves):
+                return Answer.of(verdicts, plan.engine.name, split.workers)
+            if options.clock.expired:
+                break
+        return Answer.unknown(self._out_of_time(plan), plan.engine.name, split.workers)
+
+    def look_up(self, question: Question) -> Result | None:
+        """The result, if it takes no solving."""
         started = time.perf_counter()
-        answer = self.shortcut(question)
-        if isinstance(answer, Position):
-            with ExitStack() as turn:
-                answer = self._solve(question, answer, turn)
-        return answer.to(question, time.perf_counter() - started)
+        answer = self._solve_or_give_up(question, LOOK_UP)
+        if answer is NOT_CACHED:
+            return None
+        return answer.to_result(question, time.perf_counter() - started)
 
-    def shortcut(self, question: Question) -> Answer | Position:
-        """The answer if it takes no cache and no engine, or else the position to solve."""
-        engine, timeout = self.settings.engine, self.settings.timeout
-        try:
-            if question.rule.reuses:
-                return reuse.solve(question, engine, watch(moment(timeout)))
-            answer = closed_forms.draw(question) or (
-                engine == "auto" and closed_forms.proven(question)
-            )
-            return answer or Position.of(question)
-        except OutOfTimeError:
-            reason = f"search found no answer within {timeout:g} s, and needs a longer timeout"
-            return Answer(Outcome.UNKNOWN, source="search", reason=reason)
-        except LimitError as limit:
-            return Answer(Outcome.UNKNOWN, reason=str(limit))
+    def result(self, question: Question, options: Options) -> Result:
+        """Solve a question, when other threads are done. The timeout runs from then."""
+        with self.runner.lock:
+            started = time.perf_counter()
+            if self.settings.timeout:
+                options = options._replace(clock=options.clock.within(self.settings.timeout))
+            answer = self._solve_or_give_up(question, options)
+        return answer.to_result(question, time.perf_counter() - started)
+
+    def plans(self, position: Position, budget: Budget) -> list[Plan]:
+        """The plans to try in turn. Raises LimitError if no engine can take the position."""
+        settings = self.settings
+        resources = Resources(settings.kernel, budget.afford, settings.block_numbers)
+        return auto.choose(position, settings.engine, resources, settings.timeout)
 
     def close(self) -> None:
         """Let go of workers, memory and files. They come back when they are needed."""
         self.runner.close()
-        if self.store:
-            self.store.close()
+        self.cache.close()
 
-    def _solve(self, question: Question, position: Position, turn: ExitStack) -> Answer:
-        cases: list[Case] = []
-
-        @cache
-        def take_turn() -> float:
-            """Wait for other threads' solves. The timeout runs from then."""
-            turn.enter_context(self.runner.lock)
-            return moment(self.settings.timeout)
-
-        def solve(position: Position, all_moves: bool = True) -> Moves:
-            case = Case(position, all_moves, self.store.load(position) if self.store else Moves())
-            cases.append(case)
-            if not case.answered:
-                until = take_turn()
-                with journal(self.store) as learn, Bar("solving") as bar:
-                    self.runner.settle(case, until, learn, bar if self.progress else None)
-            if case.reason:
-                raise LimitError(case.reason)
-            return case.known
-
+    def _solve_or_give_up(self, question: Question, options: Options) -> Answer:
         try:
-            answer = Answer.of(solve(position, question.all_moves), "cache")
-            if question.length:
-                answer = with_length(answer, position, question.all_moves, solve)
-        except LimitError:
-            return answer_of(cases[-1])
-        source = next((case.engine for case in cases if case.engine != "cache"), "cache")
-        return answer._replace(source=source, workers=max(case.workers for case in cases))
+            return self.solve(question, options)
+        except LimitError as limit:
+            engine = self.settings.engine
+            return Answer.unknown(limit, "rule" if engine == "auto" else engine)
+
+    def _plans(self, position: Position, options: Options) -> list[Plan]:
+        if options.family_plan and not position.deadline:
+            return [options.family_plan]
+        plans = self.plans(position, self.runner.budget())
+        if plans[-1].notice and options.display:
+            seconds = plans[-1].time_limit
+            options.display.say(f"note: {plans[-1].notice}; trying search for up to {seconds:g} s")
+        return plans
+
+    def _save_later_positions(self, position: Position, memo: Memo, seconds: float) -> None:
+        """After a slow solve, save what the memo knows about the next move or two."""
+        depth = sum(seconds >= least for least in SECONDS_FOR_DEPTH)
+        if not depth or position.deadline or not self.cache.takes(position):
+            return
+        level = {position}
+        for _ in range(depth):
+            later = {at.after(move) for at in level for move in at.moves if move < at.remaining}
+            for at in later | level:
+                self.cache.save(at, memo.known(at))
+            level = later
+
+    def _out_of_time(self, plan: Plan) -> str:
+        seconds = self.settings.timeout or plan.time_limit
+        reason = (
+            f"{plan.engine.name} found no answer within {seconds:g} s, and needs a longer timeout"
+        )
+        return f"{reason}; {plan.notice}" if plan.notice else reason
 
 
-def answer_of(case: Case) -> Answer:
-    """What a case comes to, once the runner is through with it."""
-    if case.reason:
-        return Answer(Outcome.UNKNOWN, (), case.engine, case.workers, reason=case.reason)
-    return Answer.of(case.known, case.engine, case.workers)
+def solve_first_move(position: Position, move: int, memo: Memo, check: Check) -> bool:
+    """One task of the split: whether a first move wins, by the memoized search of its subgame."""
+    ending = position.rule.verdict(move, position.remaining)
+    return memo.child_loses(position, move, check) if ending is None else ending

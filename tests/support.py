@@ -3,11 +3,13 @@
 import csv
 import io
 import os
+import signal
 import subprocess
 import sys
+import textwrap
 import time
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import psutil
@@ -16,6 +18,8 @@ from hypothesis import strategies as st
 
 from parallel_solver import Solver
 from parallel_solver.engines.kernels import available
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import ask
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests/data"
@@ -41,14 +45,14 @@ def known():
         }
 
 
-def assert_known(results):
+def assert_known(results, all_moves=False):
     """Check results against the known answers, and return them."""
     results = list(results)
     assert results
     for result in results:
         outcome, moves = known()[result.n, result.total]
         assert result.outcome == outcome, result
-        assert result.winning_moves in (None, moves), result
+        assert result.winning_moves == (moves if all_moves else None), result
         assert result.winning_move in (moves or [None]), result
     return results
 
@@ -119,6 +123,27 @@ def run(*arguments, code=0, stdin="", env=None, prefix=(), command=COMMAND):
     return done
 
 
+def python(script, *arguments, **options):
+    """Run a Python script in a new process."""
+    return run("-c", textwrap.dedent(script), *arguments, command=[sys.executable], **options)
+
+
+def plan_of(solver, *question):
+    """The last plan that the solver would try."""
+    core = solver._core()
+    return core.plans(Position.of(ask(*question)), core.runner.budget())[-1]
+
+
+def in_mount_namespace(setup):
+    """A prefix for run() that first changes the mounts, for that command alone."""
+    prefix = ["unshare", "-rm", "sh", "-c", f'{setup} && exec "$@"', "sh"]
+    try:
+        subprocess.run([*prefix, "true"], check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs mount namespaces")
+    return prefix
+
+
 def rows(text):
     return list(csv.DictReader(io.StringIO(text)))
 
@@ -132,9 +157,10 @@ def answers(text):
 def started(*arguments, command=COMMAND, **options):
     """A running command in a session of its own, so that a signal can go to all of it."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    with psutil.Popen(
-        [*command, *map(str, arguments)], start_new_session=True, **options
-    ) as process:
+    # A shell makes its background jobs ignore Ctrl-C, and their children would inherit that.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    line = [*command, *map(str, arguments)]
+    with psutil.Popen(line, start_new_session=True, preexec_fn=heed_ctrl_c, **options) as process:
         try:
             yield process
         finally:

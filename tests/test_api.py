@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import parallel_solver
 from parallel_solver import (
     InputError,
     LimitError,
@@ -130,11 +131,11 @@ def test_one_solver_serves_several_threads(jobs, make_solver):
 
     def work(n):
         singles = [solver.solve(n, total, all_moves=True) for total in range(50, 60)]
-        return singles + list(solver.sweep([n]))
+        return singles + list(solver.sweep([n], all_moves=True))
 
     with ThreadPoolExecutor(4) as threads:
         for results in threads.map(work, [14, 15, 16, 17, 14, 15]):
-            assert_known(results)
+            assert_known(results, all_moves=True)
 
 
 @needs_c
@@ -149,6 +150,7 @@ def test_threads_that_need_much_memory_take_turns(make_solver):
     with ThreadPoolExecutor(4) as threads:
         found = list(threads.map(outcomes, [True, False] * 2))
     assert found == [found[0]] * 4
+    assert set(found[0]) == {"win", "loss"}
 
 
 def test_a_script_may_end_with_a_sweep_unread():
@@ -182,3 +184,19 @@ def test_a_closed_solver_holds_no_descriptor():
         return len(os.listdir("/dev/fd"))
 
     assert cycle() >= cycle()
+
+
+def test_every_public_name_can_be_imported():
+    assert all(getattr(parallel_solver, name) for name in parallel_solver.__all__)
+    assert not hasattr(parallel_solver, "Core")
+
+
+def test_the_logger_says_what_was_decided(make_solver, caplog):
+    caplog.set_level("INFO", "parallel_solver")
+    solver = make_solver(cache=True, n_jobs=2)
+    solver.solve(20, 152)
+    for words in "running blocks", "depth first", "KiB of memory", "on 2 workers":
+        assert words in caplog.text
+    caplog.clear()
+    solver.solve(20, 152)
+    assert "source cache" in caplog.text

@@ -1,90 +1,183 @@
-"""diskcache, holding raw bytes, never evicting, and read and written many records at a time."""
+"""The diskcache database: raw bytes only, never evicted, and read without writing or waiting."""
 
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import diskcache
-from diskcache.core import MODE_RAW
 
-PATIENCE = 30.0  # seconds to wait for another process's transaction
-BUSY_SECONDS = 0.25  # of each wait, which Ctrl-C cannot cut short
-KEYS_PER_QUERY = 500
+from parallel_solver import internals
+from parallel_solver.cache.location import DATABASE
 
-# A row that is not raw would have diskcache unpickle it or open a file. It reads as damage.
-_VALUE = (
-    f"CASE WHEN mode = {MODE_RAW} AND filename IS NULL AND typeof(value) = 'blob' "
-    "THEN value ELSE x'' END"
-)
-_WRITE = (
-    "INSERT INTO Cache (key, raw, store_time, access_time, mode, value) "
-    f"VALUES (?, 1, ?, ?, {MODE_RAW}, ?) ON CONFLICT (key, raw) "
-    f"DO UPDATE SET value = excluded.value, mode = {MODE_RAW}, filename = NULL, expire_time = NULL"
-)
+BUSY_SECONDS = 0.1  # SQLite's own wait for a lock, which Ctrl-C cannot cut short
+READ_BUSY_SECONDS = 5.0  # a read waits only while another process creates or closes the database
 
 FAULTS = (sqlite3.Error, OSError)
 
 
-def is_damage(error: Exception) -> bool:
-    """Whether the database's contents are at fault, rather than its disk or its locks."""
-    if isinstance(error, sqlite3.ProgrammingError):
-        return False
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-    damaged = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-    return isinstance(error, sqlite3.Error) and code in (*damaged, sqlite3.SQLITE_CONSTRAINT)
+class LockedError(OSError):
+    """Another process is writing, and has not finished in time."""
 
 
-class Database(diskcache.Cache):  # type: ignore[misc]
-    """The rows are those that get() and set() use, but those two take a statement or three
-    for each record, which is a noticeable part of a sweep of small cases."""
+class RawDisk(diskcache.Disk):  # type: ignore[misc]
+    """Stores bytes as they are. By default diskcache unpickles values and follows file names
+    that it finds in the database, which would let a planted row run code or delete files."""
+
+    def store(self, value: bytes, read: bool, key: Any = None) -> tuple[int, int, None, bytes]:
+        return 0, diskcache.core.MODE_RAW, None, value
+
+    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
+        raw = mode == diskcache.core.MODE_RAW and filename is None and isinstance(value, bytes)
+        return value if raw else b""  # which no checksum accepts
+
+    def remove(self, file_path: str) -> None:
+        """No record has a file."""
+
+
+class Reader:
+    """Reads an existing database, even on a read-only disk."""
 
     def __init__(self, folder: Path) -> None:
-        try:
-            # Without memory mapping, a file cut short is an error and not a bus error.
-            super().__init__(
-                folder, timeout=BUSY_SECONDS, eviction_policy="none", sqlite_mmap_size=0
-            )
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise sqlite3.DatabaseError(f"its settings are unreadable ({error})") from error
+        self._connection = _connect_to_read(folder / DATABASE)
+        self._cache = internals.read_only_cache(self._connection, RawDisk(folder))
+        self._has_records = False
 
-    def fetch(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
-        """The values of those keys that are present."""
-        wanted = list(keys)
-        found: dict[bytes, bytes] = {}
-        for start in range(0, len(wanted), KEYS_PER_QUERY):
-            part = wanted[start : start + KEYS_PER_QUERY]
-            marks = ",".join("?" * len(part))
-            query = f"SELECT key, {_VALUE} FROM Cache WHERE key IN ({marks}) AND raw = 1"
-            found.update(self._sql_retry(query, part))
-        return found
-
-    def amend(
-        self, keys: Collection[bytes], change: Callable[[dict[bytes, bytes]], dict[bytes, bytes]]
-    ) -> None:
-        """In one transaction: read these keys, and write what `change` makes of their values."""
-        give_up = time.monotonic() + PATIENCE
-        while True:
-            try:
-                with self.transact():
-                    now = time.time()
-                    rows = change(self.fetch(keys)).items()
-                    self._con.executemany(_WRITE, [(key, now, now, value) for key, value in rows])
-                return
-            except diskcache.Timeout as timeout:
-                cause = timeout.__context__  # diskcache calls every failure to begin a timeout
-                assert isinstance(cause, sqlite3.Error)
-                if (
-                    cause.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY
-                    or time.monotonic() > give_up
-                ):
-                    raise cause from None
+    def get(self, key: bytes) -> bytes | None:
+        """A record's value, if there is one."""
+        return self._cache.get(key) if self._has_records or self._is_set_up() else None
 
     def rows(self) -> Iterator[tuple[bytes, bytes]]:
         """Every key and value, in the order of the keys."""
-        key = "ifnull(CAST(key AS BLOB), x'')"
-        yield from self._sql_retry(f"SELECT {key}, {_VALUE} FROM Cache ORDER BY key")
+        return internals.cache_rows(self._connection) if self._is_set_up() else iter(())
 
     def faults(self) -> list[str]:
         """What SQLite's own check finds wrong."""
-        return [line for (line,) in self._sql_retry("PRAGMA integrity_check") if line != "ok"]
+        lines = self._connection.execute("PRAGMA integrity_check")
+        return [line for (line,) in lines if line != "ok"]
+
+    def close(self) -> None:
+        """Close the database."""
+        self._connection.close()
+
+    def _is_set_up(self) -> bool:
+        """Another process may have only just created the file."""
+        query = "SELECT count(*) FROM sqlite_master WHERE name = 'Cache'"
+        self._has_records = self._connection.execute(query).fetchall() == [(1,)]
+        return self._has_records
+
+
+class Writer:
+    """Writes the database, and creates it if need be."""
+
+    def __init__(self, folder: Path, wait: float) -> None:
+        """Raises LockedError if another process keeps writing for `wait` seconds."""
+        folder.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(folder / DATABASE, BUSY_SECONDS, isolation_level=None)) as own:
+            _wait_for_lock(own, wait)  # diskcache itself would wait a whole minute
+            try:
+                self._cache = diskcache.Cache(
+                    folder,
+                    BUSY_SECONDS,
+                    RawDisk,
+                    eviction_policy="none",
+                    cull_limit=0,
+                    statistics=False,
+                    sqlite_mmap_size=0,  # a mapped file that is cut short would crash the process
+                )
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                raise sqlite3.DatabaseError(f"its settings are unreadable: {error}") from None
+            if not _accepts_double_quoted_strings(own):
+                _wait_for_lock(own, wait)
+                internals.requote_triggers(own)
+
+    @contextmanager
+    def transaction(self, wait: float) -> Iterator[diskcache.Cache]:
+        """The cache, for calls to `get` and `set` that take effect together or not at all."""
+        give_up = time.monotonic() + wait
+        while True:
+            try:
+                with self._cache.transact():
+                    yield self._cache
+                return
+            except diskcache.Timeout as timeout:  # its name for any failure to begin
+                _raise_unless_worth_waiting(timeout.__context__, give_up)
+
+    def close(self) -> None:
+        """Close the database."""
+        self._cache.close()
+
+
+def is_corrupt(folder: Path, error: Exception) -> bool:
+    """Whether SQLite's own check confirms that an error came from damage to the database."""
+    damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    if _code(error) not in (*damage, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
+        return False
+    try:
+        with closing(Reader(folder)) as reader:
+            return bool(reader.faults())
+    except FAULTS as failure:
+        return _code(failure) in damage
+
+
+def explain(error: BaseException) -> str:
+    """The cause of a failure in words. After a failed write, the rollback may fail too."""
+    if "cannot rollback" in str(error) and error.__context__:
+        return explain(error.__context__)
+    name = getattr(error, "sqlite_errorname", "")
+    if name in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE"):
+        return "the disk is full, or files may not grow any further"
+    return str(error)
+
+
+def _code(error: BaseException | None) -> int:
+    default = sqlite3.SQLITE_ERROR if isinstance(error, sqlite3.Error) else sqlite3.SQLITE_IOERR
+    return int(getattr(error, "sqlite_errorcode", default)) & 0xFF
+
+
+def _connect_to_read(path: Path) -> sqlite3.Connection:
+    """A reader normally creates two helper files beside the database. Where it cannot, and there
+    is no log of recent writes to miss, it reads the database as a file that does not change."""
+    for mode in "mode=rw", "immutable=1":
+        connection = sqlite3.connect(
+            f"{path.as_uri()}?{mode}", READ_BUSY_SECONDS, uri=True, check_same_thread=False
+        )
+        try:
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+            break
+        except sqlite3.Error as error:
+            connection.close()
+            log = Path(f"{path}-wal")
+            unwritable = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR)
+            pending = log.exists() and log.stat().st_size > 0
+            if mode != "mode=rw" or _code(error) not in unwritable or pending:
+                raise
+    return connection
+
+
+def _wait_for_lock(connection: sqlite3.Connection, wait: float) -> None:
+    give_up = time.monotonic() + wait
+    while True:
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+            connection.execute("ROLLBACK")
+            return
+        except sqlite3.OperationalError as error:
+            _raise_unless_worth_waiting(error, give_up)
+
+
+def _raise_unless_worth_waiting(error: BaseException | None, give_up: float) -> None:
+    if error and _code(error) != sqlite3.SQLITE_BUSY:
+        raise error from None
+    if time.monotonic() >= give_up:
+        raise LockedError("another process is holding its lock") from None
+
+
+def _accepts_double_quoted_strings(connection: sqlite3.Connection) -> bool:
+    try:
+        connection.execute('SELECT "text"').fetchall()
+    except sqlite3.OperationalError:
+        return False
+    return True

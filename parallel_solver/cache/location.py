@@ -20,7 +20,7 @@ def cache_directory(given: Any = None) -> Path:
         raise InputError(f"cache_dir must be a path, not {shown(given)}")
     chosen = given or os.environ.get(VARIABLE)
     if chosen:
-        # diskcache would expand both, so do it first and agree with it.
+        # diskcache expands ~ and variables too, and both must mean the same folder.
         return Path(os.path.expandvars(os.path.expanduser(chosen))).absolute()
     checkout = Path(__file__).parents[2]
     if (checkout / "pyproject.toml").is_file() and (checkout / "scripts/run").is_file():

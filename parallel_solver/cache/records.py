@@ -6,15 +6,21 @@ value    3,8;1,2,4 0c9e4f1a          winning moves; losing moves, checksum
 
 import zlib
 from functools import lru_cache
+from typing import Any
 
 from parallel_solver.cache.location import FORMAT
-from parallel_solver.game.pool import MAX_NUMBERS, Pool
-from parallel_solver.game.position import Deadline, Moves, Position
-from parallel_solver.game.question import Rule
+from parallel_solver.game.pool import Pool
+from parallel_solver.game.position import MAX_IN_PLAY, Position, Verdicts
+from parallel_solver.game.question import Deadline
+from parallel_solver.game.rule import Rule
 
 
 def key_of(position: Position) -> bytes:
-    """A position's key. The pool 1..n with n used is the pool 1..n-1 with n off the total."""
+    """A position's key.
+
+    Once n is used, the pool 1..n is the same game as the pool 1..n-1 with the total lowered by n.
+    Both get the key of the smaller pool.
+    """
     pool, rule, total, mask, deadline = position
     name = pool.text
     if mask and pool.standard:
@@ -35,7 +41,7 @@ def position_of(key: bytes) -> Position:
     if (
         position.rule.reuses
         or position.mask >> position.pool.size
-        or not 0 < position.pool.size - position.mask.bit_count() <= MAX_NUMBERS
+        or not 0 < position.pool.size - position.mask.bit_count() <= MAX_IN_PLAY
         or min(position.spare, position.remaining) < 0
         or key_of(position) != key
     ):
@@ -46,34 +52,55 @@ def position_of(key: bytes) -> Position:
 _pool = lru_cache(maxsize=128)(Pool.parse)
 
 
-@lru_cache(maxsize=4096)
-def format_moves(moves: Moves) -> bytes:
+def format_verdicts(verdicts: Verdicts) -> bytes:
     """The text of a value, without its checksum."""
-    return ";".join(",".join(map(str, sorted(part))) for part in moves).encode()
+    moves = sorted(verdicts)
+    wins = ",".join([str(move) for move in moves if verdicts[move]])
+    losses = ",".join([str(move) for move in moves if not verdicts[move]])
+    return f"{wins};{losses}".encode()
 
 
-@lru_cache(maxsize=4096)
-def parse_moves(text: bytes) -> Moves:
-    """The reverse of format_moves(). Raises ValueError for anything else."""
-    wins, losses = (frozenset(map(int, p.split(b",") if p else ())) for p in text.split(b";"))
-    if wins & losses:
-        raise ValueError("a move both wins and loses")
-    return Moves(wins, losses)
+def parse_verdicts(text: bytes) -> Verdicts:
+    """The reverse of format_verdicts(). Raises ValueError for anything else."""
+    wins, losses = (part.split(b",") if part else [] for part in text.split(b";"))
+    verdicts = dict.fromkeys(map(int, losses), False) | dict.fromkeys(map(int, wins), True)
+    if len(verdicts) < len(wins) + len(losses):
+        raise ValueError("a move is listed twice")
+    return verdicts
 
 
-def encode(key: bytes, moves: Moves) -> bytes:
+def encode(key: bytes, verdicts: Verdicts) -> bytes:
     """The value to store under a key."""
-    return _sealed(key, format_moves(moves))
+    return _with_checksum(key, format_verdicts(verdicts))
 
 
-def decode(key: bytes, value: bytes) -> Moves | None:
-    """The moves in a stored value, or None if it is damaged or belongs to another key."""
-    text = value.partition(b" ")[0]
+def decode(key: bytes, value: bytes) -> Verdicts | None:
+    """The verdicts in a stored value, or None if it is damaged or belongs to another key."""
     try:
-        return parse_moves(text) if value == _sealed(key, text) else None
+        return parse_verdicts(value.partition(b" ")[0]) if is_intact(key, value) else None
     except ValueError:
         return None
 
 
-def _sealed(key: bytes, text: bytes) -> bytes:
+def is_intact(key: bytes, value: bytes) -> bool:
+    """Whether a record's checksum is right."""
+    return value == _with_checksum(key, value.partition(b" ")[0])
+
+
+def merge(cache: Any, key: bytes, verdicts: Verdicts) -> bool:
+    """Add verdicts to a record in a diskcache.Cache, and say whether any of them was new.
+
+    Raises ValueError if one contradicts the record. A damaged record is replaced.
+    """
+    value = cache.get(key)
+    stored = (value and decode(key, value)) or {}
+    if stored and any(stored.get(move, wins) != wins for move, wins in verdicts.items()):
+        raise ValueError("a move both wins and loses")
+    if verdicts.keys() <= stored.keys():
+        return False
+    cache.set(key, encode(key, stored | verdicts))
+    return True
+
+
+def _with_checksum(key: bytes, text: bytes) -> bytes:
     return b"%s %08x" % (text, zlib.crc32(b"%d\n%s\n%s" % (FORMAT, key, text)))

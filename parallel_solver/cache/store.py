@@ -4,126 +4,204 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from parallel_solver.cache import records
 from parallel_solver.cache.location import DATABASE, FOLDER, FORMAT, newer_formats
 from parallel_solver.errors import CacheWarning
-from parallel_solver.game.position import Facts, Moves, Position
+from parallel_solver.game.position import Position, Verdicts
 
 if TYPE_CHECKING:
-    from parallel_solver.cache.database import Database
+    from parallel_solver.cache.database import Reader, Writer
 
 T = TypeVar("T")
+Records = dict[Position, Verdicts]
+
+WRITE_INTERVAL = 0.05  # seconds; records that come faster are written together
+BRIEF_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
+LAST_WAIT = 30.0  # the same on closing, when there is no later
+MOST_PARENTS = 64
 
 
 class Store:
-    """Solved states by position. It opens on first use, and is safe to share among threads."""
+    """Solved states by position, in memory. A sweep's worker sends them back to its parent."""
 
-    def __init__(self, directory: Path) -> None:
-        self.directory = directory
-        self._folder = directory / FOLDER
-        self._database: Database | None = None
-        self._inode: int | None = None
-        self._readable = self._writable = True
-        self._lock = threading.Lock()
+    def __init__(self, records: Records | None = None, enabled: bool = True) -> None:
+        self.enabled = enabled
+        self.records = records or {}
 
-    def load(self, position: Position) -> Moves:
-        """All that is known of a position: from its own record, or from one a move earlier."""
-        pool, mask = position.pool, position.mask
-        recent = range(max(mask.bit_length() - 64, 0), mask.bit_length())
-        undone = [] if position.deadline else [bit for bit in recent if mask >> bit & 1]
-        parents = {position._replace(mask=mask ^ 1 << bit): pool.numbers[bit] for bit in undone}
-        found = self.load_many([position, *parents])
-        if any(move in found.get(parent, Moves()).wins for parent, move in parents.items()):
-            return Moves(losses=position.moves)
-        return found.get(position, Moves())
+    def takes(self, position: Position) -> bool:
+        """Whether such a position is stored. With reuse, solving is as quick as reading."""
+        return self.enabled and not position.rule.reuses
 
-    def load_many(self, positions: Iterable[Position]) -> Facts:
-        """The records of those positions that have one."""
-        keys = {position: records.key_of(position) for position in positions}
-        if not keys or not self._readable or not os.path.exists(self._folder / DATABASE):
-            return {}
-        values = self._guarded(lambda database: database.fetch(keys.values()), writes=False) or {}
-        known = {key: records.decode(key, value) for key, value in values.items()}
-        if damaged := [key.decode(errors="replace") for key, moves in known.items() if not moves]:
-            _warn(
-                f"ignoring {len(damaged)} damaged record(s) in the cache at {self.directory}, "
-                f"such as '{damaged[0]}'"
-            )
-        return {position: moves for position, key in keys.items() if (moves := known.get(key))}
+    def load(self, position: Position) -> Verdicts:
+        """All that is known about a position's moves, as a new dict."""
+        return dict(self.records.get(position, ()))
 
-    def save(self, facts: Facts) -> None:
-        """Merge new knowledge into the records, in one short transaction."""
-        fresh = {records.key_of(at): moves for at, moves in facts.items() if any(moves)}
-        if fresh and self._writable:
-            self._guarded(lambda db: db.amend(fresh, lambda old: _merge(fresh, old)), writes=True)
+    def save(self, position: Position, verdicts: Verdicts) -> None:
+        """Add to what is known about a position."""
+        if verdicts and self.takes(position):
+            self.records.setdefault(position, {}).update(verdicts)
+
+    def save_all(self, records: Records) -> None:
+        """Add the records of another store, and flush."""
+        for position, verdicts in records.items():
+            self.save(position, verdicts)
+        self.flush()
+
+    def flush(self) -> None:
+        """Make what was saved survive a kill."""
 
     def close(self) -> None:
-        """Close the database. It opens again when it is needed."""
+        """Flush, and let go of files."""
+
+
+class DiskStore(Store):
+    """Solved states in diskcache. `records` holds those that are not written yet.
+
+    It opens on first use, and is safe to share among threads.
+    """
+
+    def __init__(self, directory: Path, timeout: float | None = None) -> None:
+        super().__init__()
+        self.directory, self._folder = directory, directory / FOLDER
+        self._file = str(self._folder / DATABASE)
+        self._last_wait = min(timeout or LAST_WAIT, LAST_WAIT)
+        self._reader: Reader | None = None
+        self._writer: Writer | None = None
+        self._inode: int | None = None
+        self._readable = True
+        self._next_write = 0.0
+        self._lock = threading.RLock()
+
+    def load(self, position: Position) -> Verdicts:
+        """A position has its own record. It also loses if a winning move leads to it."""
+        if position.rule.reuses:
+            return {}
         with self._lock:
-            self._close()
+            readable = self._readable and self._exists()
+            stored = self._guarded(self._read, position) if readable else None
+            return (stored or {}) | self.records.get(position, {})
 
-    def _close(self) -> None:
-        if self._database is not None:
-            self._database.close()
-            self._database = None
-
-    def _guarded(self, action: Callable[["Database"], T], writes: bool) -> T | None:
-        from parallel_solver.cache.database import FAULTS, is_damage
-
+    def save(self, position: Position, verdicts: Verdicts) -> None:
         with self._lock:
-            for may_set_aside in (True, False):
-                try:
-                    return action(self._open())
-                except FAULTS as error:
-                    opened = self._database is not None
-                    self._close()
-                    if not (may_set_aside and is_damage(error) and self._set_aside(error)):
-                        self._writable, self._readable = False, writes and opened
-                        _warn(f"not saving to the cache at {self.directory}: {error}")
-                        break
-        return None
+            super().save(position, verdicts)
+            if time.monotonic() > self._next_write:
+                self.flush()
 
-    def _open(self) -> "Database":
-        from parallel_solver.cache.database import Database
+    def flush(self, wait: float = BRIEF_WAIT) -> None:
+        with self._lock:
+            if self.records:
+                self._guarded(self._write, wait)
+                # If records are left, another process holds the lock, so leave it in peace.
+                pause = 10 * BRIEF_WAIT if self.records else WRITE_INTERVAL
+                self._next_write = time.monotonic() + pause
 
-        if self._database is None:
-            if not self._folder.exists() and (newer := newer_formats(self.directory)):
+    def close(self) -> None:
+        with self._lock:
+            self.flush(self._last_wait)
+            if self.records:
                 _warn(
-                    f"the cache at {self.directory} has format {newer[-1]} and this release "
-                    f"reads format {FORMAT}; leaving it untouched and starting one beside it"
+                    f"not saving to the cache at {self.directory}: another process holds its lock"
                 )
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._inode = self._folder.stat().st_ino
-            self._database = Database(self._folder)
-        return self._database
+                self.records.clear()
+            self._disconnect()
+
+    def _exists(self) -> bool:
+        """Whether there is a database. If it was removed or replaced, let go of the old one."""
+        try:
+            inode = os.stat(self._file).st_ino
+        except OSError:
+            inode = None
+        if inode != self._inode:
+            self._disconnect()
+            self._inode = inode
+        return inode is not None
+
+    def _disconnect(self) -> None:
+        for connection in self._reader, self._writer:
+            if connection:
+                connection.close()
+        self._reader = self._writer = None
+
+    def _read(self, position: Position) -> Verdicts:
+        verdicts = self._record(position)
+        if position.deadline or not position.mask or position.is_answered_by(verdicts, True):
+            return verdicts
+        pool, mask = position.pool, position.mask
+        for bit in range(max(mask.bit_length() - MOST_PARENTS, 0), mask.bit_length()):
+            parent = mask >> bit & 1 and position._replace(mask=mask ^ 1 << bit)
+            if parent and self._record(parent).get(pool.numbers[bit]):
+                return dict.fromkeys(position.moves, False)
+        return verdicts
+
+    def _record(self, position: Position) -> Verdicts:
+        if not self._reader:
+            from parallel_solver.cache.database import Reader
+
+            self._reader = Reader(self._folder)
+        key = records.key_of(position)
+        value = self._reader.get(key)
+        verdicts = {} if value is None else records.decode(key, value)
+        if verdicts is None:
+            _warn(f"ignoring the damaged record '{key.decode()}' in the cache at {self.directory}")
+        return verdicts or {}
+
+    def _write(self, wait: float) -> None:
+        from parallel_solver.cache.database import LockedError, Writer
+
+        if not self._exists() and (newer := newer_formats(self.directory)):
+            _warn(
+                f"the cache at {self.directory} has format {newer[-1]} and this release "
+                f"reads format {FORMAT}; leaving it untouched and starting one beside it"
+            )
+        try:
+            if not self._writer:
+                self._writer = Writer(self._folder, wait)
+                self._inode = os.stat(self._file).st_ino
+            with self._writer.transaction(wait) as cache:
+                for position, verdicts in self.records.items():
+                    key = records.key_of(position)
+                    try:
+                        records.merge(cache, key, verdicts)
+                    except ValueError:
+                        _warn(
+                            f"replacing the record '{key.decode()}': a fresh solve contradicts it"
+                        )
+                        cache.set(key, records.encode(key, verdicts))
+        except LockedError:
+            return
+        self.records.clear()
+
+    def _guarded(self, action: Callable[..., T], argument: object) -> T | None:
+        """Read or write. A corrupt database is set aside, and after other faults writing ends."""
+        try:
+            return action(argument)
+        except Exception as error:
+            from parallel_solver.cache.database import FAULTS, explain, is_corrupt
+
+            if not isinstance(error, FAULTS):
+                raise
+            self._disconnect()
+            if not (is_corrupt(self._folder, error) and self._set_aside(error)):
+                if self.enabled:
+                    _warn(f"not saving to the cache at {self.directory}: {explain(error)}")
+                self.enabled, self._readable = False, self._readable and action == self._write
+                self.records.clear()
+            return None
 
     def _set_aside(self, error: Exception) -> bool:
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
         aside = self.directory / f"{FOLDER}.damaged-{stamp}"
         try:
-            if self._folder.stat().st_ino == self._inode:  # else another process got there first
+            if os.stat(self._file).st_ino == self._inode:  # else another process got there first
                 self._folder.rename(aside)
                 _warn(f"the cache is corrupt ({error}); moved it to {aside} and started afresh")
         except OSError as failure:
             return isinstance(failure, FileNotFoundError)
         return True
-
-
-def _merge(fresh: dict[bytes, Moves], stored: dict[bytes, bytes]) -> dict[bytes, bytes]:
-    changed = {}
-    for key, moves in fresh.items():
-        old = records.decode(key, stored[key]) if key in stored else None
-        merged = moves.merged(old) if old else moves
-        if merged.wins & merged.losses:
-            _warn(f"the cache record '{key.decode()}' contradicts a fresh solve; replacing it")
-            merged = moves
-        if merged != old:
-            changed[key] = records.encode(key, merged)
-    return changed
 
 
 def _warn(message: str) -> None:

@@ -2,26 +2,32 @@
 
 import hashlib
 import io
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-from parallel_solver.cache import records, upkeep
+from parallel_solver.cache import inspection, records
+from parallel_solver.cache.database import Writer
+from parallel_solver.cache.location import FOLDER
 from parallel_solver.errors import InputError
-from parallel_solver.game.position import Moves
+from parallel_solver.game.position import Verdicts
 
 TITLE = "parallel-solver cache export, format"
 FORMAT = 1
-MAX_LINE = 100_000
+MAX_LINE = 200_000
+LOCK_WAIT = 60.0  # seconds
 
 
 def export(directory: Path, file: TextIO) -> tuple[int, int]:
     """Write every sound record. Returns their number, and that of the damaged ones left out."""
     digest, count, damaged = hashlib.sha256(), 0, 0
     file.write(f"{TITLE} {FORMAT}\n")
-    for key, record in upkeep.scan(directory):
+    for key, value in inspection.rows(directory):
+        record = inspection.checked(key, value)
         if record:
-            line = b"%s\t%s\n" % (key, records.format_moves(record[1]))
+            line = b"%s\t%s\n" % (key, value.partition(b" ")[0])
             digest.update(line)
             file.write(line.decode())
         count, damaged = count + bool(record), damaged + (not record)
@@ -29,41 +35,40 @@ def export(directory: Path, file: TextIO) -> tuple[int, int]:
     return count, damaged
 
 
-def import_files(directory: Path, paths: Sequence[str]) -> tuple[int, int]:
-    """Merge exports into the cache: all of them, or nothing.
+def import_files(directory: Path, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
+    """Merge exports into the cache, in one transaction: all of them, or nothing.
 
     Returns how many records they hold, and how many of those added something.
     """
-    incoming: dict[bytes, Moves] = {}
-    for path in paths:
+    count = added = 0
+    with (
+        inspection.faults_as_errors(directory),
+        closing(Writer(directory / FOLDER, LOCK_WAIT)) as writer,
+        writer.transaction(LOCK_WAIT) as cache,
+    ):
+        for path in paths:
+            try:
+                for is_new in _merge_file(cache, path):
+                    count, added = count + 1, added + is_new
+            except InputError as error:
+                raise InputError(f"{path}: {error}; nothing was imported") from None
+    return count, added
+
+
+def _merge_file(cache: Any, path: str | os.PathLike[str]) -> Iterator[bool]:
+    incoming = _read(path)
+    for key, verdicts in incoming:
         try:
-            for key, moves in list(_read(path)):  # to the end, so that the checksum comes first
-                incoming[key] = _merged(key, moves, incoming.get(key), "an earlier record")
-        except InputError as error:
-            raise InputError(f"{path}: {error}; nothing was imported") from None
-    changed: dict[bytes, bytes] = {}
-
-    def merge(stored: dict[bytes, bytes]) -> dict[bytes, bytes]:
-        for key, moves in incoming.items():
-            old = records.decode(key, stored.get(key, b""))
-            merged = _merged(key, moves, old, "the stored answer; nothing was imported")
-            if merged != old:
-                changed[key] = records.encode(key, merged)
-        return changed
-
-    with upkeep.opened(directory) as database:
-        database.amend(incoming, merge)
-    return len(incoming), len(changed)
+            yield records.merge(cache, key, verdicts)
+        except ValueError:
+            for _ in incoming:  # a wrong checksum at the end would be the better explanation
+                pass
+            raise InputError(
+                f"the record '{key.decode()}' contradicts the stored answer, or an earlier record"
+            ) from None
 
 
-def _merged(key: bytes, moves: Moves, other: Moves | None, origin: str) -> Moves:
-    merged = moves.merged(other or moves)
-    if merged.wins & merged.losses:
-        raise InputError(f"the record '{key.decode()}' contradicts {origin}")
-    return merged
-
-
-def _read(path: str) -> Iterator[tuple[bytes, Moves]]:
+def _read(path: str | os.PathLike[str]) -> Iterator[tuple[bytes, Verdicts]]:
     lines = _lines(path)
     title, _, version = next(lines, (1, ""))[1].rpartition(" ")
     if title != TITLE:
@@ -76,26 +81,26 @@ def _read(path: str) -> Iterator[tuple[bytes, Moves]]:
             if line != f"end {count} {digest.hexdigest()}":
                 raise InputError("it was changed or cut short: the checksum does not match")
             if next(lines, None):
-                raise InputError(f"it goes on after its end, line {number}; give each file apart")
+                raise InputError(f"it goes on after its end, line {number}; do not join exports")
             return
         digest.update(f"{line}\n".encode())
         yield _record(number, line)
     raise InputError("it is truncated: the end line is missing")
 
 
-def _record(number: int, line: str) -> tuple[bytes, Moves]:
+def _record(number: int, line: str) -> tuple[bytes, Verdicts]:
     try:
         key, text = line.encode().split(b"\t")
-        moves = records.parse_moves(text)
-        if moves.wins | moves.losses <= records.position_of(key).moves:
-            return key, moves
+        verdicts = records.parse_verdicts(text)
+        if verdicts.keys() <= records.position_of(key).moves:
+            return key, verdicts
     except ValueError:
         pass
     raise InputError(f"line {number} is not a whole record, so it is truncated or damaged")
 
 
-def _lines(path: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank. A trip through Windows does a file no harm."""
+def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, also if Windows has changed the encoding or line ends."""
     try:
         with open(path, "rb") as file:
             wide = file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff")

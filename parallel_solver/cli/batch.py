@@ -21,14 +21,14 @@ def command(
 ) -> int:
     """Solve the cases in FILE (- for standard input), and check any expected answers."""
     mismatches, checked = [], 0
-    with common.open_core(**options) as core, text_output(out) as output:
-        run = many.Run(core, scheduler)
+    with many.open_solver(**options) as solver, text_output(out) as output:
+        run = many.Run(solver, scheduler)
         cases = _read(file, all_moves)
         if cases.titles:
             lines = ", ".join(map(str, cases.titles))
             common.say(f"note: read as a title, not as a case: line {lines}")
-        questions = (entry.question for entry in cases.entries)
-        with run.results(questions, len(cases.entries), repeats=True, rows_to=output) as results:
+        questions = [entry.question for entry in cases.entries]
+        with run.results(questions, rows_to=output) as results:
             write = many.writer(output, out, list(cases.extra_columns))
             for entry, result in zip(cases.entries, results, strict=True):
                 write(result, entry.extras)

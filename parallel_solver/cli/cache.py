@@ -2,15 +2,12 @@
 
 import json
 import sys
-from pathlib import Path
 
 import click
 
-from parallel_solver.cache import transfer, upkeep
-from parallel_solver.cache.location import cache_directory
+from parallel_solver import Cache, format_bytes
 from parallel_solver.cli.common import FAILED, cache_dir_option, counted, say
 from parallel_solver.files.output import text_output
-from parallel_solver.game.values import format_bytes
 
 
 @click.group("cache")
@@ -19,10 +16,10 @@ def command(cache_dir: str | None) -> None:
     """Inspect, verify, export, import or clear the cache."""
 
 
-def _directory(given: str | None) -> Path:
+def _cache(given: str | None) -> Cache:
     """--cache-dir may stand before the subcommand or after it."""
     parent = click.get_current_context().parent
-    return cache_directory(given or (parent and parent.params["cache_dir"]))
+    return Cache(given or (parent.params["cache_dir"] if parent else None))
 
 
 @command.command()
@@ -30,7 +27,7 @@ def _directory(given: str | None) -> Path:
 @cache_dir_option
 def info(as_json: bool, cache_dir: str | None) -> None:
     """Show the cache's place, format, size and coverage."""
-    facts = upkeep.describe(_directory(cache_dir))
+    facts = _cache(cache_dir).info()
     if as_json:
         print(json.dumps(facts))
         return
@@ -57,9 +54,7 @@ def info(as_json: bool, cache_dir: str | None) -> None:
 @cache_dir_option
 def verify(sample: int, cache_dir: str | None) -> int:
     """Check every checksum, and solve a sample again."""
-    from parallel_solver.sweep.audit import audit
-
-    found = audit(_directory(cache_dir), sample)
+    found = _cache(cache_dir).verify(sample)
     for problem in found.problems:
         print(problem)
     engines = ", ".join(f"{count} by {name}" for name, count in sorted(found.confirmed.items()))
@@ -76,7 +71,7 @@ def verify(sample: int, cache_dir: str | None) -> int:
 def export(file: str, cache_dir: str | None) -> None:
     """Write the cache to a text FILE."""
     with text_output(file) as output:
-        count, damaged = transfer.export(_directory(cache_dir), output)
+        count, damaged = _cache(cache_dir).export(output)
     if damaged:
         say(f"warning: left out {counted(damaged, 'damaged record')}")
     say(f"Exported {counted(count, 'record')}.")
@@ -87,7 +82,7 @@ def export(file: str, cache_dir: str | None) -> None:
 @cache_dir_option
 def import_(files: tuple[str, ...], cache_dir: str | None) -> None:
     """Merge exported files into the cache: all of them, or nothing."""
-    count, new = transfer.import_files(_directory(cache_dir), files)
+    count, new = _cache(cache_dir).import_files(files)
     say(f"Imported {counted(count, 'record')}, of which {new:,} added something.")
 
 
@@ -96,7 +91,8 @@ def import_(files: tuple[str, ...], cache_dir: str | None) -> None:
 @cache_dir_option
 def clear(yes: bool, cache_dir: str | None) -> int:
     """Remove the solved states, and nothing else."""
-    directory = _directory(cache_dir)
+    cache = _cache(cache_dir)
+    directory = cache.directory
     if not yes:
         print(
             f"Remove all solved states in {directory}? [y/N] ", end="", file=sys.stderr, flush=True
@@ -104,6 +100,6 @@ def clear(yes: bool, cache_dir: str | None) -> int:
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             say("Nothing was removed. To clear without being asked, add --yes.")
             return FAILED
-    upkeep.clear(directory)
+    cache.clear()
     say(f"Cleared the cache in {directory}.")
     return 0

@@ -1,20 +1,15 @@
 """What the commands share: exit codes, options, and the solver that the options describe."""
 
+import logging
 import sys
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any, TypeVar
 
 import click
 
-from parallel_solver.cache.location import cache_directory
-from parallel_solver.cache.store import Store
-from parallel_solver.engines.kernels import kernel_name
-from parallel_solver.game.question import Rule
-from parallel_solver.settings import ENGINES, Settings
-from parallel_solver.solver import Core
+from parallel_solver import ENGINE_NAMES, Rule, Solver, kernel_name
 
-FAILED, BAD_INPUT, UNKNOWN, INTERRUPTED = 1, 2, 3, 130
+FAILED, BAD_INPUT, UNKNOWN = 1, 2, 3
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,23 +23,26 @@ all_moves_option = click.option("--all-moves", is_flag=True, help="Find every wi
 cache_dir_option = click.option("--cache-dir", metavar="DIR", help="Where the cache lives.")
 _SOLVING = (
     click.option("--jobs", type=int, metavar="J", help="Worker processes; -1 is every core."),
-    click.option("--engine", type=click.Choice(ENGINES), default="auto", help="Default: auto."),
+    click.option(
+        "--engine", type=click.Choice(ENGINE_NAMES), default="auto", help="Default: auto."
+    ),
     click.option("--timeout", type=float, metavar="SECONDS", help="Time limit for each case."),
     click.option("--memory", metavar="SIZE", help="Budget for all processes, such as 8G."),
     cache_dir_option,
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
     click.option("--quiet", is_flag=True, help="Show no progress, notes or summary."),
+    click.option("--verbose", is_flag=True, help="Say what is decided, and why."),
 )
 
 
 def solving_options(command: F) -> F:
-    """Add the options of every solving command. They arrive as the arguments of open_core()."""
+    """Add the options of every solving command. They arrive as the arguments of open_solver()."""
     for option in reversed(_SOLVING):
         command = option(command)
     return command
 
 
-def open_core(
+def open_solver(
     jobs: int | None,
     engine: str,
     timeout: float | None,
@@ -52,13 +50,21 @@ def open_core(
     cache_dir: str | None,
     no_cache: bool,
     quiet: bool,
-) -> closing[Core]:
-    """The solver for a command, to be used in a `with` statement."""
-    settings = Settings.of(engine, jobs, timeout, memory)
+    verbose: bool,
+    log_level: int = logging.DEBUG,
+) -> Solver:
+    """The solver that a command's options describe."""
+    if verbose:
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("[%(relativeCreated)6.0f ms] %(message)s"))
+        logger = logging.getLogger("parallel_solver")
+        logger.addHandler(handler)
+        logger.setLevel(log_level)
+    progress = not quiet
+    solver = Solver(cache_dir, not no_cache, jobs, engine, timeout, memory, progress, fork=True)
     if kernel_name() == "python" and not quiet:
         say("note: using the slow Python kernel; install with a C compiler to get the fast one")
-    store = None if no_cache else Store(cache_directory(cache_dir))
-    return closing(Core(settings, store, progress=not quiet))
+    return solver
 
 
 def say(message: str) -> None:

@@ -1,22 +1,20 @@
 """What `sweep` and `batch` share: the cluster, the writer and the summary."""
 
+import logging
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from typing import TextIO
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
+from typing import Any, TextIO
 
 import click
 
+from parallel_solver import Outcome, Result, Solver, dask_cluster, format_seconds
+from parallel_solver.cli import common
 from parallel_solver.cli.common import UNKNOWN, counted, say
-from parallel_solver.errors import SolverError
 from parallel_solver.files import writing
-from parallel_solver.game.question import Question
-from parallel_solver.game.result import Outcome, Result
-from parallel_solver.game.values import format_seconds
-from parallel_solver.solver import Core
-from parallel_solver.sweep.stream import stream
 
 out_option = click.option(
     "--out", metavar="FILE", help="Write CSV here, or JSON Lines if the name ends in .jsonl."
@@ -24,6 +22,9 @@ out_option = click.option(
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at tcp://host:8786."
 )
+
+# The costs that are weighed for each single case would drown out a sweep's own decisions.
+open_solver = partial(common.open_solver, log_level=logging.INFO)
 
 
 def writer(file: TextIO, out: str | None, extra_columns: list[str]) -> writing.Writer:
@@ -35,24 +36,22 @@ def writer(file: TextIO, out: str | None, extra_columns: list[str]) -> writing.W
 class Run:
     """Solves a command's questions, and keeps count."""
 
-    def __init__(self, core: Core, scheduler: str | None) -> None:
-        self._core, self._scheduler = core, scheduler
-        self._quiet = not core.progress
+    def __init__(self, solver: Solver, scheduler: str | None) -> None:
+        self._solver, self._scheduler = solver, scheduler
+        self._quiet = not solver.progress
         self._started = time.perf_counter()
         self._outcomes = Counter[Outcome]()
         self._cached = 0
         self._first_unknown: Result | None = None
 
     @contextmanager
-    def results(
-        self, questions: Iterable[Question], count: int, repeats: bool, rows_to: TextIO | None
-    ) -> Iterator[Iterator[Result]]:
-        """The results in order. Rows that go to the terminal are progress enough."""
+    def results(self, cases: Iterable[Any], rows_to: TextIO | None) -> Iterator[Iterator[Result]]:
+        """The results in order. Rows that go to the terminal take the place of the progress bar."""
         if rows_to and rows_to.isatty():
-            self._core.progress = False
-        waiting = rows_to.flush if rows_to else None
-        results = stream(self._core, questions, count, repeats, waiting)
-        with self._cluster(), closing(results):
+            self._solver.progress = False
+        results = self._solver.solve_many(cases, on_wait=rows_to.flush if rows_to else None)
+        cluster = nullcontext() if self._scheduler is None else dask_cluster(self._scheduler)
+        with cluster, closing(results):
             yield map(self._count, results)
 
     def finish(self) -> int:
@@ -77,14 +76,3 @@ class Run:
         if result.reason and self._first_unknown is None:
             self._first_unknown = result
         return result
-
-    def _cluster(self) -> AbstractContextManager[None]:
-        if self._scheduler is None:
-            return nullcontext()
-        try:
-            from parallel_solver.sweep.cluster import connected
-        except ImportError:
-            raise SolverError(
-                '--scheduler needs Dask: in a clone of parallel-solver, run pip install ".[dask]"'
-            ) from None
-        return connected(self._scheduler)

@@ -2,17 +2,20 @@
 
 import sys
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
+from parallel_solver import InputError, LimitError, Outcome, Pool, Result, Rule, Solver, parse_whole
 from parallel_solver.cli import common
-from parallel_solver.errors import InputError, LimitError
-from parallel_solver.game.pool import MAX_NUMBERS, Pool
-from parallel_solver.game.question import Question, ask
-from parallel_solver.game.result import Outcome, Result
-from parallel_solver.game.values import parse_whole
-from parallel_solver.solver import Core
+
+MOST_NUMBERS = 64
+
+
+class _Game(NamedTuple):
+    pool: Pool
+    total: int
+    rule: Rule
 
 
 @click.command("play")
@@ -23,12 +26,12 @@ from parallel_solver.solver import Core
 @common.solving_options
 def command(pool: str, total: str, rule: str, second: bool, **options: Any) -> int:
     """Play a game against perfect play."""
-    game = ask(Pool.parse(pool), parse_whole(total, "total", 0), (), rule, length=True)
-    if game.pool.size > MAX_NUMBERS and not game.rule.reuses:
-        raise InputError(f"play takes up to {MAX_NUMBERS} numbers, not {game.pool.size:,}")
-    with common.open_core(**options) as core:
+    game = _Game(Pool.parse(pool), parse_whole(total, "total", 0), Rule(rule))
+    if game.pool.size > MOST_NUMBERS and not game.rule.reuses:
+        raise InputError(f"play takes up to {MOST_NUMBERS} numbers, not {game.pool.size:,}")
+    with common.open_solver(**options) as solver:
         try:
-            _Match(core, game, second).play()
+            _Match(solver, game, second).play()
         except LimitError as limit:
             common.say(f"error: cannot play this game perfectly: {limit}")
             return common.UNKNOWN
@@ -36,13 +39,13 @@ def command(pool: str, total: str, rule: str, second: bool, **options: Any) -> i
 
 
 class _Match:
-    def __init__(self, core: Core, game: Question, second: bool) -> None:
-        self._core, self._game, self._second = core, game, second
+    def __init__(self, solver: Solver, game: _Game, second: bool) -> None:
+        self._solver, self._game, self._second = solver, game, second
         self._moves: list[int] = []
 
     def play(self) -> None:
         game = self._game
-        self._analyse()  # the costliest position: each move halves the work
+        self._analyse()  # before any output, as this is the position most likely to hit a limit
         print(f"The total is {game.total}: {game.rule.summary}.")
         print("Type a number, or hint, undo or quit.")
         while not (ending := self._ending()):
@@ -59,7 +62,8 @@ class _Match:
         return len(self._moves) % 2 == self._second
 
     def _analyse(self) -> Result:
-        result = self._core.answer(self._game._replace(used=tuple(self._moves)))
+        pool, total, rule = self._game
+        result = self._solver.solve(pool, total, self._moves, rule=rule, length=True)
         if result.outcome is Outcome.UNKNOWN:
             raise LimitError(result.reason)
         return result
@@ -132,7 +136,7 @@ class _Match:
 
     def _pool(self) -> str:
         pool = self._game.pool
-        if pool.size > MAX_NUMBERS:
+        if pool.size > MOST_NUMBERS:
             return str(pool)
         taken = Counter(() if self._game.rule.reuses else self._moves)
         return " ".join(map(str, (Counter(pool.numbers) - taken).elements()))

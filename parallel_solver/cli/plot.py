@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from parallel_solver.errors import InputError, SolverError
+from parallel_solver import InputError, SolverError
 from parallel_solver.files.output import binary_output
 from parallel_solver.files.reading import read_cases
 

@@ -1,14 +1,12 @@
 """`solve`: one position."""
 
+import sys
 from typing import Any
 
 import click
 
+from parallel_solver import Outcome, Pool, Result, format_seconds, parse_whole
 from parallel_solver.cli import common
-from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import Question, ask
-from parallel_solver.game.result import Outcome, Result
-from parallel_solver.game.values import format_seconds, parse_whole
 
 
 @click.command("solve")
@@ -37,31 +35,31 @@ def command(
     parts = " ".join(used).replace(",", " ").split()
     picked = [parse_whole(part, "each used number", 1) for part in parts]
     numbers, goal = Pool.parse(pool), parse_whole(total, "total", 0)
-    question = ask(numbers, goal, picked, rule, all_moves, length)
-    with common.open_core(**options) as core:
-        result = core.answer(question)
-    if as_json:
-        from parallel_solver.files.writing import to_json
+    with common.open_solver(**options) as solver:
+        result = solver.solve(numbers, goal, picked, all_moves=all_moves, rule=rule, length=length)
+        if as_json:
+            from parallel_solver.files.writing import to_json
 
-        print(to_json(result))
-    else:
-        print(f"{_subject(question)}: {_verdict(question, result)} ({_origin(result)}).")
-        _print_length(result)
+            print(to_json(result))
+        else:
+            print(f"{_subject(numbers, result)}: {_verdict(numbers, result)} ({_origin(result)}).")
+            _print_length(result)
+        sys.stdout.flush()  # closing the solver may have to wait for the cache
     return common.UNKNOWN if result.outcome is Outcome.UNKNOWN else 0
 
 
-def _subject(question: Question) -> str:
-    rule = "" if question.rule == "reach" else f", rule {question.rule}"
-    used = f", after {_listed(question.used)}" if question.used else ""
-    return f"Pool {question.pool}, total {question.total}{rule}{used}"
+def _subject(pool: Pool, result: Result) -> str:
+    rule = "" if result.rule == "reach" else f", rule {result.rule}"
+    used = f", after {_listed(result.used)}" if result.used else ""
+    return f"Pool {pool}, total {result.total}{rule}{used}"
 
 
-def _verdict(question: Question, result: Result) -> str:
-    player = "the player to move" if question.used else "the first player"
+def _verdict(pool: Pool, result: Result) -> str:
+    player = "the player to move" if result.used else "the first player"
     if result.outcome is Outcome.UNKNOWN:
         return f"unknown, because {result.reason}"
     if result.outcome is Outcome.DRAW:
-        return f"a draw, because the whole pool sums to only {question.pool.sum}"
+        return f"a draw, because the whole pool sums to only {pool.sum}"
     if result.outcome is Outcome.LOSS:
         return f"{player} loses, whatever they pick"
     if result.winning_moves is None:

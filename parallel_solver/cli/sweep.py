@@ -6,15 +6,10 @@ from typing import Any
 
 import click
 
+from parallel_solver import Forecast, InputError, Numbers, Pool, Sweep, format_bytes, format_seconds
 from parallel_solver.cli import common, many
 from parallel_solver.cli.terminal_map import MOST_CASES, terminal_map
-from parallel_solver.errors import InputError
 from parallel_solver.files.output import text_output
-from parallel_solver.game.pool import Pool
-from parallel_solver.game.values import format_bytes, format_seconds, shown
-from parallel_solver.solver import Core
-from parallel_solver.sweep.grid import Sweep
-from parallel_solver.sweep.ranges import Numbers
 
 
 @click.command("sweep")
@@ -45,19 +40,19 @@ def command(
         raise InputError("give either --n RANGE or --pool POOL")
     pools = Pool.parse(pool or "") if n is None else Numbers.parse(n, "n", 1)
     totals = None if total.strip().lower() == "all" else Numbers.parse(total, "total", 0)
-    sweep = Sweep.of(pools, totals, rule, all_moves, None if shard is None else _shard(shard))
-    with common.open_core(**options) as core:
+    sweep = Sweep(pools, totals, all_moves=all_moves, rule=rule, shard=_shard(shard))
+    with many.open_solver(**options) as solver:
         if dry_run:
-            return _print_forecast(core, sweep)
-        run = many.Run(core, scheduler)
+            return _print_forecast(solver.forecast(sweep))
+        run = many.Run(solver, scheduler)
         as_map = out is None and sys.stdout.isatty() and not all_moves and not shard
-        if as_map and sweep.count <= MOST_CASES:
-            with run.results(sweep, sweep.count, repeats=False, rows_to=None) as results:
+        if as_map and len(sweep) <= MOST_CASES:
+            with run.results(sweep, rows_to=None) as results:
                 print(terminal_map(list(results)))
         else:
             with (
                 text_output(out) as file,
-                run.results(sweep, sweep.count, repeats=False, rows_to=file) as results,
+                run.results(sweep, rows_to=file) as results,
             ):
                 write = many.writer(file, out, [])
                 for result in results:
@@ -65,20 +60,21 @@ def command(
         return run.finish()
 
 
-def _shard(text: str) -> tuple[int, int]:
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
     match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text.strip())
     if not match:
-        raise InputError(f"--shard is I/K, such as 2/8, not {shown(text)}")
+        raise InputError(f"--shard is I/K, such as 2/8, not {text[:80]!r}")
     return int(match[1]), int(match[2])
 
 
-def _print_forecast(core: Core, sweep: Sweep) -> int:
-    from parallel_solver.sweep.forecast import forecast
-
-    cases, by_rule, cached, seconds, peak_bytes, jobs = forecast(core, sweep)
+def _print_forecast(forecast: Forecast) -> int:
+    cases, closed_forms, cached, out_of_reach, seconds, peak_bytes, jobs = forecast
+    beyond = f", {out_of_reach:,} out of reach" if out_of_reach else ""
     print(
-        f"{common.counted(cases, 'case')}: {by_rule:,} by rule, {cached:,} cached, "
-        f"{cases - by_rule - cached:,} to solve\n"
+        f"{common.counted(cases, 'case')}: {closed_forms:,} by rule, {cached:,} cached, "
+        f"{cases - closed_forms - cached - out_of_reach:,} to solve{beyond}\n"
         f"estimated time: {format_seconds(seconds)} on {common.counted(jobs, 'core')}\n"
         f"estimated peak memory: {format_bytes(peak_bytes)}"
     )

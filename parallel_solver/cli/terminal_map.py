@@ -2,7 +2,7 @@
 
 import shutil
 
-from parallel_solver.game.result import Outcome, Result
+from parallel_solver import Outcome, Result
 
 MOST_CASES = 6000
 MARKS = {Outcome.WIN: ".", Outcome.LOSS: "#", Outcome.DRAW: "=", Outcome.UNKNOWN: "?"}

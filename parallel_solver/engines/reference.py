@@ -3,75 +3,106 @@
 It reads the rules for itself, and takes no shortcut but its memo.
 """
 
-from collections.abc import Sequence
-
-from parallel_solver.engines.memo import Check, Grant, Memo, Memory, Plan
+from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
+from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 
 BYTES_PER_ENTRY = 150  # of a dict, while it grows
 SECONDS_PER_POSITION = 1e-6
+MAX_REUSE_TOTAL = 1_000_000
 
 
-def plan(position: Position, kernel: str, grant: Grant, jobs: int) -> Plan:
-    """Each worker has a dict of its own, so they share out the memory."""
-    positions = 2 ** len(position.numbers)
-    entries = grant(positions * BYTES_PER_ENTRY * jobs) // (BYTES_PER_ENTRY * jobs)
-    seconds = positions * SECONDS_PER_POSITION
-    return Plan("reference", kernel, position, 0, 0, seconds, entries=entries)
+class Reference:
+    """Plain Python, for every rule. A plan's details are the bytes that its dicts may take."""
+
+    name = "reference"
+    automatic = False
+    predictable = True
+
+    def applies(self, position: Position) -> bool:
+        return True
+
+    def plan(self, position: Position, resources: Resources) -> Plan:
+        if position.rule.reuses:
+            if position.total > MAX_REUSE_TOTAL:
+                raise LimitError(f"with reuse, reference takes totals up to {MAX_REUSE_TOTAL:,}")
+            return Plan(self, position, position.total * SECONDS_PER_POSITION, splits=False)
+        positions = 2 ** min(len(position.numbers), 64)
+        # Each worker has a dict of its own, and there is at most one worker for each move.
+        room = resources.afford(positions * BYTES_PER_ENTRY * len(position.moves))
+        return Plan(self, position, positions * SECONDS_PER_POSITION, details=room)
+
+    def open(self, plan: Plan, memory: Memory) -> Memo:
+        if plan.position.rule.reuses:
+            return _Totals()
+        return _Recursion(plan.position, plan.details // (BYTES_PER_ENTRY * memory.processes))
 
 
-class Reference(Memo):
-    """A memoized depth-first search over bitmasks, in plain Python."""
+def _ending_wins(rule: str, number: int, remaining: int) -> bool:
+    """Whether a number that is at least what remains wins the game."""
+    return rule in ("reach", "reuse") or (rule.endswith("exact") and number == remaining)
 
-    def __init__(self, plan: Plan, memory: Memory) -> None:
-        super().__init__(plan)
-        self._position = plan.position
-        self._most_entries = plan.entries
+
+class _Recursion(Memo):
+    """A memoized depth-first search over bitmasks."""
+
+    def __init__(self, root: Position, most_entries: int) -> None:
+        self._root, self._numbers, self._most_entries = root, root.numbers, most_entries
+        self._masks = LeftMasks(root.numbers)
         self._memo: dict[int, bool] = {}
 
-    def loses(self, left: int, check: Check) -> bool:
-        picked = [number for bit, number in enumerate(self.numbers) if not left >> bit & 1]
-        return not self._wins(left, self._position.remaining - sum(picked), len(picked), check)
+    def child_loses(self, position: Position, move: int, check: Check) -> bool:
+        left = self._masks.after(position, move)
+        plies = len(self._numbers) - left.bit_count()
+        return not self._wins(left, position.remaining - move, plies, check)
 
-    def recall(self, left: int) -> bool | None:
-        return not self._memo[left] if left in self._memo else None
+    def recall(self, position: Position, move: int) -> bool | None:
+        wins = self._memo.get(self._masks.after(position, move))
+        return None if wins is None else not wins
 
     def _wins(self, left: int, remaining: int, plies: int, check: Check) -> bool:
         if left in self._memo:
             return self._memo[left]
-        deadline = self._position.deadline
+        deadline = self._root.deadline
         if deadline and plies >= deadline.plies:
             in_a_hurry = deadline.mover_hurries == (plies % 2 == 0)
             return not in_a_hurry
         check()
         wins = False
-        for bit in reversed(range(len(self.numbers))):
+        for bit in reversed(range(len(self._numbers))):
             if not left >> bit & 1:
                 continue
-            number = self.numbers[bit]
+            number = self._numbers[bit]
             if number < remaining:
                 wins = not self._wins(left ^ 1 << bit, remaining - number, plies + 1, check)
             else:
-                wins = self.rule == "reach" or (self.rule == "exact" and number == remaining)
+                wins = _ending_wins(self._root.rule, number, remaining)
             if wins:
                 break
         if len(self._memo) >= self._most_entries:
             raise LimitError(
                 f"the reference engine filled its memory with {len(self._memo):,} positions; "
-                "it needs more memory, or use the engine auto"
+                "give it more memory, or use the engine auto"
             )
         self._memo[left] = wins
         return wins
 
 
-def reuse_lengths(values: Sequence[int], total: int, check: Check) -> list[int]:
-    """Under `reuse`, the game's length for each total from 0 up to this one."""
-    wins, lengths = [False], [0]
-    for remaining in range(1, total + 1):
-        check()
-        children = [max(remaining - value, 0) for value in values]
-        winning = [lengths[child] for child in children if not wins[child]]
-        wins.append(bool(winning))
-        lengths.append(1 + (min(winning) if winning else max(lengths[c] for c in children)))
-    return lengths
+class _Totals(Memo):
+    """Where numbers may be reused, a position is only what remains of the total."""
+
+    def __init__(self) -> None:
+        self._wins = [False]  # by what remains; the entry for 0 is never read
+
+    def child_loses(self, position: Position, move: int, check: Check) -> bool:
+        wins, rule = self._wins, position.rule
+        for remaining in range(len(wins), position.total - move + 1):
+            check()
+            wins.append(
+                any(
+                    not wins[remaining - x] if x < remaining else _ending_wins(rule, x, remaining)
+                    for x in position.moves
+                )
+            )
+        return not wins[position.total - move]

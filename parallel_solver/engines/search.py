@@ -5,75 +5,73 @@ from collections.abc import Iterable
 from math import prod
 
 from parallel_solver.engines import kernels
-from parallel_solver.engines.kernels.python import promise
-from parallel_solver.engines.memo import Check, Grant, Memo, Memory, Plan
+from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
+from parallel_solver.engines.kernels.python import score
+from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.values import format_bytes
 
 SMALLEST_MEMO = 1 << 14
-QUICK_MEMO = 1 << 23
 LARGEST_MEMO = 1 << 29
-QUICK_SECONDS = 0.3  # about how long the quick memo takes to fill
 BYTES_PER_POSITION = 16
 
 
-def capped(position: Position) -> list[int]:
-    """The numbers, with all that exceed the spare sum made equal.
+class Search:
+    """Its memo is a hash table of a fixed size. A plan's details are the kernel's name."""
 
-    The game cannot end while such a number is left, whatever its size. So they are copies of
-    one number, and a game that needs nearly the whole pool has few distinct positions.
-    """
-    return [min(number, position.spare + 1) for number in position.numbers]
+    name = "search"
+    automatic = True
+    predictable = False  # single cases stray from the guess by a factor of a hundred, either way
 
+    def applies(self, position: Position) -> bool:
+        return not position.rule.reuses
 
-def positions(position: Position) -> int:
-    """The most distinct positions that a search can meet."""
-    return prod(copies + 1 for copies in Counter(capped(position)).values())
-
-
-def seconds(position: Position, kernel: str) -> float:
-    """A guess at the time. Single cases stray from it by a factor of a hundred, either way."""
-    numbers = position.numbers
-    rounds = position.remaining * len(numbers) / (2 * sum(numbers))
-    nodes: float = min(len(numbers) ** rounds, positions(position))
-    return nodes * kernels.SPEEDS[kernel].seconds_per_node
-
-
-def plans(position: Position, kernel: str, grant: Grant) -> tuple[Plan, Plan]:
-    """A brief attempt with a small memo, which most short games get by on, and a full one."""
-
-    def plan(most: int, guess: float, patience: float | None) -> Plan:
-        wanted = min(max(positions(position) * BYTES_PER_POSITION, SMALLEST_MEMO), most)
-        size = 1 << max(grant(wanted).bit_length() - 1, 0)
+    def plan(self, position: Position, resources: Resources) -> Plan:
+        numbers = position.numbers
+        positions = prod(copies + 1 for copies in Counter(capped(position)).values())
+        wanted = min(max(positions * BYTES_PER_POSITION, SMALLEST_MEMO), LARGEST_MEMO)
+        size = 1 << max(resources.afford(wanted).bit_length() - 1, 0)
         if size < SMALLEST_MEMO:
             raise LimitError(f"search needs at least {format_bytes(2 * SMALLEST_MEMO)} of memory")
-        return Plan("search", kernel, position, size, size, guess, patience)
+        rounds = position.remaining * len(numbers) / (2 * sum(numbers))
+        nodes = min(len(numbers) ** rounds, positions)
+        seconds = nodes * kernels.SPEEDS[resources.kernel].seconds_per_node
+        return Plan(self, position, seconds, size, size, resources.kernel)
 
-    guess = max(seconds(position, kernel), 2 * QUICK_SECONDS)
-    return plan(QUICK_MEMO, 0, QUICK_SECONDS), plan(LARGEST_MEMO, guess, None)
+    def open(self, plan: Plan, memory: Memory) -> Memo:
+        return _HashMemo(plan, memory)
 
 
-class Search(Memo):
-    """Its memo is a hash table of a fixed size, which all workers share."""
+def capped(position: Position) -> tuple[int, ...]:
+    """The numbers, with all that exceed the spare made equal.
 
+    The game cannot end while such a number is left, whatever its size. So they act as copies of
+    one number, and a game with a small spare has few distinct positions.
+    """
+    most = position.spare + 1
+    return tuple(min(number, most) for number in position.numbers)
+
+
+class _HashMemo(Memo):
     def __init__(self, plan: Plan, memory: Memory) -> None:
-        super().__init__(plan, capped(plan.position))
-        self._kernel = kernels.available()[plan.kernel]
-        self._ending = plan.position.ending()
+        self._numbers, self._ending = capped(plan.position), plan.position.ending()
+        self._kernel = kernels.available()[plan.details]
         self._memo = memory.view
+        self._masks = LeftMasks(self._numbers)
 
-    def loses(self, left: int, check: Check) -> bool:
+    def child_loses(self, position: Position, move: int, check: Check) -> bool:
         check()
-        return self._kernel.search(self.numbers, self._ending, self._memo, left, check)
+        left = self._masks.after(position, move)
+        return self._kernel.search(self._numbers, self._ending, self._memo, left, check)
 
-    def recall(self, left: int) -> bool | None:
-        return self._kernel.recall(self._memo, left)
+    def recall(self, position: Position, move: int) -> bool | None:
+        return self._kernel.recall(self._memo, self._masks.after(position, move))
 
-    def order(self, moves: Iterable[int]) -> list[int]:
+    def order(self, position: Position, moves: Iterable[int]) -> list[int]:
         def rank(move: int) -> tuple[bool, int, int]:
-            child = self.after((1 << len(self.numbers)) - 1, move)
-            values = [number for bit, number in enumerate(self.numbers) if child >> bit & 1]
-            return sum(values) > self._ending.spare, -promise(values, self._ending), move
+            child = self._masks.after(position, move)
+            values = [number for bit, number in enumerate(self._numbers) if child >> bit & 1]
+            return sum(values) > self._ending.spare, -score(values, self._ending), move
 
         return sorted(moves, key=rank)

@@ -13,11 +13,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from parallel_solver.errors import InputError
 from parallel_solver.files.reading import Entry
-from parallel_solver.game.pool import MAX_NUMBERS
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 
 MAX_CELLS = 20_000_000
+MOST_OPENINGS = 64  # rows in the map of openings
 
 # Blue against brown, and far apart in lightness, so that they differ for every kind of eye.
 OUTCOMES = {
@@ -36,7 +36,7 @@ def draw(entries: list[Entry], file: IO[bytes], kind: str, openings_n: int | Non
     games = sorted({_game(entry) for entry in entries}, key=_order)
     totals = sorted({entry.question.total for entry in entries})
     with_moves = {_game(entry) for entry in entries if entry.expected_moves}
-    choices = [g for g in games if g in with_moves and g.pool.size <= MAX_NUMBERS]
+    choices = [g for g in games if g in with_moves and g.pool.size <= MOST_OPENINGS]
     choices = [game for game in choices if openings_n in (None, game.pool.size)]
     if openings_n and not choices:
         raise InputError(f"there are no results with all moves for n={openings_n}")

@@ -8,9 +8,9 @@ from typing import Any, Self
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import items, parse_whole, shown, whole
 
-MAX_NUMBERS = 64
+MAX_POOL_SIZE = 64  # for a pool other than 1..n
 MAX_VALUE = 10**9
-MAX_LISTED = 1_000_000  # the longest list that is taken in or handed out
+MAX_LISTED = 1_000_000  # the longest list of numbers that is accepted or returned
 
 _ITEM = r"([0-9]+)(?:-([0-9]+))?(?:[xX]([0-9]+))?"
 
@@ -48,7 +48,7 @@ class Pool:
         size = sum((last - first + 1) * copies for first, last, copies in runs)
         if len(runs) == 1 and runs[0] == (1, size, 1):
             return cls(size)
-        if size > MAX_NUMBERS:
+        if size > MAX_POOL_SIZE:
             raise _too_many(f"the pool {shown(text)} has {size:,} numbers")
         return cls(v for first, last, copies in runs for v in [*range(first, last + 1)] * copies)
 
@@ -78,7 +78,7 @@ def _ascending(value: Any) -> range | tuple[int, ...]:
         raise _too_many(f"the pool has more than {MAX_LISTED:,} numbers")
     if numbers == list(range(1, len(numbers) + 1)):
         return range(1, len(numbers) + 1)
-    if len(numbers) > MAX_NUMBERS:
+    if len(numbers) > MAX_POOL_SIZE:
         raise _too_many(f"the pool has {len(numbers):,} numbers")
     if numbers[-1] > MAX_VALUE:
         raise InputError(f"the pool holds {numbers[-1]}, and the limit is {MAX_VALUE:,}")
@@ -86,7 +86,7 @@ def _ascending(value: Any) -> range | tuple[int, ...]:
 
 
 def _too_many(finding: str) -> InputError:
-    return InputError(f"{finding}; the limit for a pool other than 1..n is {MAX_NUMBERS}")
+    return InputError(f"{finding}; the limit for a pool other than 1..n is {MAX_POOL_SIZE}")
 
 
 def _parse_item(item: str, text: str) -> tuple[int, int, int]:

@@ -1,7 +1,8 @@
 """A position as the engines and the cache see it, and what is known about its moves.
 
-A mask has a bit for each number of the pool, smallest first, set when the number is used.
-Copies of a number are used from the lowest bit up, so a position has one mask:
+A position's mask has a bit for each number of the pool, smallest first. The bit is set when
+the number is used. Copies of a number are used from the lowest bit up, so that each position
+has exactly one mask:
 
     pool   1 2 2 3 5        used 2 and 5
     bit    0 1 2 3 4        mask 0b10010
@@ -9,28 +10,23 @@ Copies of a number are used from the lowest bit up, so a position has one mask:
 """
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 from parallel_solver.errors import LimitError
-from parallel_solver.game.pool import MAX_NUMBERS, Pool
-from parallel_solver.game.question import Question, Rule
+from parallel_solver.game.pool import Pool
+from parallel_solver.game.question import Deadline, Question
+from parallel_solver.game.rule import Rule
 
+MAX_IN_PLAY = 64  # the most unused numbers that any engine takes
 
-class Deadline(NamedTuple):
-    """One player must win within `plies` moves; the other wins by lasting longer.
-
-    `plies` is always a length at which the rule lets the player in a hurry win.
-    """
-
-    plies: int
-    mover_hurries: bool
+Verdicts = dict[int, bool]  # for each move that is settled, whether it wins
 
 
 class Ending(NamedTuple):
-    """The one description of rule and deadline that every fast engine works from.
+    """The rule and the deadline, in the one form that every fast engine works from.
 
     It marks the positions that are won before any child is looked at, by the numbers still
     left in the pool. Any other position loses unless it has a child that loses.
@@ -51,7 +47,10 @@ class Ending(NamedTuple):
 
 
 class Position(NamedTuple):
-    """An unfinished game that must end in a win or a loss, with up to 64 numbers left."""
+    """An unfinished game that must end in a win or a loss.
+
+    Where numbers may be reused, the mask stays 0 and a move lowers the total instead.
+    """
 
     pool: Pool
     rule: Rule
@@ -61,62 +60,64 @@ class Position(NamedTuple):
 
     @classmethod
     def of(cls, question: Question) -> "Position":
-        """The position that a question is about. Raises LimitError beyond 64 numbers."""
-        left = question.pool.size - len(question.used)
-        if left > MAX_NUMBERS:
+        """The position that a question is about. Raises LimitError if no engine takes it."""
+        pool, total, used, rule = question[:4]
+        if rule.reuses:
+            total, used = question.remaining, ()
+        if (in_play := pool.size - len(used)) > MAX_IN_PLAY:
             raise LimitError(
-                f"{left:,} numbers are in play, and no proven rule gives all that was asked; "
-                f"the engines take at most {MAX_NUMBERS}"
+                f"{in_play:,} numbers are in play, and no closed form gives all that was asked; "
+                f"the engines take at most {MAX_IN_PLAY:,}"
             )
-        bits = bytearray(question.pool.size // 8 + 1)
-        for number, times in Counter(question.used).items() if question.used else ():
-            first = bisect_left(question.pool.numbers, number)
-            for bit in range(first, first + times):
-                bits[bit // 8] |= 1 << bit % 8
-        return cls(question.pool, question.rule, question.total, int.from_bytes(bits, "little"))
+        return cls(pool, rule, total, with_used(pool, 0, used), question.deadline)
 
     @property
     def numbers(self) -> tuple[int, ...]:
         """The numbers that are left, ascending."""
-        return _left(self.pool, self.mask)[0]
+        return _unused(self.pool, self.mask)[0]
 
     @property
     def moves(self) -> frozenset[int]:
         """Each value that can be picked."""
-        return _left(self.pool, self.mask)[1]
+        return _unused(self.pool, self.mask)[1]
 
     @property
     def spare(self) -> int:
-        """The pool's sum less the total: the game is over once no more than this is left."""
+        """The pool's sum less the total. The game is over once the numbers left sum to no more."""
         return self.pool.sum - self.total
 
     @property
     def remaining(self) -> int:
         """How far the sum still is from the total."""
-        return sum(self.numbers) - self.spare
+        return self.total - _unused(self.pool, self.mask)[2]
 
     def after(self, move: int) -> "Position":
         """The position after a move that does not end the game."""
-        bit = 1 << bisect_left(self.pool.numbers, move)
-        while self.mask & bit:
-            bit <<= 1
-        deadline = self.deadline
+        pool, rule, total, mask, deadline = self
+        if rule.reuses:
+            return Position(pool, rule, total - move)
         deadline = deadline and Deadline(deadline.plies - 1, not deadline.mover_hurries)
-        return Position(self.pool, self.rule, self.total, self.mask | bit, deadline)
+        return Position(pool, rule, total, with_used(pool, mask, [move]), deadline)
+
+    def is_answered_by(self, verdicts: Verdicts, all_moves: bool) -> bool:
+        """Whether enough moves are settled: all of them, or one that wins if one is enough."""
+        return (not all_moves and any(verdicts.values())) or len(verdicts) == len(self.moves)
 
     def ending(self) -> Ending:
         """Describe this position's game for the engines.
 
         Where passing the total wins, a position is won when its largest number gets there.
-        That also marks positions past the end, harmlessly: only a won position leads to one.
-        Otherwise a position is won when the opponent has just lost. An exact hit that wins is
-        left unmarked: it loses, as it should, because all its children are past the total.
+        That also marks positions past the end. It does no harm, as only won positions lead there.
+
+        Under the other rules a position is won when the opponent has just lost. The position
+        after a winning exact hit is not marked. It loses, as it should, because all its
+        children are past the total and so are marked.
         """
         rule = self.rule
         spare = self.spare - (rule.hit_wins and not rule.pass_wins)
         if self.deadline is None:
             return Ending(spare, rule.pass_wins)
-        # The horizon lies where the player who only has to last is to move.
+        # At the horizon it is the turn of the player who only has to last.
         plies, mover_hurries = self.deadline
         left = len(self.numbers) - plies
         if mover_hurries == (plies % 2 == 1):
@@ -124,38 +125,19 @@ class Position(NamedTuple):
         return Ending(spare, rule.pass_wins, left - 1)
 
 
-@lru_cache(maxsize=1024)
-def _left(pool: Pool, mask: int) -> tuple[tuple[int, ...], frozenset[int]]:
-    bits = reversed(f"{mask:0{pool.size}b}")
-    numbers = tuple(number for number, bit in zip(pool.numbers, bits, strict=True) if bit == "0")
-    return numbers, frozenset(numbers)
+def with_used(pool: Pool, mask: int, used: Iterable[int]) -> int:
+    """The mask after some more numbers of the pool are used."""
+    for number in used:
+        bit = 1 << (number - 1 if pool.standard else bisect_left(pool.numbers, number))
+        while mask & bit:
+            bit <<= 1
+        mask |= bit
+    return mask
 
 
-class Moves(NamedTuple):
-    """The moves of one position that are known to win, and those known to lose."""
-
-    wins: frozenset[int] = frozenset()
-    losses: frozenset[int] = frozenset()
-
-    @classmethod
-    def of(cls, verdicts: Iterable[tuple[int, bool | None]]) -> "Moves":
-        """Collect (move, whether it wins) pairs; None stands for not known."""
-        wins, losses = [], []
-        for move, verdict in verdicts:
-            if verdict:
-                wins.append(move)
-            elif verdict is not None:
-                losses.append(move)
-        return cls(frozenset(wins), frozenset(losses))
-
-    def merged(self, other: "Moves") -> "Moves":
-        """All that either knows."""
-        return Moves(self.wins | other.wins, self.losses | other.losses)
-
-    def answers(self, position: Position, all_moves: bool) -> bool:
-        """Whether this is enough to answer a question about the position."""
-        complete = len(self.wins) + len(self.losses) == len(position.moves)
-        return complete or (bool(self.wins) and not all_moves)
-
-
-Facts = dict[Position, Moves]  # solved states, on their way from an engine to the cache
+@lru_cache(maxsize=256)
+def _unused(pool: Pool, mask: int) -> tuple[tuple[int, ...], frozenset[int], int]:
+    """The numbers left, their distinct values, and the sum of the used numbers."""
+    digits = reversed(f"{mask:0{pool.size}b}")
+    numbers = tuple(compress(pool.numbers, map("0".__eq__, digits)) if mask else pool.numbers)
+    return numbers, frozenset(numbers), pool.sum - sum(numbers)

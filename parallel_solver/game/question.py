@@ -1,51 +1,27 @@
-"""The rules of the game, and a question about it as a user asks it."""
+"""A question about a game, as a user asks it."""
 
 from collections import Counter
-from enum import StrEnum
 from itertools import islice
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from parallel_solver.errors import InputError
 from parallel_solver.game.pool import MAX_LISTED, Pool
-from parallel_solver.game.values import items, shown, whole
+from parallel_solver.game.rule import Rule
+from parallel_solver.game.values import items, whole
 
 
-class Rule(StrEnum):
-    """What happens to the player who brings the sum to the total, or past it."""
+class Deadline(NamedTuple):
+    """One player must win within `plies` moves, and the other wins by lasting longer.
 
-    hit_wins: bool
-    pass_wins: bool
-    reuses: bool
-    summary: str
+    `plies` is always a length at which the rule lets the player in a hurry win.
+    """
 
-    REACH = "reach", True, True, False, "reaching or passing it wins"
-    EXACT = "exact", True, False, False, "hitting it wins, passing it loses"
-    MISERE = "misere", False, False, False, "reaching or passing it loses"
-    REUSE = "reuse", True, True, True, "reaching or passing it wins, and numbers may repeat"
-
-    def __new__(cls, name: str, *traits: Any) -> Self:
-        rule = str.__new__(cls, name)
-        rule._value_ = name
-        rule.hit_wins, rule.pass_wins, rule.reuses, rule.summary = traits
-        return rule
-
-    @classmethod
-    def of(cls, name: Any) -> Self:
-        """The rule of this name."""
-        try:
-            return cls(name)
-        except ValueError:
-            raise InputError(f"rule must be one of {', '.join(cls)}, not {shown(name)}") from None
-
-    def verdict(self, move: int, remaining: int) -> bool | None:
-        """Whether a move that ends the game wins it. None for a move that does not end it."""
-        if move < remaining:
-            return None
-        return self.hit_wins if move == remaining else self.pass_wins
+    plies: int
+    mover_hurries: bool
 
 
 class Question(NamedTuple):
-    """A game that is not over yet, and what is wanted to be known about it."""
+    """A game that is not over yet, and what the user wants to know about it."""
 
     pool: Pool
     total: int
@@ -53,6 +29,7 @@ class Question(NamedTuple):
     rule: Rule = Rule.REACH
     all_moves: bool = False
     length: bool = False
+    deadline: Deadline | None = None  # set only in the steps that find a game's length
 
     @property
     def remaining(self) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, NoReturn
 
-from parallel_solver.game.position import Moves
+from parallel_solver.game.position import Verdicts
 from parallel_solver.game.question import Question
 
 
@@ -55,7 +55,7 @@ class Result:
 
 
 class Answer(NamedTuple):
-    """A result in the making. `wins` is ascending, and complete if all moves were asked for."""
+    """The solver's half of a Result. `wins` is ascending, and complete if all moves were asked."""
 
     outcome: Outcome
     wins: tuple[int, ...] = ()
@@ -67,12 +67,18 @@ class Answer(NamedTuple):
     reason: str | None = None
 
     @classmethod
-    def of(cls, moves: Moves, source: str, workers: int = 0) -> "Answer":
-        """The answer in moves that are known to be enough for one."""
-        return cls(Outcome.of(moves.wins), tuple(sorted(moves.wins)), source, workers)
+    def of(cls, verdicts: Verdicts, source: str, workers: int = 0) -> "Answer":
+        """The answer that follows from enough settled moves."""
+        wins = tuple(sorted([move for move, verdict in verdicts.items() if verdict]))
+        return cls(Outcome.WIN if wins else Outcome.LOSS, wins, source, workers)
 
-    def to(self, question: Question, seconds: float) -> Result:
-        """The finished result."""
+    @classmethod
+    def unknown(cls, reason: object, source: str = "rule", workers: int = 0) -> "Answer":
+        """The answer when a limit was hit."""
+        return cls(Outcome.UNKNOWN, (), source, workers, reason=str(reason))
+
+    def to_result(self, question: Question, seconds: float) -> Result:
+        """Join the answer with its question."""
         listed = question.all_moves and self.outcome is not Outcome.UNKNOWN
         return Result(
             question.pool.size,

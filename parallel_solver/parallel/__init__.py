@@ -1,1 +1,1 @@
-"""Runs the engines: the joblib split by first move, shared memory, stopping and progress."""
+"""The split by first move: worker processes, their shared memory, and the budget."""

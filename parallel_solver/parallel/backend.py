@@ -1,7 +1,7 @@
-"""A joblib backend over a pool that belongs to one solver.
+"""A custom joblib backend, over a pool of workers that belongs to one solver.
 
 joblib's default pool is shared by the whole process. Another caller with other settings would
-restart it under us, or wait for ever behind a sweep that is being read slowly.
+restart that pool in the middle of our work, or would wait behind a sweep that is read slowly.
 """
 
 from collections.abc import Callable
@@ -9,15 +9,10 @@ from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
 from joblib import ParallelBackendBase
-from joblib.externals.loky.process_executor import ShutdownExecutorError
-
-from parallel_solver.parallel.workers import WorkerLostError
-
-_LOST = (BrokenExecutor, ShutdownExecutorError)
 
 
 class PoolBackend(ParallelBackendBase):  # type: ignore[misc]
-    """Sends joblib's tasks to a loky executor."""
+    """Sends joblib's tasks to a loky executor. A lost worker raises BrokenExecutor."""
 
     supports_retrieve_callback = True
 
@@ -41,8 +36,8 @@ class PoolBackend(ParallelBackendBase):  # type: ignore[misc]
     def retrieve_result_callback(self, future: Future[Any]) -> Any:
         try:
             return future.result()
-        except _LOST as error:
-            raise WorkerLostError from error
+        except RuntimeError as error:  # which is how loky reports a pool that died or was closed
+            raise BrokenExecutor(error) from error
 
     def abort_everything(self, ensure_ready: bool = True) -> None:
         self._kill()

@@ -1,23 +1,27 @@
-"""How much memory and how many cores there really are, container limits included."""
+"""How much memory and how many workers a solver may use, container limits included."""
 
-import os
-import resource
 import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 
-from parallel_solver.parallel.workers import import_joblib
+from parallel_solver import internals, system
 from parallel_solver.settings import Settings
 
 PROCESS_BYTES = 80 << 20  # an interpreter with joblib loaded and the index of a large table
-TRIFLE_BYTES = 8 << 20  # not worth asking the system about
+SMALL_BYTES = 8 << 20  # so little that the system is not asked
 USABLE_SHARE = 0.95
 
-# For each version of cgroups: its folder, and the files for the limit and the use of memory.
+# For each version of cgroups: its folder, the files with the limits and with the use of memory,
+# and the prefix of its statistics.
 _CGROUPS = {
-    "": ("sys/fs/cgroup", "memory.max", "memory.current", ""),
-    "memory": ("sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+    "": ("sys/fs/cgroup", ["memory.max", "memory.high"], "memory.current", ""),
+    "memory": (
+        "sys/fs/cgroup/memory",
+        ["memory.limit_in_bytes"],
+        "memory.usage_in_bytes",
+        "total_",
+    ),
 }
 
 
@@ -25,45 +29,60 @@ class Budget:
     """The memory for one case: the user's limit or what is available, whichever is less."""
 
     def __init__(
-        self, settings: Settings, lent: int, held: int, release: Callable[[], None]
+        self, settings: Settings, reserved: int, held: int, release: Callable[[], None]
     ) -> None:
-        """`lent` bytes are in use by a sweep's workers. `held` bytes were granted before, and
-        can be used again or given up with `release`."""
-        self._limit = max((settings.memory or sys.maxsize) - lent, 0)
+        """`reserved` bytes are in use elsewhere in the solver. `held` bytes are left from the last
+        case, and can either be used again or be freed by calling `release`."""
+        self.asked_jobs = settings.jobs or _jobs_from_joblib()
+        self._limit = max((settings.memory or sys.maxsize) - reserved, 0)
+        self._fork, self._held, self._release = settings.fork, held, release
         self._room: int | None = None
-        self._asked, self._held, self._release = settings.jobs or 0, held, release
-        self.most_jobs = self._asked if self._asked > 0 else os.cpu_count() or 1
 
-    def grant(self, wanted: int) -> int:
-        """As many of the bytes wanted for tables as may be had."""
-        if wanted <= max(self._held, min(TRIFLE_BYTES, self._limit // 2)):
+    def afford(self, wanted: int) -> int:
+        """How many of the bytes that are wanted for a memo may be used."""
+        if wanted <= max(self._held, min(SMALL_BYTES, self._limit // 2)):
             return wanted
-        return min(wanted, self.room)
+        return min(wanted, self.room())
 
-    @property  # not cached_property, whose one lock on Python 3.11 would deadlock with release()
     def room(self) -> int:
-        """The bytes for tables, once the processes themselves are allowed for."""
+        """The bytes for memos, after setting some aside for this process and two workers.
+
+        Further workers are started only if they fit beside the memo; see jobs().
+        """
         if self._room is None:
             self._release()
             total = min(self._limit, available())
-            processes = 1 if self.most_jobs == 1 else self.most_jobs + 1
+            processes = 1 if self.asked_jobs == 1 else 3
             self._room = total - min(processes * PROCESS_BYTES, total // 2)
         return self._room
 
     def jobs(self, tasks: int, size: int = 0) -> int:
-        """One worker for each core, or as many as were asked for; but no more than there are
-        tasks, or than fit beside `size` bytes. Whoever asks for several gets at least two."""
-        # A daemonic process, such as another pool's worker, may have no children.
-        if self._asked == 1 or import_module("multiprocessing").current_process().daemon:
+        """How many workers to use: as many as were asked for, or else one for each core.
+
+        There are fewer if there are few tasks, or if little memory is left beside `size` bytes.
+        A user who asks for several gets at least two.
+        """
+        # A daemonic process, such as another pool's worker, may not have children.
+        if self.asked_jobs == 1 or import_module("multiprocessing").current_process().daemon:
             return 1
-        wanted = self._asked
-        if wanted <= 0:
-            wanted = max(import_joblib().cpu_count() + min(wanted + 1, 0), 1)
-        least = 2 if self._asked else 1
+        if self._fork:
+            internals.import_joblib_without_numpy()
+        wanted = self.asked_jobs or -1
+        if wanted < 0:
+            wanted = max(import_module("joblib").cpu_count() + 1 + wanted, 1)
+        least = 2 if self.asked_jobs else 1
         if wanted <= least:
             return wanted
         beside = min(self._limit - size, available() - max(size - self._held, 0))
         return min(wanted, max(min(tasks, beside // PROCESS_BYTES - 1), least))
+
+
+def _jobs_from_joblib() -> int | None:
+    """The n_jobs of `joblib.parallel_config`. Inside one of joblib's workers, the default is 1."""
+    if "joblib" not in sys.modules:
+        return None
+    name, _, n_jobs = internals.joblib_context()
+    return 1 if name == "sequential" else n_jobs or (1 if name == "nested" else None)
 
 
 def available() -> int:
@@ -71,8 +90,7 @@ def available() -> int:
     import psutil
 
     rooms = [psutil.virtual_memory().available, *cgroup_rooms(Path("/"))]
-    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if address_space != resource.RLIM_INFINITY:
+    if address_space := system.address_space_limit():
         rooms.append(address_space - psutil.Process().memory_info().vms)
     return int(max(min(rooms), 0) * USABLE_SHARE)
 
@@ -84,16 +102,17 @@ def cgroup_rooms(root: Path) -> Iterator[int]:
         version = "memory" if "memory" in controllers.split(",") else controllers
         if version not in _CGROUPS:
             continue
-        mount, limit_file, usage_file, prefix = _CGROUPS[version]
+        mount, limit_files, usage_file, prefix = _CGROUPS[version]
         relative = Path(group.lstrip("/"))
         for folder in (root / mount / part for part in (relative, *relative.parents)):
-            limit, usage = _read(folder / limit_file), _read(folder / usage_file)
-            if limit.isdigit() and usage.isdigit():
+            limits = [int(text) for name in limit_files if (text := _read(folder / name)).isdigit()]
+            usage = _read(folder / usage_file)
+            if limits and usage.isdigit():
                 words = _read(folder / "memory.stat").split()
                 stats = dict(zip(words[::2], words[1::2], strict=False))
-                # The page cache counts as used, but gives way.
+                # The page cache counts as used, but the system frees it on demand.
                 cached = sum(int(stats.get(f"{prefix}{s}active_file", 0)) for s in ("", "in"))
-                yield int(limit) - int(usage) + cached
+                yield min(limits) - int(usage) + cached
 
 
 def _read(path: Path) -> str:

@@ -1,95 +1,121 @@
 """Progress on standard error. Quick work shows nothing, and never imports tqdm."""
 
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Self
+from typing import Any, Protocol
 
 DELAY = 0.2  # seconds before a bar appears
 TICK = 0.1
-LOG_INTERVAL = 2.0  # between updates when standard error is no terminal
-
-_TIMED = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-_UNTIMED = "{desc}: {elapsed}{postfix}"
+LOG_INTERVAL = 2.0  # seconds between lines when standard error is not a terminal
+LEAST_MEASURED = 0.02  # the share of the work that must be timed before the rest is estimated
 
 
-class Bar:
-    """One tqdm bar."""
-
-    def __init__(self, title: str) -> None:
-        self._title = title
-        self._started = time.monotonic()
-        self._bar: Any = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+class Display(Protocol):
+    """Where progress and notices go."""
 
     def show(self, share: float | None, detail: str) -> None:
         """Say how much is done: a share from 0 to 1, or None where that cannot be known."""
-        elapsed = time.monotonic() - self._started
-        if elapsed < DELAY or (share == 1 and self._bar is None):
+
+    def say(self, message: str) -> None:
+        """Print a notice."""
+
+
+class Bar:
+    """A tqdm bar on a terminal, and plain lines anywhere else."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._next_update = self._started + DELAY
+        self._first_seen: tuple[float, float] | None = None  # a time, and the share done by then
+        self._bar: Any = None
+
+    def show(self, share: float | None, detail: str) -> None:
+        """Say how much is done: a share from 0 to 1, or None where that cannot be known."""
+        now = time.monotonic()
+        if share and not self._first_seen:
+            self._first_seen = now, share
+        if now < self._next_update or os.environ.get("TQDM_DISABLE"):
             return
-        done, form = min(share or 0, 1), _UNTIMED if share is None else _TIMED
-        if self._bar is None:
-            self._bar = _open(self._title, form, detail)
-            self._bar.start_t -= elapsed
-            self._bar.last_print_t = 0
-        self._bar.bar_format = form
-        self._bar.set_postfix_str(detail, refresh=False)
-        self._bar.update(max(done - self._bar.n, 0))
+        text = f"{_clock(now - self._started)}{self._estimate(now, share)}, {detail}"
+        label = "solving:" if share is None else f"solving: {min(share, 1):.0%} of the work,"
+        if _Stderr().isatty():
+            self._next_update = now + TICK
+            self._draw(label, share, text)
+        else:
+            self._next_update = now + LOG_INTERVAL
+            _Stderr().write(f"{label} {text}\n")
 
     def say(self, message: str) -> None:
         """Print a line, clear of the bar."""
         self.close()
-        print(message, file=sys.stderr)
+        _Stderr().write(f"{message}\n")
 
     def close(self) -> None:
         """Take the bar off the screen."""
         if self._bar is not None:
-            with suppress(OSError):
-                self._bar.close()
+            self._bar.close()
             self._bar = None
 
+    def _estimate(self, now: float, share: float | None) -> str:
+        """The time left, at the pace since the first progress. That leaves start-up out."""
+        if share is None or not self._first_seen or share - self._first_seen[1] < LEAST_MEASURED:
+            return ""
+        then, earlier = self._first_seen
+        return f"<{_clock((now - then) * max(1 - share, 0) / (share - earlier))}"
 
-def _open(title: str, form: str, detail: str) -> Any:
-    from tqdm import tqdm
+    def _draw(self, label: str, share: float | None, text: str) -> None:
+        if self._bar is None:
+            from tqdm import tqdm
 
-    class Plain(tqdm):  # type: ignore[type-arg]
-        monitor_interval = 0  # no thread, so that workers can still be forked
-        _lock = threading.RLock()
+            class Plain(tqdm):  # type: ignore[type-arg]
+                monitor_interval = 0  # no thread, so that workers can still be forked
 
-        def display(self, *args: Any, **options: Any) -> None:
-            # On a closed pipe tqdm would raise with its lock held, and close() wait for ever.
-            with suppress(OSError):
-                super().display(*args, **options)
+            Plain.set_lock(threading.RLock())
+            self._bar = Plain(
+                total=1, file=_Stderr(), leave=False, dynamic_ncols=True, bar_format=" "
+            )
+        self._bar.bar_format = f"{label} {text}" if share is None else f"{label} {text} |{{bar}}|"
+        self._bar.n = min(share or 0, 1)
+        self._bar.refresh()
 
-    return Plain(
-        desc=title,
-        total=1,
-        bar_format=form,
-        postfix=detail,
-        leave=False,
-        smoothing=0,
-        miniters=0,
-        mininterval=TICK if sys.stderr.isatty() else LOG_INTERVAL,
-        delay=1e-9,
-        dynamic_ncols=True,
-    )
+
+class _Stderr:
+    """Standard error, without its failures: progress must never end the work."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr, name)
+
+    def isatty(self) -> bool:
+        with suppress(AttributeError, OSError, ValueError):
+            return sys.stderr.isatty()
+        return False
+
+    def write(self, text: str) -> None:
+        with suppress(AttributeError, OSError, ValueError):
+            sys.stderr.write(text)
+            sys.stderr.flush()
+
+    def flush(self) -> None:
+        """write() has flushed already."""
+
+
+def _clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}".removeprefix("0:")
 
 
 @contextmanager
-def ticking(report: Callable[[], None]) -> Iterator[None]:
-    """Call `report` regularly while this thread is busy or waits for workers."""
+def ticking(action: Callable[[], None]) -> Iterator[None]:
+    """Call `action` regularly, from another thread, while this one works or waits."""
     finished = threading.Event()
 
     def tick() -> None:
         while not finished.wait(TICK):
-            report()
+            action()
 
     thread = threading.Thread(target=tick, daemon=True)
     thread.start()
@@ -97,4 +123,5 @@ def ticking(report: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         finished.set()
-        thread.join()
+        if not sys.is_finalizing():
+            thread.join()

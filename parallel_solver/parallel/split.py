@@ -1,59 +1,102 @@
-"""The split: one joblib task for each first move, all working on one shared memo."""
+"""The split: tasks that all work on one memo, in worker processes or else in this process."""
 
-from collections.abc import Generator
+import logging
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing, nullcontext, suppress
 from functools import partial
+from typing import Any, TypeVar
 
-from parallel_solver.engines.choice import open_memo
-from parallel_solver.engines.memo import Plan
+from parallel_solver.engines.engine import Check, Memo, Memory, Plan
 from parallel_solver.errors import LimitError
-from parallel_solver.game.position import Position
-from parallel_solver.parallel.shared import Handle, SharedArena, attached
-from parallel_solver.parallel.watch import OutOfTimeError, StoppedError, watch
+from parallel_solver.game.values import format_bytes
+from parallel_solver.parallel.arena import Arena
+from parallel_solver.parallel.clock import Clock, OutOfTimeError
+from parallel_solver.parallel.progress import DELAY, Display, ticking
 from parallel_solver.parallel.workers import Workers
+from parallel_solver.system import Mapping as AnyMapping
+from parallel_solver.system import SharedMapping
 
-Verdict = tuple[int, bool]  # a first move, and whether it wins
+T = TypeVar("T")
+Task = Callable[[Memo, Check], T]
+
+log = logging.getLogger(__name__)
 
 
-def split(
-    workers: Workers,
-    jobs: int,
-    arena: SharedArena,
-    plan: Plan,
-    position: Position,
-    moves: list[int],
-    until: float,
-) -> Generator[Verdict, None, None]:
-    """Yield each move's verdict as it is settled. Closing the generator stops every worker."""
-    arena.signal(stop=False)
-    tasks = [partial(_first_move, arena.handle, plan, position, move, until) for move in moves]
-    results = workers.run(tasks, jobs, partial(arena.signal, stop=True))
-    failure = None
-    try:
-        for result in results:
-            if isinstance(result, Exception):
-                # Verdicts that are already on their way still count.
-                failure = failure or result
-                arena.signal(stop=True)
-            elif result:
+class Split:
+    """A plan's open memo, and the processes that work on it."""
+
+    def __init__(self, plan: Plan, jobs: int, pool: Workers, arena: Arena) -> None:
+        self.plan, self._pool, self._arena = plan, pool, arena
+        self.workers = 0  # 0 means that the tasks run in this process
+        if jobs > 1:
+            try:
+                pool.start(jobs)  # first, so that forked workers do not inherit the memo
+                self._open(jobs)
+            except OSError as error:
+                log.info("solving in this process, as workers cannot share memory: %s", error)
+        if not self.workers:
+            try:
+                self._open(0)
+            except OSError as error:
+                size = format_bytes(plan.size)
+                raise LimitError(f"the system refused {size} of memory: {error.strerror}") from None
+
+    def run(
+        self, tasks: Mapping[int, Task[T]], clock: Clock, display: Display | None = None
+    ) -> Generator[tuple[int, T], None, None]:
+        """Yield each task's key and result as it comes, until all are done or the time is up.
+
+        With workers, each is a joblib task. Closing the generator stops all workers at once.
+        """
+        results = self._on_workers(tasks, clock) if self.workers else self._here(tasks, clock)
+        done = 0
+
+        def report() -> None:
+            assert display
+            display.show(self.memo.progress(), f"{done}/{len(tasks)} first moves")
+
+        slow = display and self.plan.seconds > DELAY / 2
+        with ticking(report) if slow else nullcontext(), closing(results):
+            for result in results:
+                done += 1
                 yield result
-    finally:
-        results.close()
-    if failure:
-        raise failure
+
+    def _open(self, workers: int) -> None:
+        plan, shared = self.plan, workers > 0
+        # Shared memory has one more byte, for the flag that stops the workers.
+        self._mapping = self._arena.take(plan.size + shared, plan.zeroed, shared)
+        self.memo, self.workers = _open_memo(plan, self._mapping, workers), workers
+
+    def _here(
+        self, tasks: Mapping[int, Task[T]], clock: Clock
+    ) -> Generator[tuple[int, T], None, None]:
+        memo, check = self.memo, clock.check
+        with suppress(OutOfTimeError):
+            for key, task in tasks.items():
+                yield key, task(memo, check)
+
+    def _on_workers(
+        self, tasks: Mapping[int, Task[T]], clock: Clock
+    ) -> Generator[tuple[int, T], None, None]:
+        tried = False
+
+        def memory() -> Any:
+            nonlocal tried
+            if tried:  # a worker died, and may have left blocks claimed, so start afresh
+                self._arena.release()
+                self._open(self.workers)
+            tried = True
+            return self._mapping
+
+        position = self.plan.position
+        wrapped = {k: partial(_in_worker, self.plan, self.workers, t) for k, t in tasks.items()}
+        name = f"pool {position.pool}, total {position.total}"
+        return self._pool.run(wrapped, self.workers, memory, clock, lambda key: name)
 
 
-def _first_move(
-    handle: Handle, plan: Plan, position: Position, move: int, until: float
-) -> Verdict | Exception | None:
-    """Solve one subgame, in a worker. A limit is returned: raising it would kill the pool."""
-    try:
-        with attached(handle) as mapping:
-            check = watch(until, mapping.stopped)
-            check()
-            memo = open_memo(plan, mapping.memory(plan.size))
-            left = (1 << len(position.numbers)) - 1
-            return move, memo.wins(left, position.remaining, move, check)
-    except StoppedError:
-        return None
-    except (OutOfTimeError, LimitError) as limit:
-        return limit.with_traceback(None)
+def _open_memo(plan: Plan, mapping: AnyMapping, workers: int) -> Memo:
+    return plan.engine.open(plan, Memory(mapping.view(plan.size), mapping.prepare, workers or 1))
+
+
+def _in_worker(plan: Plan, workers: int, task: Task[T], mapping: SharedMapping, clock: Clock) -> T:
+    return task(_open_memo(plan, mapping, workers), clock.check)

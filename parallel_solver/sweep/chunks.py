@@ -1,47 +1,67 @@
 """Packs families into tasks that are worth sending to a worker, here or on a cluster."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from parallel_solver.game.position import Moves
-from parallel_solver.parallel.attempt import Case
-from parallel_solver.parallel.runner import Runner
-from parallel_solver.sweep.planning import Family
+from parallel_solver.cache.store import Records, Store
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import Question
+from parallel_solver.game.result import Result
+from parallel_solver.parallel.clock import Clock
+from parallel_solver.solver import Core, Options
+from parallel_solver.sweep.families import Family, solve_family
 
 CHUNKS_PER_WORKER = 24  # so that workers finish close together
 LEAST_SECONDS = 0.01
-MOST_SECONDS = 0.25  # and so at most this much is lost to a kill
+MOST_SECONDS = 0.25  # which is also about the most work that a kill loses
 
-Report = list[tuple[Moves, str, float, str | None]]
+
+class Report(NamedTuple):
+    """What a worker sends back. Only the parent writes the cache."""
+
+    results: list[Result]
+    records: Records
 
 
 class Chunk(NamedTuple):
-    """Whole families, which one worker solves one after another."""
+    """Whole families, which one process solves one after another."""
 
-    number: int
-    families: list[list[Case]]
-    seconds: float
+    families: list[Family]
+    cache: Store  # what the parent's cache already knows about their first moves
 
-    def solve(self, runner: Runner) -> tuple[int, Report]:
-        """On the worker."""
-        solved = (case for family in self.families for case in runner.settle_family(family))
-        return self.number, [(c.known, c.engine, c.seconds, c.reason) for c in solved]
+    @property
+    def cases(self) -> list[Question]:
+        """Every case, in the order of the results."""
+        return [case for family in self.families for case in family.cases]
 
-    def complete(self, report: Report) -> list[Case]:
-        """Back in the parent: bring its own cases up to date."""
-        cases = [case for family in self.families for case in family]
-        for case, outcome in zip(cases, report, strict=True):
-            case.known, case.engine, case.seconds, case.reason = outcome
-            case.workers = 1
-        return cases
+    @property
+    def seconds(self) -> float:
+        """The estimated cost."""
+        return sum(family.seconds for family in self.families)
+
+    def solve(self, core: Core, clock: Clock) -> Report:
+        """In a worker, on a core of its own."""
+        core.cache, options = self.cache, Options(clock=clock)
+        results = (r for family in self.families for r in solve_family(core, family.cases, options))
+        return Report([dataclasses.replace(r, workers=1) for r in results], self.cache.records)
 
     def __str__(self) -> str:
-        cases = [case.position for family in self.families for case in family]
-        others = f" and {len(cases) - 1} more" if len(cases) > 1 else ""
-        return f"the case of pool {cases[-1].pool}, total {cases[-1].total}{others}"
+        *others, last = self.cases
+        more = f" and {len(others)} more" if others else ""
+        return f"the case of pool {last.pool}, total {last.total}{more}"
 
 
-def chunks(todo: list[Family], jobs: int) -> Iterator[Chunk]:
+def chunks(todo: list[Family], jobs: int, cache: Store) -> list[Chunk]:
+    """The families as tasks for this many workers."""
+    packed = [Chunk(run, Store(enabled=cache.enabled)) for run in runs(todo, jobs)]
+    for chunk in packed if cache.enabled else ():
+        for position in map(Position.of, chunk.cases):
+            chunk.cache.save(position, cache.load(position))
+    return packed
+
+
+def runs(todo: list[Family], jobs: int) -> Iterator[list[Family]]:
     """The families in order, in runs of about equal cost."""
     share = sum(family.seconds for family in todo) / (jobs * CHUNKS_PER_WORKER)
     target = min(max(share, LEAST_SECONDS), MOST_SECONDS)
@@ -49,5 +69,5 @@ def chunks(todo: list[Family], jobs: int) -> Iterator[Chunk]:
     for stop, family in enumerate(todo, 1):
         seconds += family.seconds
         if stop == len(todo) or seconds + todo[stop].seconds > target:
-            yield Chunk(start, [family.cases for family in todo[start:stop]], seconds)
+            yield todo[start:stop]
             start, seconds = stop, 0.0

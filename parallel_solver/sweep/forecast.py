@@ -4,40 +4,45 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from parallel_solver.game.question import Question
-from parallel_solver.game.result import Outcome, Result
-from parallel_solver.parallel.attempt import Case
+from parallel_solver.game.result import Outcome
 from parallel_solver.parallel.budget import PROCESS_BYTES
-from parallel_solver.solver import Core
+from parallel_solver.sweep.families import families, schedule
 from parallel_solver.sweep.meter import SECONDS_PER_ROW
-from parallel_solver.sweep.planning import families, schedule, triage, windows
+from parallel_solver.sweep.scheduler import Scheduler
+from parallel_solver.sweep.stream import look_up_all, unsolved, windows
 
 
 class Forecast(NamedTuple):
-    """Counts of cases, and rough figures for the rest."""
+    """How many cases there are of each kind, and rough figures for solving the rest."""
 
     cases: int
-    by_rule: int
+    closed_forms: int
     cached: int
+    out_of_reach: int  # their outcome will most likely be `unknown`
     seconds: float
     peak_bytes: int
     jobs: int
 
 
-def forecast(core: Core, questions: Iterable[Question]) -> Forecast:
+def forecast(scheduler: Scheduler, questions: Iterable[Question]) -> Forecast:
     """Plan every window as a sweep would, and add up the plans."""
-    cases = by_rule = cached = tables = 0
-    seconds, jobs = 0.0, 1
+    cases = closed_forms = cached = out_of_reach = tables = 0
+    seconds, jobs, core = 0.0, 1, scheduler.core
     budget = core.runner.budget()
     for window in windows(questions):
-        slots = triage(core, window, {})
-        cases += len(slots)
-        by_rule += sum(isinstance(s, Result) and s.outcome is not Outcome.UNKNOWN for s in slots)
-        cached += sum(isinstance(slot, Case) and slot.finished for slot in slots)
-        plan = schedule(core, families(core, slots, budget), budget)
+        found = look_up_all(core, window, {})
+        results = [result for result in found if result is not None]
+        sources = [result.source for result in results if result.outcome is not Outcome.UNKNOWN]
+        todo = families(core, unsolved(window, found), budget)
+        cases += len(window)
+        closed_forms += sources.count("rule")
+        cached += len(sources) - sources.count("rule")
+        out_of_reach += len(results) - len(sources) + sum(family.hopeless for family in todo)
+        plan = schedule(todo, budget, scheduler.workers.startup_seconds)
         jobs = max(jobs, plan.jobs)
-        seconds += sum(family.seconds for family in plan.together + plan.alone) / plan.jobs
+        seconds += sum(family.seconds for family in todo) / plan.jobs
         sizes = [f.size * plan.jobs for f in plan.together] + [f.size for f in plan.alone]
         tables = max([tables, *sizes])
-    processes = jobs + 1 if jobs > 1 else 1
+    peak = tables + (jobs + 1 if jobs > 1 else 1) * PROCESS_BYTES
     seconds += cases * SECONDS_PER_ROW
-    return Forecast(cases, by_rule, cached, seconds, tables + processes * PROCESS_BYTES, jobs)
+    return Forecast(cases, closed_forms, cached, out_of_reach, seconds, peak, jobs)

@@ -10,7 +10,7 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.values import items, parse_whole, shown, whole
 
 MAX_CASES = 100_000_000
-MAX_LOOSE = 10_000_000  # numbers that are given one by one
+MAX_LISTED = 10_000_000  # numbers that are given one by one
 
 
 def too_many(what: str) -> InputError:
@@ -19,7 +19,7 @@ def too_many(what: str) -> InputError:
 
 
 class Numbers:
-    """Ascending, and each number once.
+    """A set of whole numbers, which iterates in ascending order.
 
     >>> list(Numbers.parse("8,20-26:3,1-2,8", "n", 1))
     [1, 2, 8, 20, 23, 26]
@@ -28,13 +28,13 @@ class Numbers:
     def __init__(self, parts: list[range] | list[list[int]], name: str) -> None:
         self._parts = parts
         try:
-            self.count = sum(map(len, parts))
+            self._count = sum(map(len, parts))
         except OverflowError:
-            self.count = MAX_CASES + 1
-        if self.count > MAX_CASES:
+            self._count = MAX_CASES + 1
+        if self._count > MAX_CASES:
             raise too_many(f"the values of {name} make")
         if len(parts) > 1:
-            self.count = sum(1 for _ in self)
+            self._count = sum(1 for _ in self)
 
     @classmethod
     def of(cls, value: Any, name: str, least: int) -> Self:
@@ -48,12 +48,15 @@ class Numbers:
             return cls([ascending], name)
         if isinstance(value, str) or not isinstance(value, Iterable):
             value = [value]
-        return cls([sorted({whole(v, name, least) for v in loose(value, name)})], name)
+        return cls([sorted({whole(v, name, least) for v in as_list(value, name)})], name)
 
     @classmethod
     def parse(cls, text: str, name: str, least: int) -> Self:
         """From the command line: `20`, `1-28`, `100-300:10` or `8,12,20-24`."""
         return cls([_parse_range(part.strip(), name, least) for part in text.split(",")], name)
+
+    def __len__(self) -> int:
+        return self._count
 
     def __iter__(self) -> Iterator[int]:
         if len(self._parts) == 1:
@@ -61,11 +64,11 @@ class Numbers:
         return (number for number, _ in groupby(heapq.merge(*self._parts)))
 
 
-def loose(value: Any, name: str) -> list[Any]:
+def as_list(value: Any, name: str) -> list[Any]:
     """A collection as a list, refusing an endless one."""
-    listed = list(islice(items(value, name, "a collection of whole numbers"), MAX_LOOSE + 1))
-    if len(listed) > MAX_LOOSE:
-        raise InputError(f"{name} lists more than {MAX_LOOSE:,} values; give a range instead")
+    listed = list(islice(items(value, name, "a collection of whole numbers"), MAX_LISTED + 1))
+    if len(listed) > MAX_LISTED:
+        raise InputError(f"{name} lists more than {MAX_LISTED:,} values; give a range instead")
     return listed
 
 

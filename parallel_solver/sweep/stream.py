@@ -1,128 +1,136 @@
-"""Answers many questions in order: rules and the cache first, then workers for the rest."""
+"""Answers many questions in order: each is looked up, and the scheduler solves the rest."""
 
-import sys
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
-from typing import Any
+import dataclasses
+import logging
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from itertools import islice
 
-from parallel_solver.cache.journal import journal
-from parallel_solver.game.position import Position
+from parallel_solver.errors import SolverError
 from parallel_solver.game.question import Question
-from parallel_solver.game.result import Result
-from parallel_solver.parallel.attempt import Case
-from parallel_solver.parallel.budget import Budget
-from parallel_solver.parallel.progress import Bar
-from parallel_solver.solver import Core, answer_of
-from parallel_solver.sweep.chunks import Chunk, Report, chunks
+from parallel_solver.game.result import Outcome, Result
+from parallel_solver.parallel.clock import CancelledError, Clock
+from parallel_solver.solver import Core
+from parallel_solver.sweep.families import families
 from parallel_solver.sweep.meter import Meter
-from parallel_solver.sweep.planning import Family, Schedule, families, schedule, triage, windows
+from parallel_solver.sweep.scheduler import Scheduler
 
-MOST_REMEMBERED = 1_000_000  # distinct cases, to know a duplicate by
-WARM_BYTES = 64 << 20  # that an idle worker may keep
-SLOW_SECONDS = 0.2  # a family that runs alone for this long saves each first move
+WINDOW = 16_384  # questions in hand at once; every total up to n=45 fits in one
+MOST_REMEMBERED = 100_000  # results that are kept in order to answer duplicates
 
-Steps = Generator[None, None, None]  # yields whenever more cases are finished
+Results = Generator[Result, None, None]
 
-
-def stream(
-    core: Core,
-    questions: Iterable[Question],
-    count: int | None,
-    repeats: bool,
-    waiting: Callable[[], None] | None = None,
-) -> Generator[Result, None, None]:
-    """Yield each result as soon as it and all before it are known.
-
-    `repeats` says whether a question may come twice. `waiting` is called before each wait.
-    """
-    cases: dict[Position, Case] = {}
-    with Bar("solving") as bar:
-        meter = Meter(bar if core.progress else None, count)
-        for window in windows(questions):
-            if not repeats or len(cases) > MOST_REMEMBERED:
-                cases.clear()
-            slots = triage(core, window, cases)
-            budget = core.runner.budget()
-            todo = families(core, slots, budget)
-            meter.plan(len(window), sum(family.seconds for family in todo))
-            with closing(_solve(core, todo, budget, meter)) as steps:
-                for question, slot in zip(window, slots, strict=True):
-                    if isinstance(slot, Case):
-                        while not slot.finished:
-                            if waiting:
-                                waiting()
-                            next(steps)
-                        slot = answer_of(slot).to(question, slot.seconds)
-                    meter.count_row()
-                    yield slot
+log = logging.getLogger(__name__)
 
 
-def _solve(core: Core, todo: list[Family], budget: Budget, meter: Meter) -> Steps:
-    if client := _dask_client():
-        from parallel_solver.sweep import cluster
+class Stream:
+    """One sweep or batch. It can be closed from any thread."""
 
-        work = {chunk.number: chunk for chunk in chunks(todo, cluster.threads(client))}
-        yield from _collect(core, work, cluster.scatter(client, core.settings, work), meter)
-        return
-    plan = schedule(core, todo, budget)
-    if plan.together:
-        yield from _side_by_side(core, plan, budget, meter)
-    yield from _one_by_one(core, plan.alone, meter)
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        questions: Iterable[Question],
+        meter: Meter,
+        on_wait: Callable[[], object] | None,
+    ) -> None:
+        self._scheduler, self._meter, self._on_wait = scheduler, meter, on_wait
+        self._closed_by: int | None = None
+        self._owner = os.getpid()
+        self._lock = threading.RLock()
+        self._results = self._in_order(questions)
+
+    def results(self) -> Results:
+        """Yield each result as soon as it and all before it are known."""
+        try:
+            with suppress(CancelledError):
+                while (result := self._next()) is not None:
+                    yield result
+            if self._closed_by not in (None, threading.get_ident()):
+                raise SolverError("the sweep is incomplete: another thread closed its solver")
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        """Stop the work, and return when it has stopped."""
+        if os.getpid() == self._owner:  # a forked child must leave its parent's sweep alone
+            self._closed_by = self._closed_by or threading.get_ident()
+            with self._lock, suppress(ValueError):  # ValueError: a signal handler called us
+                self._results.close()
+
+    def _next(self) -> Result | None:
+        if os.getpid() != self._owner:
+            raise SolverError("a sweep cannot be continued in a forked process")
+        with self._lock:
+            return next(self._results, None)
+
+    def _in_order(self, questions: Iterable[Question]) -> Results:
+        known: dict[Question, Result] = {}
+        with closing(self._meter):
+            for window in windows(questions):
+                if len(known) > MOST_REMEMBERED:
+                    known.clear()
+                yield from self._answer(window, known)
+
+    def _answer(self, window: list[Question], known: dict[Question, Result]) -> Results:
+        core, clock = self._scheduler.core, Clock(cancelled=lambda: self._closed_by)
+        found = look_up_all(core, window, known)
+        self._count_saved(result for result in found if result is not None)
+        budget = core.runner.budget()
+        todo = families(core, unsolved(window, found), budget)
+        log.info("%d cases: %d to solve", len(window), sum(len(family.cases) for family in todo))
+        self._meter.plan(len(window), sum(family.seconds for family in todo))
+        with closing(self._scheduler.solve(todo, budget, clock, self._meter)) as steps:
+            for question, result in zip(window, found, strict=True):
+                if result is None:
+                    case = _as_case(question)
+                    while case not in known:
+                        if self._on_wait:
+                            self._on_wait()
+                        clock.check()
+                        known |= (solved := next(steps))
+                        self._count_saved(solved.values())
+                    result = known[case]
+                if result.used != question.used:
+                    result = dataclasses.replace(result, used=question.used)
+                self._meter.count_row()
+                yield result
+
+    def _count_saved(self, results: Iterable[Result]) -> None:
+        if self._scheduler.core.cache.enabled:
+            stored = (r.source != "rule" and r.outcome is not Outcome.UNKNOWN for r in results)
+            self._scheduler.saved += sum(stored)
 
 
-def _side_by_side(core: Core, plan: Schedule, budget: Budget, meter: Meter) -> Steps:
-    from parallel_solver.sweep.spread import spread
-
-    runner, room = core.runner, budget.room
-    work = {chunk.number: chunk for chunk in chunks(plan.together, plan.jobs)}
-    largest = max(family.size for family in plan.together)
-    runner.lent += largest * plan.jobs
-    try:
-        yield from _collect(core, work, spread(runner, work, plan.jobs, room), meter)
-    finally:
-        runner.lent -= largest * plan.jobs
-        # Workers stay warm only if their tables are small. A search may outgrow its estimate.
-        searched = any(case.engine == "search" for f in plan.together for case in f.cases)
-        if not runner.lent and (plan.alone or searched or largest > WARM_BYTES):
-            runner.sweepers.close()
+def windows(questions: Iterable[Question]) -> Iterator[list[Question]]:
+    """The questions a window at a time, so that memory does not grow with their number."""
+    remaining = iter(questions)
+    while window := list(islice(remaining, WINDOW)):
+        yield window
 
 
-def _dask_client() -> Any:
-    if "joblib" not in sys.modules or "distributed" not in sys.modules:
-        return None
-    from parallel_solver.sweep import cluster
-
-    return cluster.active_client()
-
-
-def _collect(
-    core: Core,
-    work: dict[int, Chunk],
-    reports: Generator[tuple[int, Report], None, None],
-    meter: Meter,
-) -> Steps:
-    with closing(reports):
-        for number, report in reports:
-            _save(core, work[number].complete(report))
-            meter.advance(work[number].seconds)
-            yield
+def look_up_all(
+    core: Core, window: list[Question], known: dict[Question, Result]
+) -> list[Result | None]:
+    """The results that take no solving. Those read from the cache are added to `known`."""
+    found = []
+    for question in window:
+        result = known.get(_as_case(question)) if known else None
+        if result is None:
+            result = core.look_up(question)
+            if result is not None and result.source == "cache":
+                known[_as_case(question)] = result
+        found.append(result)
+    return found
 
 
-def _one_by_one(core: Core, todo: list[Family], meter: Meter) -> Steps:
-    """Solve in this process, or with the first-move split where the runner sees fit."""
-    for chunk in chunks(todo, 1):
-        if chunk.seconds < SLOW_SECONDS * len(chunk.families):
-            _save(core, [c for family in chunk.families for c in core.runner.settle_family(family)])
-        else:
-            for family in chunk.families:
-                meter.under_way = chunk.seconds / len(chunk.families)
-                with journal(core.store) as learn:
-                    for _ in core.runner.settle_family(family, learn, meter):
-                        pass
-        meter.advance(chunk.seconds)
-        yield
+def unsolved(window: list[Question], found: list[Result | None]) -> Iterable[Question]:
+    """The cases that were not found, each once."""
+    return {_as_case(q): None for q, result in zip(window, found, strict=True) if result is None}
 
 
-def _save(core: Core, cases: list[Case]) -> None:
-    if core.store:
-        core.store.save({case.position: case.known for case in cases})
+def _as_case(question: Question) -> Question:
+    """Questions that differ only in the order of their used numbers are one case."""
+    used = question.used
+    return question._replace(used=tuple(sorted(used))) if len(used) > 1 else question

@@ -10,8 +10,8 @@ import pytest
 from parallel_solver import CacheWarning, Solver
 from parallel_solver.cache import records
 from parallel_solver.cache.location import cache_directory
-from parallel_solver.cache.store import Store
-from parallel_solver.game.position import Moves, Position
+from parallel_solver.cache.store import DiskStore
+from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 from tests.support import FAST, ROOT, answers, assert_known, reference, run, started, wait_for
 
@@ -29,7 +29,7 @@ def execute(cache_dir, statement, *values):
 
 
 def test_a_new_process_answers_the_position_and_its_children():
-    n, total = (32, 400) if FAST else (20, 152)
+    n, total = (32, 400) if FAST else (26, 240)
     assert json.loads(run("solve", n, total, "--json").stdout)["source"] == "blocks"
     for used in "", "9", str(n):
         stored = json.loads(run("solve", n, total, "--used", used, "--json").stdout)
@@ -38,7 +38,7 @@ def test_a_new_process_answers_the_position_and_its_children():
 
 @pytest.mark.parametrize("engine", ["blocks", "search", "reference"])
 def test_everything_stored_is_true(engine, cache_dir, monkeypatch):
-    monkeypatch.setattr("parallel_solver.parallel.attempt.DEEP_SECONDS", 0)
+    monkeypatch.setattr("parallel_solver.solver.SECONDS_FOR_DEPTH", (0, 0))
     with Solver(engine=engine) as solver:
         solver.solve(9, 30)
         solver.solve([1, 2, 2, 3, 5, 5, 8], 15, rule="exact", all_moves=True)
@@ -48,8 +48,7 @@ def test_everything_stored_is_true(engine, cache_dir, monkeypatch):
     for key, value in stored:
         at, moves = records.position_of(key), records.decode(key, value)
         wins = set(reference(at.numbers, at.remaining, rule=at.rule, all_moves=True).winning_moves)
-        assert moves.wins <= wins
-        assert not moves.losses & wins
+        assert moves == {move: move in wins for move in moves}
 
 
 def test_a_sweep_record_settles_the_children_that_lose():
@@ -57,6 +56,14 @@ def test_a_sweep_record_settles_the_children_that_lose():
         (result,) = solver.sweep([18], [79])
         child = solver.solve(18, 79, [result.winning_move], all_moves=True)
     assert (child.source, child.winning_moves) == ("cache", ())
+
+
+def test_solve_and_solve_many_find_the_same_in_the_cache():
+    with Solver() as solver:
+        (result,) = solver.sweep([12], [49])
+        case = (12, 49, [result.winning_move])
+        assert [r.source for r in solver.solve_many([case])] == ["cache"]
+        assert solver.solve(*case).source == "cache"
 
 
 def test_variants_have_records_of_their_own():
@@ -70,17 +77,17 @@ def test_variants_have_records_of_their_own():
 def test_an_interrupted_solve_keeps_its_first_moves(cache_dir):
     position = Position.of(ask(19, 140))
     with started("solve", 19, 140, "--all-moves", "--engine", "reference", "--jobs", 2) as process:
-        wait_for(lambda: any(Store(cache_dir).load(position)))
+        wait_for(lambda: DiskStore(cache_dir).load(position))
         os.killpg(process.pid, signal.SIGKILL)
-    assert not Store(cache_dir).load(position).answers(position, all_moves=True)
-    assert_known([solve(19, 140, all_moves=True)])
+    assert len(DiskStore(cache_dir).load(position)) < 19
+    assert_known([solve(19, 140, all_moves=True)], all_moves=True)
 
 
 def test_settled_first_moves_are_skipped(cache_dir):
     # No engine could refute the moves 1 to 59 in time, so only skipping them gives an answer.
     pool = [*range(1, 60), 10**9]
     position = Position.of(ask(pool, 900, rule="misere"))
-    Store(cache_dir).save({position: Moves(losses=frozenset(range(1, 60)))})
+    DiskStore(cache_dir).save(position, dict.fromkeys(range(1, 60), False))
     with Solver(engine="reference", timeout=20) as solver:
         assert solver.solve(pool, 900, rule="misere").outcome == "loss"
 
@@ -95,7 +102,7 @@ def test_many_processes_share_one_cache():
 
 
 def test_any_flipped_byte_is_noticed():
-    value = records.encode(KEY, Moves(frozenset([3]), frozenset([1, 20])))
+    value = records.encode(KEY, {1: False, 3: True, 20: False})
     assert records.decode(KEY, value)
     assert records.decode(b"reach 20 153 0x0", value) is None
     for at in range(len(value)):

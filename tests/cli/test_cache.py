@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from parallel_solver.cache import upkeep
-from parallel_solver.cache.store import Store
-from parallel_solver.game.position import Moves, Position
+from parallel_solver import Cache
+from parallel_solver.cache.store import DiskStore
+from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 from tests.support import DATA, rows, run
 
@@ -12,8 +12,8 @@ EXPORT = (DATA / "formats/export-v1.txt").read_text()
 
 
 def store_a_lie(directory):
-    store = Store(directory)
-    store.save({Position.of(ask(10, 40)): Moves(wins=frozenset([1]))})
+    store = DiskStore(directory)
+    store.save(Position.of(ask(10, 40)), {1: True})
     store.close()
 
 
@@ -73,14 +73,14 @@ def test_import_is_all_or_nothing(content, cause, cache_dir, tmp_path):
     (tmp_path / "bad").write_text(content)
     done = run("cache", "import", DATA / "formats/export-v1.txt", tmp_path / "bad", code=2)
     assert cause in done.stderr
-    assert upkeep.describe(cache_dir)["records"] == 0
+    assert Cache(cache_dir).info()["records"] == 0
 
 
 def test_import_refuses_a_contradiction(cache_dir):
     store_a_lie(cache_dir)
     done = run("cache", "import", DATA / "formats/export-v1.txt", code=2)
     assert "'reach 10 40 0x0' contradicts the stored answer" in done.stderr
-    assert upkeep.describe(cache_dir)["records"] == 1
+    assert Cache(cache_dir).info()["records"] == 1
 
 
 def test_clear_asks_and_removes_only_what_is_ours(cache_dir):
@@ -88,6 +88,6 @@ def test_clear_asks_and_removes_only_what_is_ours(cache_dir):
     (cache_dir / "cache.db").write_text("somebody else's")
     for answer in "", "n\n":
         run("cache", "clear", stdin=answer, code=1)
-        assert upkeep.exists(cache_dir)
+        assert Cache(cache_dir).info()["records"]
     run("cache", "clear", stdin="y\n")
     assert [path.name for path in cache_dir.iterdir()] == ["cache.db"]

@@ -1,6 +1,9 @@
 import json
+import os
+import pty
 import re
 import sys
+import termios
 
 import pytest
 
@@ -79,10 +82,25 @@ def test_the_kernel_is_named_and_the_slow_one_is_owned_up_to(kernel):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_long_solve_shows_its_time_remaining(jobs):
-    solve = ["solve", 27, 280, "--all-moves", "--no-cache", "--jobs", jobs]
-    env = {"PARALLEL_SOLVER_KERNEL": "python"}
-    assert re.search(r"\d+%.*<\d\d:\d\d", run(*solve, env=env).stderr)
-    assert run(*solve, "--quiet", env=env).stderr == ""
+    master, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    solve = ["solve", 32, 400, "--all-moves", "--no-cache", "--jobs", jobs]
+    env = os.environ | {"PARALLEL_SOLVER_KERNEL": "python"}
+    with started(*solve, env=env, stderr=terminal):
+        shown = ""
+        while not re.search(r"\rsolving: \d+% of the work, \d\d:\d\d<\d\d:\d\d.*\|", shown):
+            shown += os.read(master, 1000).decode(errors="replace")
+    assert "<" not in shown.partition("solving")[2].partition("|")[0]  # no estimate at first
+    os.close(master)
+    os.close(terminal)
+
+
+def test_quiet_and_verbose():
+    solve = ["solve", 26, 240, "--no-cache", "--jobs", 2, "--quiet"]
+    assert run(*solve, env={"PARALLEL_SOLVER_KERNEL": "python"}).stderr == ""
+    said = run(*solve, "--verbose").stderr
+    assert re.search(r"blocks would take.*starting 2 workers.*running blocks", said, re.DOTALL)
+    assert "55 cases: 31 to solve" in run("sweep", "--n", 10, "--verbose").stderr
 
 
 @needs_c

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from parallel_solver.cache import upkeep
+from parallel_solver import Cache
 from tests.support import DATA, answers, busy_workers, rows, run, started, wait_for
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
@@ -65,12 +65,12 @@ def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_pat
     out = tmp_path / "r.csv"
     out.write_text("old")
     with started(*SLOW, "--out", out) as process:
-        wait_for(lambda: upkeep.exists(cache_dir) and upkeep.describe(cache_dir)["records"] > 50)
+        wait_for(lambda: Cache(cache_dir).info()["records"] > 50)
         os.killpg(process.pid, sign)
         process.wait(10)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "r.csv"]
     assert out.read_text() == "old"
-    stored = upkeep.describe(cache_dir)["records"]
+    stored = Cache(cache_dir).info()["records"]
     run("sweep", "--n", "1-17", "--all-moves", "--engine", "blocks", "--out", out)
     assert answers(out.read_text()) == KNOWN[:969]
     assert sum(row["source"] == "cache" for row in rows(out.read_text())) == stored < 969
@@ -81,7 +81,7 @@ def test_a_killed_worker_loses_nothing():
         busy_workers(process)[0].kill()
         output, errors = process.communicate(timeout=120)
     assert answers(output) == KNOWN[:560]
-    assert re.search(r"\d+%.*<\d\d:\d\d", errors)
+    assert re.search(r"\d+% of the work, .* rows\n", errors)
 
 
 def test_a_closed_pipe_ends_quietly():

@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given, settings
 
-from tests.support import KERNELS, assert_known, known, positions, reference
+from tests.support import FAST, KERNELS, assert_known, known, positions, reference
 
 # The largest n that each takes in reasonable time.
 REACH = [("blocks", kernel, 18 if kernel == "python" else 24) for kernel in KERNELS]
@@ -16,7 +16,7 @@ ENGINES = [(engine, kernel) for engine, kernel, _ in REACH]
 def test_known_answers_in_process(engine, kernel, largest, make_solver):
     solver = make_solver(kernel, engine=engine, n_jobs=1)
     cases = [case for case in known() if case[0] <= largest]
-    results = assert_known(solver.solve(*case, all_moves=True) for case in cases)
+    results = assert_known((solver.solve(*case, all_moves=True) for case in cases), all_moves=True)
     assert all(result.winning_moves is not None and result.workers == 0 for result in results)
     assert engine == "auto" or {result.source for result in results} == {engine}
     assert_known(solver.solve(*case) for case in cases[::3])
@@ -25,12 +25,18 @@ def test_known_answers_in_process(engine, kernel, largest, make_solver):
 @pytest.mark.parametrize(("engine", "kernel", "largest"), REACH)
 def test_known_answers_on_two_workers(engine, kernel, largest, make_solver):
     solver = make_solver(kernel, engine=engine, n_jobs=2)
-    assert_known(solver.sweep(range(1, largest + 1), all_moves=True))
+    assert_known(solver.sweep(range(1, largest + 1), all_moves=True), all_moves=True)
     cases = [case for case in known() if case[0] <= largest]
-    # The split takes some milliseconds a case, so only the main kernel gets every row.
-    cases = cases if (engine, kernel) == ("blocks", KERNELS[0]) else cases[:: len(cases) // 40]
-    results = assert_known(solver.solve(*case, all_moves=True) for case in cases)
+    cases = cases[:: len(cases) // 40]  # the split takes some milliseconds a case
+    results = assert_known((solver.solve(*case, all_moves=True) for case in cases), all_moves=True)
     assert {result.workers for result in results if result.source != "rule"} == {2}
+
+
+@pytest.mark.slow
+def test_every_known_answer_through_the_split(make_solver):
+    solver = make_solver(engine="blocks", n_jobs=2)
+    cases = [case for case in known() if FAST or case[0] <= 18]
+    assert_known((solver.solve(*case, all_moves=True) for case in cases), all_moves=True)
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

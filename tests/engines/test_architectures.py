@@ -34,6 +34,7 @@ def games():
         yield numbers, ending, [python.is_lost(numbers, table, 0, child) for child in children]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("architecture", "processor", "kernels"),
     [

@@ -4,12 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parallel_solver import Pool
-from parallel_solver.engines.blocks import sizing
-from parallel_solver.engines.blocks.layout import Layout, count_live, most_reach
-from parallel_solver.game.position import Deadline, Ending, Position
-from parallel_solver.game.question import ask
-from tests.support import KERNELS, assert_known, move_values, needs_c, positions, reference
+from parallel_solver import LimitError, Pool
+from parallel_solver.engines.blocks.layout import Layout, count_live, most_bandwidth
+from parallel_solver.game.position import Ending, Position
+from parallel_solver.game.question import Deadline, ask
+from tests.support import KERNELS, assert_known, move_values, needs_c, plan_of, positions, reference
 
 
 @pytest.mark.parametrize("jobs", [2, 4])
@@ -17,18 +16,20 @@ from tests.support import KERNELS, assert_known, move_values, needs_c, positions
 def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
     solver = make_solver(kernel, block_numbers=3, engine="blocks", n_jobs=jobs)
     for all_moves in True, False:
-        assert_known(solver.solve(16, total, all_moves=all_moves) for total in range(60, 136, 13))
+        totals = range(60, 136, 13)
+        assert_known((solver.solve(16, t, all_moves=all_moves) for t in totals), all_moves)
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 3])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch):
     monkeypatch.setattr("parallel_solver.parallel.budget.PROCESS_BYTES", 25_000)  # so that 3 fit
+    monkeypatch.setattr("parallel_solver.solver.SECONDS_FOR_DEPTH", (0, 0))
     n, memory = 21, 200_000
     solver = make_solver(kernel, engine="blocks", n_jobs=jobs, memory=memory, cache=True)
-    table = sizing.table(Position.of(ask(n, 170)), kernel)
-    assert sizing.fit(table, lambda wanted: min(wanted, memory // 2), jobs).slots > 0
-    results = assert_known(solver.solve(n, t, all_moves=t % 2) for t in range(100, 231, 13))
+    assert plan_of(solver, n, 170).details.slots > 0
+    results = assert_known(solver.solve(n, t) for t in range(100, 231, 26))
+    results += assert_known((solver.solve(n, t, all_moves=True) for t in range(113, 231, 26)), True)
     assert {result.source for result in results} == {"blocks"}
     # What a ring leaves in the cache must not come from slots that were used again.
     plain = make_solver(KERNELS[0])
@@ -38,27 +39,31 @@ def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch)
 
 
 @pytest.mark.parametrize("rule", ["reach", "exact", "misere"])
-def test_variants_level_by_level(rule, make_solver):
+def test_variants_level_by_level(rule, make_solver, caplog):
+    caplog.set_level("INFO", "parallel_solver")
     pool = random.Random(1).choices(range(1, 9), k=21)
     total = sum(pool) * 2 // 3
     options = {"rule": rule, "all_moves": True, "length": True}
     found = make_solver(engine="blocks", memory=220_000).solve(pool, total, **options)
     expected = make_solver(engine="search").solve(pool, total, **options)
     assert found.move_lengths == expected.move_lengths is not None
+    assert "level by level" in caplog.text
 
 
-def test_a_ring_keeps_light_children_that_hit_the_total_at_the_deadline(make_solver):
+def test_a_ring_keeps_light_children_that_hit_the_total_at_the_deadline(make_solver, caplog):
+    caplog.set_level("INFO", "parallel_solver")
     pool = Pool.parse("1x3,2x4,3x4,4x5,5x2,6x4,7x2,8")
     solver = make_solver(memory="500K", n_jobs=1)
     found = solver.solve(pool, 13, rule="exact", all_moves=True, length=True)
     values = move_values(pool.numbers, 13, "exact")
     assert list(found.move_lengths) == [(move, *values[move]) for move in sorted(values)]
+    assert "level by level" in caplog.text
 
 
-def test_the_table_is_preferred_whenever_it_fits():
-    table = sizing.table(Position.of(ask(30, 340)), KERNELS[0])
-    assert sizing.fit(table, lambda wanted: min(wanted, table.size), 2) == table
-    assert sizing.fit(table, lambda wanted: min(wanted, table.size // 10), 2) is None
+def test_the_table_is_preferred_whenever_it_fits(make_solver):
+    assert not plan_of(make_solver(engine="blocks", memory="1G"), 30, 340).details.slots
+    with pytest.raises(LimitError, match="would need about"):
+        plan_of(make_solver(engine="blocks", memory="16M"), 30, 340)
 
 
 @settings(max_examples=400)
@@ -80,12 +85,12 @@ def test_live_blocks_are_counted_and_ordered(position, deadline):
         if block >> bit & 1 and block ^ 1 << bit in layout.index
     ]
     assert min(gaps, default=1) > 0
-    assert max(gaps, default=0) == layout.reach
+    assert max(gaps, default=0) == layout.bandwidth
 
 
-def test_the_reach_of_a_full_table():
+def test_the_bandwidth_of_a_full_table():
     layout = Layout(tuple(range(1, 12)), Ending(-1, False), 1, by_level=True)
-    assert layout.reach == most_reach(10) == 274
+    assert layout.bandwidth == most_bandwidth(10) == 274
 
 
 def test_positions_in_dead_blocks(make_solver):

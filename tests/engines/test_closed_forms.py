@@ -1,19 +1,19 @@
 import pytest
 
-from tests.support import RULES, assert_known, known, reference
+from tests.support import RULES, assert_known, reference
 
 BILLION = 10**9
 
 
 @pytest.mark.parametrize("all_moves", [False, True])
-def test_rules_match_the_known_answers(all_moves, make_solver):
+def test_closed_forms_match_the_known_answers(all_moves, make_solver):
     results = make_solver().sweep(range(1, 21), all_moves=all_moves)
-    assert len(assert_known(result for result in results if result.source == "rule")) > 250
+    assert len(assert_known((r for r in results if r.source == "rule"), all_moves)) > 250
 
 
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("used", [(), (1,), (2, 4)])
-def test_rules_match_reference_in_every_variant(rule, used, make_solver):
+def test_closed_forms_match_reference_in_every_variant(rule, used, make_solver):
     solver, checked = make_solver(), 0
     for pool in *range(4, 10), [1, 2, 2, 4, 4, 9]:
         for total in range(sum(used) + 1, 48):
@@ -52,9 +52,9 @@ def test_huge_pools_with_used_numbers_and_long_lists(make_solver):
     assert "the limit is 1,000,000" in solver.solve(BILLION, 5, all_moves=True).reason
 
 
-def test_a_named_engine_searches_where_a_rule_would_answer(make_solver):
+def test_a_named_engine_searches_where_a_closed_form_would_answer(make_solver):
     solver = make_solver(engine="search")
-    assert (solver.solve(10, 11).source, known()[10, 11][0]) == ("search", "loss")
+    assert assert_known([solver.solve(10, 11)])[0].source == "search"
     assert solver.solve(5, 50).source == "rule"
 
 

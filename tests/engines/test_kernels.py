@@ -1,4 +1,4 @@
-"""The C kernels against their Python twin, bit for bit, and their checks at the boundary."""
+"""The C kernels against the Python kernel, bit for bit, and their checks at the boundary."""
 
 import os
 import random
@@ -29,7 +29,7 @@ def test_the_switch_forces_each_kernel(name, monkeypatch):
 
 @pytest.mark.parametrize("count", [1, 5, 9, 10, 11, 12, 16, 19, 20, 21])
 @pytest.mark.parametrize("name", NATIVE)
-def test_blocks_match_the_twin(name, count):
+def test_blocks_match_the_python_kernel(name, count):
     chance = random.Random(count)
     for largest in 3, 40, 10**9:
         numbers = tuple(sorted(chance.randint(1, largest) for _ in range(count)))

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from tests.support import (
     ENDLESS,
     alive,
     busy_workers,
+    in_mount_namespace,
     known,
     needs_c,
     run,
@@ -62,13 +62,18 @@ def test_ctrl_c_interrupts_the_c_search():
         assert process.wait(10) == 130
 
 
-@pytest.mark.parametrize("sign", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "sign", [pytest.param(signal.SIGTERM, marks=pytest.mark.slow), signal.SIGKILL]
+)
 @pytest.mark.parametrize("command", [[*COMMAND, "solve", *ENDLESS, "--jobs", "2"], LIBRARY])
-def test_nothing_outlives_the_parent(command, sign, tmp_path, monkeypatch):
+@pytest.mark.parametrize("portable", ["", "1"])
+def test_nothing_outlives_the_parent(command, sign, portable, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("PARALLEL_SOLVER_PORTABLE", portable)
     with started(command=command) as process:
         busy_workers(process, seconds=0.6)
         family = process.children(recursive=True)
+        assert bool(list(tmp_path.glob("parallel-solver*"))) == bool(portable)
         process.send_signal(sign)
         wait_for(lambda: not any(map(alive, family)), seconds=10)
     assert not list(tmp_path.glob("parallel-solver*"))
@@ -104,15 +109,6 @@ def test_workers_that_keep_dying_give_a_clear_error(work):
     assert "Traceback" not in errors
 
 
-def in_mount_namespace(setup):
-    prefix = ["unshare", "-rm", "sh", "-c", f'{setup} && exec "$@"', "sh"]
-    try:
-        subprocess.run([*prefix, "true"], check=True, capture_output=True)
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip("needs mount namespaces")
-    return prefix
-
-
 @needs_c
 def test_a_table_larger_than_the_shared_memory_space():
     prefix = in_mount_namespace("mount -t tmpfs -o size=64m none /dev/shm")
@@ -140,6 +136,7 @@ def test_the_default_budget_heeds_a_limit_on_the_process():
     ("line", "folder", "limit", "usage", "stat"),
     [
         ("0::/jobs/7", "", "memory.max", "memory.current", "inactive_file 50"),
+        ("0::/jobs/7", "", "memory.high", "memory.current", "inactive_file 50"),
         (
             "4:memory:/jobs/7",
             "memory",

@@ -1,11 +1,10 @@
 import multiprocessing
-import os
 
 import psutil
 import pytest
 
 from parallel_solver import Solver
-from tests.support import FAST, assert_known, workers_of
+from tests.support import assert_known, workers_of
 
 
 def worker_ids():
@@ -33,7 +32,7 @@ def test_the_first_winning_move_stops_the_rest_and_the_pool_stays_warm(make_solv
     # 10**9 wins at once. Every other subgame would take `reference` for ever.
     result = solver.solve([*range(1, 60), 10**9], 10**9, rule="exact")
     assert (result.winning_move, result.workers) == (10**9, 2)
-    assert_known([solver.solve(12, 49, all_moves=True)])
+    assert_known([solver.solve(12, 49, all_moves=True)], all_moves=True)
     assert worker_ids() == warm
 
 
@@ -48,18 +47,6 @@ def test_a_timeout_is_unknown_and_is_never_stored(engine, memory, jobs, make_sol
         result = solver.solve(33, 420, all_moves=True)
         assert (result.outcome, result.winning_moves, result.source) == ("unknown", None, engine)
         assert "within 0.01 s" in result.reason
-
-
-def test_without_memfd_a_temporary_file_is_shared_and_removed(make_solver, monkeypatch, tmp_path):
-    monkeypatch.delattr(os, "memfd_create", raising=False)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    solver = make_solver(n_jobs=2)
-    assert_known([solver.solve(24 if FAST else 18, 151, all_moves=True)])
-    (file,) = tmp_path.glob("parallel-solver-*")
-    file.unlink()  # as a cleaner of temporary files might
-    assert_known([solver.solve(18, 79)])
-    solver.close()
-    assert not list(tmp_path.glob("parallel-solver-*"))
 
 
 def test_inside_another_pools_worker_it_solves_in_process():
@@ -82,10 +69,12 @@ def test_a_forked_child_leaves_the_parents_workers_and_table_alone(daemon, make_
 
     child = multiprocessing.get_context("fork").Process(target=solve_in_the_child, daemon=daemon)
     child.start()
-    assert_known(solver.solve(18, total, all_moves=True) for total in range(100, 110))
+    assert_known(
+        (solver.solve(18, total, all_moves=True) for total in range(100, 110)), all_moves=True
+    )
     child.join()
     assert child.exitcode == 0
-    assert_known(results)
+    assert_known(results, all_moves=True)
 
 
 def test_closing_ends_the_workers():

@@ -45,6 +45,7 @@ def test_a_generated_test_set_is_balanced_and_passes_batch(tmp_path):
     assert len(rows(run("batch", out, "--no-cache").stdout)) == 40
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not FAST or not shutil.which("cc"), reason="needs a C compiler")
 def test_the_benchmark_runs_and_writes_its_table(tmp_path):
     script("benchmark.py", "--only", "leetcode", "--out", tmp_path)

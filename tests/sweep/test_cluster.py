@@ -111,11 +111,10 @@ def test_a_case_that_keeps_killing_workers_is_an_error(client):
 
 
 @pytest.mark.parametrize("lost", ["scheduler", "workers"])
-def test_losing_the_cluster_is_an_error(lost, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "DESERTED_SECONDS", 2)
+def test_losing_the_cluster_is_an_error(lost, tmp_path):
     with (
         running_cluster(tmp_path, "--no-nanny") as client,
-        joblib.parallel_config(backend="dask", client=client),
+        joblib.parallel_config(backend="dask", client=client, wait_for_workers_timeout=2),
         Solver(engine="search") as solver,
     ):
         results = solver.solve_many([(13, 49), (50, 700)])
@@ -126,6 +125,7 @@ def test_losing_the_cluster_is_an_error(lost, tmp_path, monkeypatch):
             next(results)
 
 
+@pytest.mark.slow
 def test_the_command_reports_a_lost_scheduler_in_one_line(tmp_path):
     with (
         running_cluster(tmp_path) as client,

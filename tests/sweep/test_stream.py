@@ -6,11 +6,14 @@ import psutil
 import pytest
 
 from parallel_solver import InputError, Pool, Solver
-from parallel_solver.engines.blocks import memo as blocks
-from parallel_solver.engines.blocks import sizing
+from parallel_solver.engines.blocks import memo
+from parallel_solver.engines.blocks import work as work_of
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
-from parallel_solver.sweep import planning
+from parallel_solver.parallel.clock import Clock
+from parallel_solver.parallel.workers import Workers
+from parallel_solver.sweep import stream
+from parallel_solver.system import SharedMapping
 from tests.support import FAST, RULES, alive, assert_known, known, reference, workers_of
 
 
@@ -19,9 +22,9 @@ def cases(results):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-@pytest.mark.parametrize("window", [planning.WINDOW, 100])
+@pytest.mark.parametrize("window", [stream.WINDOW, 100])
 def test_a_sweep_is_complete_and_in_order(jobs, window, make_solver, monkeypatch):
-    monkeypatch.setattr(planning, "WINDOW", window)
+    monkeypatch.setattr(stream, "WINDOW", window)
     results = assert_known(make_solver(n_jobs=jobs).sweep(range(1, 19)))
     assert cases(results) == [case for case in known() if case[0] < 19]
     assert {r.workers for r in results if r.source == "blocks"} == {jobs - 1}
@@ -55,12 +58,12 @@ def test_sweeps_of_variants(rule, make_solver):
 
 
 def test_one_table_answers_the_smaller_pools(make_solver, monkeypatch):
-    solved, fill = [], blocks.Table._fill
-    monkeypatch.setattr(blocks.Table, "_fill", lambda *args: solved.append(fill(*args)))
+    solved, fill = [], memo.DepthFirst._fill
+    monkeypatch.setattr(memo.DepthFirst, "_fill", lambda *args: solved.append(fill(*args)))
     solver = make_solver(block_numbers=8, engine="blocks", n_jobs=1)
-    assert_known(solver.sweep([16], all_moves=True))
+    assert_known(solver.sweep([16], all_moves=True), all_moves=True)
     alone = len(solved)
-    assert_known(solver.sweep(range(9, 17), all_moves=True))
+    assert_known(solver.sweep(range(9, 17), all_moves=True), all_moves=True)
     assert len(solved) - alone == alone
 
 
@@ -83,7 +86,7 @@ def test_an_overlapping_sweep_solves_only_what_is_missing(make_solver):
     assert {(r.n, r.source) for r in results if r.source != "rule"} == {
         *((13, "cache"), (14, "cache"), (15, "blocks"), (16, "blocks"))
     }
-    assert_known(make_solver(cache=True).sweep(range(13, 17), all_moves=True))
+    assert_known(make_solver(cache=True).sweep(range(13, 17), all_moves=True), all_moves=True)
 
 
 def test_a_warm_sweep_starts_no_worker(make_solver):
@@ -105,15 +108,16 @@ def test_a_solve_passes_an_open_sweep_and_leaving_that_stops_its_workers(make_so
     assert not any(map(alive, sweepers))
 
 
-def test_closing_does_not_wait_for_tasks_too_large_for_the_pipe(make_solver):
-    solver = make_solver(n_jobs=2)
-    solver.solve(12, 49)
-    workers = solver._core.runner.workers
-    tasks = [int, *[functools.partial(time.sleep, 100)] * 2, functools.partial(len, bytes(10**6))]
-    results = workers.run(tasks, 2, workers.close)
-    assert next(results) == 0
+def test_closing_does_not_wait_for_tasks_too_large_for_the_pipe():
+    def sleep(seconds, ballast, mapping, clock):
+        time.sleep(seconds)
+
+    tasks = [functools.partial(sleep, s, bytes(s * 10_000)) for s in (0, 1000, 1000, 1000)]
+    workers, flag = Workers(fork=False, timed=False), SharedMapping.allocate(1)
+    results = workers.run(dict(enumerate(tasks)), 2, lambda: flag, Clock(), str)
+    assert next(results) == (0, None)
+    workers.close()
     results.close()
-    assert_known([solver.solve(12, 49)])
 
 
 def test_closing_the_solver_ends_its_sweeps():
@@ -130,7 +134,7 @@ def test_solving_inside_the_loop_over_a_sweep(make_solver):
 
 
 def test_solve_many_keeps_order_and_solves_duplicates_once(make_solver, monkeypatch):
-    monkeypatch.setattr(planning, "WINDOW", 2)
+    monkeypatch.setattr(stream, "WINDOW", 2)
     given = [(18, 79), (10, 40, [3, 7]), {"n": 5, "total": 50}, (10, 99, (), "reuse"), (18, 79)]
     results = list(make_solver().solve_many(iter(given)))
     assert [result.outcome for result in results] == ["win", "win", "draw", "loss", "win"]
@@ -146,7 +150,7 @@ def test_shards_cover_the_sweep_evenly_whatever_is_cached(totals, parts, make_so
     assert sorted(itertools.chain(*shards)) == cases(solver.sweep(ns, totals))
     assert cases(solver.sweep(ns, totals, shard=(1, parts))) == shards[0]
     work = [
-        sum(sizing.work(Position.of(ask(*case))) for case in shard if case in known())
+        sum(work_of(Position.of(ask(*case))) for case in shard if case in known())
         for shard in shards
     ]
     assert max(work) < 1.3 * min(work)

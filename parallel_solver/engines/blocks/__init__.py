@@ -1,1 +1,117 @@
-"""The main engine."""
+"""The main engine: the memoized depth-first search, with a whole block of positions as a node.
+
+This file plans it: how large a block is, and whether all blocks are kept. layout.py lists the
+blocks, and memo.py solves them.
+"""
+
+from parallel_solver.engines import kernels
+from parallel_solver.engines.blocks.layout import count_live, most_bandwidth
+from parallel_solver.engines.blocks.memo import (
+    LEAST_LEAD,
+    DepthFirst,
+    LevelByLevel,
+    Schedule,
+    layout_of,
+    ring_slots,
+)
+from parallel_solver.engines.engine import Memo, Memory, Plan, Resources
+from parallel_solver.errors import LimitError
+from parallel_solver.game.position import Position
+from parallel_solver.game.values import format_bytes
+
+PAGE = 4096
+MAX_BLOCKS = 1 << 18  # each costs every process about 200 bytes
+FEWEST_NUMBERS = 11  # in a block, unless the pool has fewer
+ONE_BLOCK = 20  # a pool up to this size is not worth dividing
+HIGH_NUMBERS = 3  # at least; a winning first move among them saves up to half the work
+SMALL_TABLE = 1 << 24  # bytes; not worth making smaller
+LEAST_RING_SHARE = 0.15  # no ring is a smaller part of its table
+SECONDS_PER_BLOCK = 8e-6
+SECONDS_PER_BYTE = 1e-10
+
+
+class Blocks:
+    """A plan's details are a Schedule."""
+
+    name = "blocks"
+    automatic = True
+    predictable = True
+
+    def applies(self, position: Position) -> bool:
+        return not position.rule.reuses
+
+    def plan(self, position: Position, resources: Resources) -> Plan:
+        """Keep every block if that fits, or else go level by level. Smaller blocks are slower,
+        but waste less memory, so they are tried next."""
+        first = plan = self._fastest(position, resources)
+        while plan.details.blocks <= MAX_BLOCKS:
+            room = resources.afford(plan.size)
+            if room == plan.size:
+                return plan
+            if room >= plan.size * LEAST_RING_SHARE and (ring := _ring(plan, room)):
+                return ring
+            if plan.details.low <= FEWEST_NUMBERS:
+                break
+            plan = self._whole(position, resources.kernel, plan.details.low - 1)
+        raise LimitError(_too_big(first, resources.afford(first.size)))
+
+    def open(self, plan: Plan, memory: Memory) -> Memo:
+        return (LevelByLevel if plan.details.slots else DepthFirst)(plan, memory)
+
+    def _fastest(self, position: Position, resources: Resources) -> Plan:
+        """The whole table with the best size of block, however much memory it takes."""
+        kernel, forced, count = resources.kernel, resources.block_numbers, len(position.numbers)
+        most = kernels.SPEEDS[kernel].block_numbers
+        low = min(forced or max(count - HIGH_NUMBERS, ONE_BLOCK), count, most)
+        plan = self._whole(position, kernel, low)
+        # In a short game most of a large block is won from the start, so smaller blocks do better.
+        while not forced and plan.size > SMALL_TABLE and low > FEWEST_NUMBERS:
+            smaller = self._whole(position, kernel, low := low - 1)
+            if smaller.seconds >= plan.seconds or smaller.details.blocks > MAX_BLOCKS:
+                break
+            plan = smaller
+        return plan
+
+    def _whole(self, position: Position, kernel: str, low: int) -> Plan:
+        blocks = count_live(position.numbers, position.ending(), low)
+        states = blocks + -blocks % PAGE
+        block_bytes = kernels.available()[kernel].block_bytes(low)
+        size = states + blocks * block_bytes
+        children = max(len(position.numbers) - 16, 8) / 16  # relative to those at n=32
+        seconds = work(position) * children * kernels.SPEEDS[kernel].seconds_per_position
+        seconds += blocks * SECONDS_PER_BLOCK + size * SECONDS_PER_BYTE
+        schedule = Schedule(kernel, low, blocks, block_bytes)
+        return Plan(self, position, seconds, size, states, schedule, serves_family=True)
+
+
+def work(position: Position) -> int:
+    """About how many positions the kernel solves. It is the same on every machine."""
+    low = min(len(position.numbers), 16)
+    return max(count_live(position.numbers, position.ending(), low), 1) << low
+
+
+def _ring(whole: Plan, room: int) -> Plan | None:
+    """The same blocks level by level, if that fits into `room` bytes."""
+    position, schedule = whole.position, whole.details
+    fitting = (room - whole.zeroed) // schedule.block_bytes
+    bandwidth = most_bandwidth(len(position.numbers) - schedule.low)
+    if fitting < bandwidth + LEAST_LEAD:  # the exact figure is smaller, but slow to find
+        bandwidth = layout_of(position.numbers, position.ending(), schedule.low, True).bandwidth
+    if fitting < bandwidth + LEAST_LEAD:
+        return None
+    slots = min(ring_slots(bandwidth), fitting)
+    size = whole.zeroed + slots * schedule.block_bytes
+    return whole._replace(size=size, details=schedule._replace(slots=slots), serves_family=False)
+
+
+def _too_big(whole: Plan, room: int) -> str:
+    count, schedule = len(whole.position.numbers), whole.details
+    low = max(min(schedule.low, count - MAX_BLOCKS.bit_length() + 2), FEWEST_NUMBERS)
+    slot = kernels.available()[schedule.kernel].block_bytes(low)
+    needed = min(whole.size, whole.zeroed + (most_bandwidth(count - low) + LEAST_LEAD) * slot)
+    if room >= needed and schedule.blocks > MAX_BLOCKS:
+        return f"blocks would need {schedule.blocks:,} blocks, and its limit is {MAX_BLOCKS:,}"
+    return (
+        f"blocks would need about {format_bytes(needed)} of memory for its table, "
+        f"and the budget leaves {format_bytes(room)}"
+    )

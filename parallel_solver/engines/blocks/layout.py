@@ -56,11 +56,12 @@ class Layout:
         return Ending(spare - high_sum + largest, False, horizon, finished - high_sum)
 
     @cached_property
-    def reach(self) -> int:
-        """In level order, the most places that any block comes after one of its children."""
+    def bandwidth(self) -> int:
+        """In level order, the greatest distance between a block and one of its children."""
         most, index = 0, self.index
         for block, at in index.items():
-            # A level descends by mask, so the earliest child lacks the smallest number it can.
+            # Within a level masks descend, so the earliest live child is the one that lacks
+            # the smallest number.
             rest = block
             while rest and block ^ (rest & -rest) not in index:
                 rest &= rest - 1
@@ -68,13 +69,13 @@ class Layout:
         return most
 
 
-def most_reach(high: int) -> int:
-    """Layout.reach when no block is dead: the bandwidth of a hypercube."""
+def most_bandwidth(high: int) -> int:
+    """Layout.bandwidth when no block is dead, which is the bandwidth of a hypercube."""
     return sum(comb(k, k // 2) for k in range(high))
 
 
 def count_live(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
-    """At least the number of live blocks, without listing them."""
+    """An upper bound on the number of live blocks, found without listing them."""
     scale, at_least = _weights(numbers[low:], ending.without_largest)
     needed = max((ending.spare - sum(numbers[:low])) // scale + 1, 0)
     return at_least[needed] if needed < len(at_least) else 0
@@ -82,7 +83,7 @@ def count_live(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
 
 @lru_cache(maxsize=256)
 def _weights(high: tuple[int, ...], without_largest: bool) -> tuple[int, list[int]]:
-    """For each w, how many blocks have high numbers that count for w * scale or more.
+    """For each w, how many blocks have high numbers that sum to w * scale or more.
 
     Large numbers are scaled down and rounded up, which can only overstate the count.
     """

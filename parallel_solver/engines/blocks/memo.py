@@ -1,28 +1,44 @@
-"""The main engine: the memoized depth-first search, with a whole block of positions as a node.
+"""Solves blocks, depth first or level by level.
 
-The memo is a state byte for each live block, then a slot for each. Any number of processes
-may work on one memo: the one that claims a block solves it.
+The memo is a state byte for each live block, followed by the slots that hold solved blocks. Any
+number of processes may work on one memo: the process that claims a block solves it.
 """
 
 import os
 import time
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from parallel_solver.engines import kernels
 from parallel_solver.engines.blocks.layout import Layout
+from parallel_solver.engines.engine import Check, Memo, Memory, Plan
 from parallel_solver.engines.kernels.python import DONE, FREE
-from parallel_solver.engines.memo import Check, Memo, Memory, Plan
+from parallel_solver.engines.masks import LeftMasks
+from parallel_solver.game.position import Position
 
-PAGE = 4096
 PAUSE = 5e-5  # seconds between looks at a block that another worker is solving
+LEAST_LEAD = 2  # slots that a ring must have beyond its bandwidth
 
 layout_of = lru_cache(maxsize=1)(Layout)
 
 
-def states_size(blocks: int) -> int:
-    """The bytes before the first slot."""
-    return blocks + -blocks % PAGE
+class Schedule(NamedTuple):
+    """How a position is divided into blocks, and how many of them are held at once."""
+
+    kernel: str
+    low: int  # how many of the smallest numbers a block spans
+    blocks: int  # an upper bound on the live blocks
+    block_bytes: int
+    slots: int = 0  # the most slots in the ring, or 0 to keep every block
+
+    def __str__(self) -> str:
+        order = f"level by level in {self.slots:,} slots" if self.slots else "depth first"
+        return f"{self.blocks:,} blocks of {self.low} numbers, {order}, {self.kernel} kernel"
+
+
+def ring_slots(bandwidth: int) -> int:
+    """A good size for a ring. The extra slots let workers run ahead of the slowest one."""
+    return bandwidth + max(bandwidth // 16, 2 * LEAST_LEAD)
 
 
 @lru_cache(maxsize=32)
@@ -30,36 +46,38 @@ def _shape(kernel: str, numbers: tuple[int, ...]) -> Any:
     return kernels.available()[kernel].shape(kernel, numbers)
 
 
-class Table(Memo):
-    """Keeps every block that it solves.
+class DepthFirst(Memo):
+    """Solves only the blocks below the move that is asked for, and keeps every one.
 
-    A block is claimed only once its children are done, so work that is stopped leaves no claim
-    behind, and the table can go on to another position.
+    A block is claimed only once its children are done. So work that is stopped leaves no claim
+    behind, and the memo can go on to another position.
     """
 
     def __init__(self, plan: Plan, memory: Memory) -> None:
-        super().__init__(plan)
-        self._low = plan.block_numbers
-        self._kernel = kernels.available()[plan.kernel]
-        self._shape = _shape(plan.kernel, self.numbers[: self._low])
-        self._layout = layout_of(self.numbers, plan.position.ending(), self._low, plan.slots > 0)
+        numbers, schedule = plan.position.numbers, plan.details
+        self._masks = LeftMasks(numbers)
+        self._low, self._block_bytes = schedule.low, schedule.block_bytes
+        self._kernel = kernels.available()[schedule.kernel]
+        self._shape = _shape(schedule.kernel, numbers[: self._low])
+        self._layout = layout_of(numbers, plan.position.ending(), self._low, schedule.slots > 0)
         self._count = len(self._layout.blocks)
-        self._slots = plan.slots or self._count
+        self._slots = self._count
         self._states = memory.view[: self._count]
         self._table = memory.view[plan.zeroed :]
         self._start, self._prepare = plan.zeroed, memory.prepare
-        self._block_bytes = self._kernel.block_bytes(self._low)
-        self._bits = [1 << bit for bit in reversed(range(len(self.numbers) - self._low))]
+        self._bits = [1 << bit for bit in reversed(range(len(numbers) - self._low))]
 
-    def loses(self, left: int, check: Check) -> bool:
+    def child_loses(self, position: Position, move: int, check: Check) -> bool:
+        left = self._masks.after(position, move)
         index = self._layout.index.get(left >> self._low)
         if index is None:
-            return False
+            return False  # every position of a dead block is won
         if self._states[index] != DONE:
             self._solve(index, check)
         return self._read(index, left)
 
-    def recall(self, left: int) -> bool | None:
+    def recall(self, position: Position, move: int) -> bool | None:
+        left = self._masks.after(position, move)
         index = self._layout.index.get(left >> self._low)
         if index is None:
             return False
@@ -114,18 +132,19 @@ class Table(Memo):
         return self._kernel.is_lost(self._shape, self._table, index % self._slots, position)
 
 
-class Ring(Table):
-    """Solves level by level, in about a fifth of the memory, by using each slot over again.
+class LevelByLevel(DepthFirst):
+    """Takes about a fifth of the memory, because its slots form a ring and are used again.
 
-    Block i takes the slot of block i - slots, whose last parent is at most `reach` later. So
-    the slot is free once every block up to i - slots + reach is done. Blocks are claimed in
-    order, so the earliest unfinished one never waits. A ring that was stopped may hold claims,
-    and is never used again.
+    Block i takes the slot of block i - slots. The last parent of that block comes at most
+    `bandwidth` places after it, so the slot is free once every block up to
+    i - slots + bandwidth is done. Blocks are claimed in order, so the earliest unfinished block
+    never has to wait. A ring that was stopped may hold claims, and must not be used again.
     """
 
     def __init__(self, plan: Plan, memory: Memory) -> None:
         super().__init__(plan, memory)
-        self._lead = plan.slots - self._layout.reach
+        self._slots = min(plan.details.slots, ring_slots(self._layout.bandwidth))
+        self._lead = self._slots - self._layout.bandwidth
         self._finished = 0  # every block before this one is done
 
     def _solve(self, index: int, check: Check) -> None:

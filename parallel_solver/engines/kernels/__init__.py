@@ -15,7 +15,7 @@ SWITCH = "PARALLEL_SOLVER_KERNEL"
 
 
 class Routines(Protocol):
-    """What both the C extension and `twin` provide. The twin documents them."""
+    """What both the C extension and python.py provide. python.py documents them."""
 
     names: Callable[[], tuple[str, ...]]
     shape: Callable[[str, tuple[int, ...]], Any]
@@ -33,7 +33,7 @@ class Speed(NamedTuple):
 
     seconds_per_position: float
     seconds_per_node: float
-    block_numbers: int  # the largest block that still takes about a millisecond or ten
+    block_numbers: int  # the largest block that is solved within about ten milliseconds
 
 
 SPEEDS = {

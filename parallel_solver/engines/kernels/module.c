@@ -1,5 +1,5 @@
 /* The Python boundary: checks every argument and buffer, then calls a kernel without the GIL.
- * Each function has a twin of the same name, with its documentation, in python.py. */
+ * python.py has the same functions in Python, and documents them. */
 #define PY_SSIZE_T_CLEAN
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>

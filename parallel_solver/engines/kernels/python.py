@@ -1,11 +1,11 @@
 """The kernels in plain Python: slow, short, and used where the C ones are not built.
 
-Every function here has a twin of the same name in the C extension. A position is a mask of
+The C extension has the same functions under the same names. A position is a mask of
 the numbers still left, so a move clears a bit.
 """
 
-import fcntl
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cache, lru_cache
 
 from parallel_solver.game.position import Ending
@@ -42,7 +42,8 @@ def solve_block(
     for layer in _layers(len(shape)):
         losing = layer & ~(won | parents)
         lost |= losing
-        # A shift puts one number back. One that carries is no move, and misses the next layer.
+        # A shift puts one number back. If the position has that number already, the shift
+        # carries, and the bit lands outside the next layer, where it is ignored.
         parents = 0
         for number in range(len(shape)):
             parents |= losing << (1 << number)
@@ -77,7 +78,7 @@ def search(
         if known is not None:
             return known
         check()
-        children = sorted(_children(left, values), key=lambda c: -promise(c[1], ending))
+        children = sorted(_children(left, values), key=lambda c: -score(c[1], ending))
         lost = not any(loses(*child) for child in children)
         index, key = _locate(entries, left)
         entries[index] = key | lost
@@ -91,7 +92,7 @@ def recall(memo: memoryview, left: int) -> bool | None:
     return _recall(memo.cast("Q"), left)
 
 
-def promise(values: Sequence[int], ending: Ending) -> int:
+def score(values: Sequence[int], ending: Ending) -> int:
     """Score a position by how likely it is to lose. It orders moves, and decides nothing.
 
     The opponent can answer the smallest number with the largest, and so on inwards. The score
@@ -132,18 +133,12 @@ def _recall(entries: memoryview, left: int) -> bool | None:
 
 
 def _change_state(states: memoryview, index: int, old: int, new: int) -> bool:
-    # Python has no atomic operation on memory. Shared memory comes with a file to lock.
-    descriptor = getattr(states.obj, "descriptor", None)
-    if descriptor is not None:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX)
-    try:
+    # Python has no atomic operation on memory, so shared memory comes with a lock.
+    with getattr(states.obj, "locked", nullcontext)():
         if states[index] != old:
             return False
         states[index] = new
         return True
-    finally:
-        if descriptor is not None:
-            fcntl.lockf(descriptor, fcntl.LOCK_UN)
 
 
 def _already_won(numbers: Numbers, ending: Ending) -> int:

@@ -82,8 +82,8 @@ static int list_moves(const Search *state, uint64_t left, int64_t sum, Move *mov
     return found;
 }
 
-/* How likely a position is to lose; see promise() in python.py. */
-static int64_t promise(const Search *state, uint64_t left, int64_t sum) {
+/* How likely a position is to lose; see score() in python.py. */
+static int64_t score(const Search *state, uint64_t left, int64_t sum) {
     int64_t needed = sum - state->ending.spare, paired = 0;
     if (!state->ending.without_largest)
         needed -= smallest(state, left);
@@ -128,7 +128,7 @@ static Answer descend(Search *state, uint64_t left, int64_t sum) {
     }
     for (int i = 0; i < open; i++) {
         int number = moves[i].number;
-        moves[i].score = promise(state, without(left, number), sum - state->numbers[number]);
+        moves[i].score = score(state, without(left, number), sum - state->numbers[number]);
     }
     for (; open > 0; open--) {
         int number = take_best(moves, open);

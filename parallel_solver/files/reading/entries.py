@@ -9,8 +9,9 @@ from parallel_solver.errors import InputError
 from parallel_solver.files.reading import cells
 from parallel_solver.files.reading.text import at_line
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import Question, Rule, ask
+from parallel_solver.game.question import Question, ask
 from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import shown
 
 MAX_ENTRIES = 10_000_000

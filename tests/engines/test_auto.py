@@ -1,6 +1,10 @@
+import re
+
 import pytest
 
-from parallel_solver.engines import choice
+from parallel_solver import Pool
+from parallel_solver.engines import auto
+from parallel_solver.engines.engine import Memo, Plan
 from tests.support import assert_known, needs_c, reference
 
 
@@ -38,11 +42,13 @@ def test_search_may_treat_numbers_above_the_spare_sum_as_equal(rule, make_solver
 
 @needs_c
 def test_search_is_right_when_its_memo_overflows(make_solver):
-    assert_known(make_solver(engine="search", memory="32K").sweep([15], all_moves=True))
+    assert_known(
+        make_solver(engine="search", memory="32K").sweep([15], all_moves=True), all_moves=True
+    )
 
 
 def test_a_hopeless_case_is_unknown_with_what_it_would_need(make_solver, monkeypatch, capsys):
-    monkeypatch.setattr(choice, "FALLBACK_SECONDS", 0.2)
+    monkeypatch.setattr(auto, "FALLBACK_SECONDS", 0.2)
     result = make_solver(memory="100M", progress=True).solve(38, 550)
     assert (result.outcome, result.winning_move, result.source) == ("unknown", None, "search")
     assert "within 0.2 s" in result.reason
@@ -63,3 +69,37 @@ def test_a_named_engine_keeps_to_the_budget(engine, memory, cause, jobs, make_so
     result = make_solver(engine=engine, memory=memory, n_jobs=jobs).solve(30, 340)
     assert result.outcome == "unknown"
     assert cause in result.reason
+
+
+def test_blocks_finishes_the_first_moves_that_search_left(make_solver, monkeypatch, caplog):
+    caplog.set_level("INFO", "parallel_solver")
+    monkeypatch.setattr(auto, "NEGLIGIBLE_SECONDS", 0)
+    monkeypatch.setattr(auto, "LUCK", float("inf"))
+    results = assert_known([make_solver().solve(22, 190, all_moves=True)], all_moves=True)
+    assert results[0].source == "blocks"
+    assert re.findall(r"running (\w+)", caplog.text) == ["search", "blocks"]
+
+
+class Parity:
+    """An engine as a newcomer might add it, for pools of ones."""
+
+    name, automatic, predictable = "parity", True, True
+
+    def applies(self, position):
+        return position.moves == {1}
+
+    def plan(self, position, resources):
+        return Plan(self, position, seconds=0)
+
+    def open(self, plan, memory):
+        class Counting(Memo):
+            def child_loses(self, position, move, check):
+                return position.remaining % 2 == 1
+
+        return Counting()
+
+
+def test_a_new_engine_needs_only_its_line_in_the_registry(make_solver, monkeypatch):
+    monkeypatch.setattr(auto, "ENGINES", (Parity(), *auto.ENGINES))
+    results = list(make_solver(cache=True).sweep(Pool([1] * 9), range(5, 9)))
+    assert [(r.source, r.outcome) for r in results] == [("parity", "win"), ("parity", "loss")] * 2

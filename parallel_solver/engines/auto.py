@@ -1,0 +1,81 @@
+"""Chooses among the engines, by the costs that their plans state."""
+
+import logging
+from typing import NamedTuple
+
+from parallel_solver.engines import ENGINES
+from parallel_solver.engines.engine import Plan, Resources
+from parallel_solver.errors import LimitError
+from parallel_solver.game.position import Position
+
+FALLBACK_SECONDS = 60.0  # how long search runs when nothing else can, and no timeout is set
+NEGLIGIBLE_SECONDS = 0.085  # a plan this quick is taken without looking further
+LUCK = 100  # how much faster than its guess an unpredictable engine may well be
+TURN = 0.6  # the share of a predictable plan's time that an unpredictable one gets first
+TRIAL_BYTES = 1 << 23
+TRIAL_SECONDS = 0.3  # about how long a search takes to fill TRIAL_BYTES
+
+log = logging.getLogger(__name__)
+
+
+class Cost(NamedTuple):
+    """What a list of plans is expected to cost."""
+
+    seconds: float
+    size: int
+    hopeless: bool = False  # the outcome will most likely be `unknown`
+
+
+def choose(
+    position: Position, name: str, resources: Resources, timeout: float | None
+) -> list[Plan]:
+    """The plans to try in turn, until one answers. Raises LimitError if there is none."""
+    suitable = [engine for engine in ENGINES if engine.applies(position)]
+    named = [engine for engine in suitable if engine.name == name]
+    sure, guess, refusal = None, None, None
+    for engine in named or [engine for engine in suitable if engine.automatic]:
+        try:
+            plan = engine.plan(position, resources)
+        except LimitError as limit:
+            log.debug("not using %s: %s", engine.name, limit)
+            refusal = refusal or str(limit)
+            continue
+        log.debug("%s would take about %.2g s on one core", engine.name, plan.seconds)
+        if not engine.predictable:
+            guess = plan
+        elif plan.seconds < NEGLIGIBLE_SECONDS:
+            return [plan]
+        elif sure is None or plan.seconds < sure.seconds:
+            sure = plan
+    if sure and guess and guess.seconds < sure.seconds * LUCK:
+        # Giving the guess a share of the sure time keeps the total near twice the better one.
+        turn = max(sure.seconds * TURN, NEGLIGIBLE_SECONDS)
+        return [*_with_trial(guess._replace(time_limit=turn), resources), sure]
+    if sure:
+        return [sure]
+    if not guess:
+        raise LimitError(refusal)
+    if not named:
+        guess = guess._replace(notice=refusal, time_limit=timeout or FALLBACK_SECONDS)
+    return _with_trial(guess, resources)
+
+
+def cost(plans: list[Plan], timeout: float | None) -> Cost:
+    """The estimate that a sweep is scheduled by, and that a dry run adds up."""
+    likely, last = min(plans, key=lambda plan: plan.seconds), plans[-1]
+    if likely.time_limit and likely.seconds > likely.time_limit and likely is not last:
+        likely = next((p for p in plans if (p.time_limit or p.seconds) >= p.seconds), last)
+    limit = min(last.time_limit or likely.seconds, timeout or likely.seconds)
+    margin = 1 if likely.engine.predictable else LUCK
+    return Cost(min(likely.seconds, limit), likely.size, likely.seconds > limit * margin)
+
+
+def _with_trial(plan: Plan, resources: Resources) -> list[Plan]:
+    """Most searches end quickly. So try briefly, in one process and with little memory, before
+    paying for workers and a large memo."""
+    small = resources._replace(afford=lambda wanted: resources.afford(min(wanted, TRIAL_BYTES)))
+    trial = plan.engine.plan(plan.position, small)._replace(notice=plan.notice)
+    if plan.time_limit and plan.time_limit < 2 * TRIAL_SECONDS:
+        return [trial._replace(time_limit=plan.time_limit)]
+    seconds = max(plan.seconds, 2 * TRIAL_SECONDS)
+    return [trial._replace(time_limit=TRIAL_SECONDS), plan._replace(seconds=seconds)]

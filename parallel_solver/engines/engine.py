@@ -1,0 +1,90 @@
+"""What an engine must provide.
+
+An `Engine` says whether it applies to a position, makes a `Plan` that states the cost in time
+and memory, and opens the plan's `Memo`. The memo solves the subgame after each first move.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Protocol
+
+from parallel_solver.game.position import Position, Verdicts
+
+Check = Callable[[], None]  # a memo calls it every few milliseconds; it raises to end the work
+
+
+class Resources(NamedTuple):
+    """What an engine may plan with."""
+
+    kernel: str
+    afford: Callable[[int], int]  # given the bytes wanted, how many of them may be used
+    block_numbers: int | None = None  # forces the size of a block, for tests and tuning
+
+
+class Plan(NamedTuple):
+    """One way to solve a position, and its cost. Every worker opens the same memo from it."""
+
+    engine: "Engine"
+    position: Position
+    seconds: float  # an estimate, for one core
+    size: int = 0  # bytes of memory that the processes share
+    zeroed: int = 0  # how many of those bytes, from the start, must be zero at first
+    details: Any = None  # whatever else the engine needs to open the memo
+    serves_family: bool = False  # the memo also solves smaller cases; see sweep/families.py
+    splits: bool = True  # whether several workers are faster than one
+    time_limit: float | None = None  # set by auto: the seconds after which to give up
+    notice: str | None = None  # set by auto: why no engine with a sure time was chosen
+
+
+class Memory(NamedTuple):
+    """The bytes of a memo."""
+
+    view: memoryview
+    prepare: Callable[[int, int], None]  # call with (start, size) before first writing a stretch
+    processes: int = 1  # how many work on the memo
+
+
+class Engine(Protocol):
+    """One method of solving positions."""
+
+    name: str  # selects it as `engine=`, and is the `source` of its results
+    automatic: bool  # whether `auto` may choose it
+    predictable: bool  # whether a plan's seconds can be relied on, or are only a guess
+
+    def applies(self, position: Position) -> bool:
+        """Whether the engine is meant for this kind of game."""
+
+    def plan(self, position: Position, resources: Resources) -> Plan:
+        """What solving the position would cost. Raises LimitError if it cannot be afforded."""
+
+    def open(self, plan: Plan, memory: Memory) -> "Memo":
+        """The plan's memo, over memory that other processes may be filling too."""
+
+
+class Memo(ABC):
+    """Solves subgames of one plan's position, and remembers what it can."""
+
+    @abstractmethod
+    def child_loses(self, position: Position, move: int, check: Check) -> bool:
+        """Solve the subgame after a move that does not end the game."""
+
+    def recall(self, position: Position, move: int) -> bool | None:
+        """The same as child_loses() if any process has solved it already, and otherwise None."""
+        return None
+
+    def order(self, position: Position, moves: Iterable[int]) -> list[int]:
+        """First moves, in the order in which to try them."""
+        return sorted(moves, reverse=True)
+
+    def progress(self) -> float | None:
+        """The share of the work that is done, if the engine can tell."""
+        return None
+
+    def known(self, position: Position) -> Verdicts:
+        """Every verdict for a position that needs no more work."""
+        verdict, remaining = position.rule.verdict, position.remaining
+        found = {
+            move: self.recall(position, move) if move < remaining else verdict(move, remaining)
+            for move in position.moves
+        }
+        return {move: wins for move, wins in found.items() if wins is not None}

@@ -1,0 +1,41 @@
+"""The variants of the game."""
+
+from enum import StrEnum
+from typing import Any, Self
+
+from parallel_solver.errors import InputError
+from parallel_solver.game.values import shown
+
+
+class Rule(StrEnum):
+    """What happens to the player who brings the sum to the total, or past it."""
+
+    hit_wins: bool
+    pass_wins: bool
+    reuses: bool
+    summary: str
+
+    REACH = "reach", True, True, False, "reaching or passing it wins"
+    EXACT = "exact", True, False, False, "hitting it wins, passing it loses"
+    MISERE = "misere", False, False, False, "reaching or passing it loses"
+    REUSE = "reuse", True, True, True, "reaching or passing it wins, and numbers may repeat"
+
+    def __new__(cls, name: str, *traits: Any) -> Self:
+        rule = str.__new__(cls, name)
+        rule._value_ = name
+        rule.hit_wins, rule.pass_wins, rule.reuses, rule.summary = traits
+        return rule
+
+    @classmethod
+    def of(cls, name: Any) -> Self:
+        """The rule of this name."""
+        try:
+            return cls(name)
+        except ValueError:
+            raise InputError(f"rule must be one of {', '.join(cls)}, not {shown(name)}") from None
+
+    def verdict(self, move: int, remaining: int) -> bool | None:
+        """Whether a move that ends the game wins it. None for a move that does not end it."""
+        if move < remaining:
+            return None
+        return self.hit_wins if move == remaining else self.pass_wins

@@ -1,0 +1,66 @@
+"""Divides a sweep into parts of near-equal cost, in the same way on every machine."""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from parallel_solver.engines import blocks
+from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.errors import InputError
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import Question
+from parallel_solver.game.values import items, whole
+
+MAX_SHARDS = 1_000_000
+MOST_NUMBERS = 64  # larger pools share no table, and their cases are dealt out in turn
+CASE_WORK = 1 << 21  # what any case costs, counted in positions
+MOST_WORK = 1 << 41  # a larger case goes to `search`, for a limited time
+
+FamilyKey = tuple[str, str, int]
+
+
+class Shard:
+    """Part i of k. The cases of one family stay together, so that they share their table."""
+
+    def __init__(self, shard: Any, questions: Callable[[], Iterable[Question]]) -> None:
+        pair = [whole(number, "shard", None) for number in items(shard, "shard", "a pair (i, k)")]
+        if len(pair) != 2 or not 1 <= pair[0] <= pair[1] <= MAX_SHARDS:
+            raise InputError(
+                f"a shard is part i of k, with 1 <= i <= k <= {MAX_SHARDS:,}, "
+                f"not {'/'.join(map(str, pair))}"
+            )
+        self._part, self._parts, self._questions = pair[0] - 1, pair[1], questions
+        self._owners = self._deal()
+
+    def __iter__(self) -> Iterator[Question]:
+        for index, question in enumerate(self._questions()):
+            family = _family_of(question)
+            if (self._owners[family] if family else index % self._parts) == self._part:
+                yield question
+
+    def _deal(self) -> dict[FamilyKey, int]:
+        """Give each family, the costliest first, to the part with the least work so far.
+
+        The work is a whole number that follows from the questions alone, so all machines agree.
+        """
+        work: dict[FamilyKey, int] = {}
+        for question in self._questions():
+            if family := _family_of(question):
+                # A family costs as much as its largest table.
+                earlier, own = work.get(family, 0), blocks.work(Position.of(question))
+                work[family] = earlier + MOST_WORK if own > MOST_WORK else max(earlier, own)
+                work[family] += CASE_WORK
+        loads = [(0, part) for part in range(self._parts)]
+        owners = {}
+        for family in sorted(work, key=lambda family: (-work[family], family)):
+            load, owners[family] = loads[0]
+            heapq.heapreplace(loads, (load + work[family], owners[family]))
+        return owners
+
+
+def _family_of(question: Question) -> FamilyKey | None:
+    """None for a case that needs no table."""
+    pool = question.pool
+    if pool.size > MOST_NUMBERS or question.rule.reuses or closed_form(question):
+        return None
+    return question.rule, "" if pool.standard else pool.text, pool.sum - question.total

@@ -1,0 +1,278 @@
+"""Every call that differs between operating systems.
+
+Each job has a fast way for Linux and a portable way for all other systems. Setting the variable
+PARALLEL_SOLVER_PORTABLE forces the portable way, which is how it is tested on Linux.
+"""
+
+import errno
+import mmap
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+SWITCH = "PARALLEL_SOLVER_PORTABLE"
+HUGE_PAGE = 2 << 20
+MAP_FIXED = 0x10
+MADV_COLLAPSE = 25  # since Linux 6.1
+COLLAPSE_TRIES = 3
+READ_WRITE = os.O_RDWR | getattr(os, "O_BINARY", 0)
+DELETE_ON_CLOSE = getattr(os, "O_TEMPORARY", 0)  # Windows cannot delete a file that is open
+
+
+def on_linux() -> bool:
+    """Whether to take the ways that only Linux has."""
+    return sys.platform == "linux" and not os.environ.get(SWITCH)
+
+
+# Memory
+
+
+class Handle(NamedTuple):
+    """How another process finds shared memory."""
+
+    path: str
+    inode: int
+    size: int
+
+
+class Mapping(mmap.mmap):
+    """Memory of this process alone. Touching a fresh page is costly, so it asks for huge pages."""
+
+    start = 0  # where the usable bytes begin
+
+    @classmethod
+    def allocate(cls, size: int) -> "Mapping":
+        """New memory, filled with zeros."""
+        if not on_linux():
+            return cls(-1, size)
+        mapping = cls(
+            -1, size + -size % HUGE_PAGE if size > HUGE_PAGE // 2 else size, mmap.MAP_PRIVATE
+        )
+        with suppress(OSError):
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+        return mapping
+
+    def view(self, size: int) -> memoryview:
+        """The first `size` usable bytes."""
+        return memoryview(self)[self.start : self.start + size]
+
+    def prepare(self, start: int, size: int) -> None:
+        """Announce that a stretch of memory is about to be written for the first time."""
+
+    def free(self) -> None:
+        """Give the pages back now, even if a traceback somewhere still refers to them."""
+        if on_linux():
+            self.madvise(mmap.MADV_DONTNEED)
+
+
+class SharedMapping(Mapping):
+    """Memory that a parent shares with its workers.
+
+    On Linux it is a memfd, which leaves no name behind and is not limited by the size of
+    /dev/shm. Elsewhere it is a temporary file.
+    """
+
+    handle: Handle
+    _descriptor: int
+    _creator: int | None = None
+
+    @classmethod
+    def allocate(cls, size: int) -> "SharedMapping":
+        size += -size % HUGE_PAGE if size > HUGE_PAGE // 2 else 0
+        descriptor, path = _create_shared_file(size)
+        try:
+            os.ftruncate(descriptor, size)
+            mapping = cls._map(descriptor, Handle(path, os.fstat(descriptor).st_ino, size))
+        except OSError:
+            _close_shared_file(descriptor, path)
+            raise
+        mapping._creator = os.getpid()
+        return mapping
+
+    @classmethod
+    @contextmanager
+    def attached(cls, handle: Handle) -> Iterator["SharedMapping"]:
+        """A worker's side. Raises FileNotFoundError if the memory is gone."""
+        descriptor = os.open(handle.path, READ_WRITE | DELETE_ON_CLOSE)
+        try:
+            if os.fstat(descriptor).st_ino != handle.inode:
+                raise FileNotFoundError(handle.path)
+            yield cls._map(descriptor, handle)
+        finally:
+            os.close(descriptor)
+
+    @classmethod
+    def _map(cls, descriptor: int, handle: Handle) -> "SharedMapping":
+        if _is_memfd(handle.path):
+            # Huge pages need an aligned address, which Python's mmap cannot ask for. So reserve
+            # more than enough addresses, and map the file over the aligned part of them.
+            mapping = cls(-1, handle.size + 2 * HUGE_PAGE, mmap.MAP_PRIVATE)
+            mapping.start = _map_over(mapping, descriptor, handle.size)
+        else:
+            mapping = cls(descriptor, handle.size)
+        mapping.handle, mapping._descriptor = handle, descriptor
+        return mapping
+
+    def prepare(self, start: int, size: int) -> None:
+        """Linux gives shared memory huge pages only when it is asked for each one."""
+        if not _is_memfd(self.handle.path):
+            return
+        stop = min(start + size, self.handle.size - HUGE_PAGE + 1)
+        for page in range(self.start + start - start % HUGE_PAGE, self.start + stop, HUGE_PAGE):
+            self[page]  # a stretch that was never touched cannot be collapsed
+            for _ in range(COLLAPSE_TRIES):
+                try:
+                    self.madvise(MADV_COLLAPSE, page, HUGE_PAGE)
+                    break
+                except OSError as error:
+                    if error.errno != errno.EAGAIN:  # EAGAIN: another worker is on the same page
+                        return
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep the other processes out. The Python kernel needs it, having no atomic operations."""
+        if _is_memfd(self.handle.path):
+            os.lockf(self._descriptor, os.F_LOCK, 0)
+            try:
+                yield
+            finally:
+                os.lockf(self._descriptor, os.F_ULOCK, 0)
+            return
+        lock = Path(f"{self.handle.path}.lock")
+        while True:
+            with suppress(FileExistsError, PermissionError):
+                lock.touch(exist_ok=False)
+                break
+            time.sleep(1e-4)
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
+
+    def free(self) -> None:
+        if self._creator != os.getpid():  # a forked child must leave its parent's memory alone
+            return
+        self._creator = None
+        if _is_memfd(self.handle.path):
+            # A forked worker has a copy of the descriptor, so closing ours would free nothing.
+            with suppress(OSError):
+                self.madvise(mmap.MADV_REMOVE, self.start, self.handle.size)
+        _close_shared_file(self._descriptor, self.handle.path)
+
+    def __del__(self) -> None:
+        self.free()
+
+
+def _is_memfd(path: str) -> bool:
+    return path.startswith("/proc/")
+
+
+def _create_shared_file(size: int) -> tuple[int, str]:
+    if on_linux():
+        with suppress(AttributeError, OSError):
+            descriptor = os.memfd_create("parallel-solver")
+            path = f"/proc/{os.getpid()}/fd/{descriptor}"
+            if os.access(path, os.R_OK | os.W_OK):
+                return descriptor, path
+            os.close(descriptor)
+    import shutil
+    import tempfile
+
+    folder = tempfile.gettempdir()
+    if shutil.disk_usage(folder).free < size:  # writing to a mapping on a full disk would crash
+        raise OSError(errno.ENOSPC, f"too little space in {folder}")
+    path = os.path.join(folder, f"parallel-solver-{os.getpid()}-{os.urandom(6).hex()}")
+    return os.open(path, READ_WRITE | DELETE_ON_CLOSE | os.O_CREAT | os.O_EXCL, 0o600), path
+
+
+def _close_shared_file(descriptor: int, path: str) -> None:
+    os.close(descriptor)
+    for name in () if _is_memfd(path) else (path, f"{path}.lock"):
+        with suppress(OSError):
+            os.unlink(name)
+
+
+def remove_shared_files(parent: int) -> None:
+    """Remove the temporary files of a parent that was killed."""
+    import tempfile
+
+    for path in Path(tempfile.gettempdir()).glob(f"parallel-solver-{parent}-*"):
+        with suppress(OSError):
+            path.unlink()
+
+
+def _map_over(mapping: mmap.mmap, descriptor: int, size: int) -> int:
+    """Map a file over a mapping, from its first huge-page boundary. Returns that offset."""
+    import ctypes
+
+    address = ctypes.addressof(ctypes.c_char.from_buffer(mapping))
+    start = -address % HUGE_PAGE
+    access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | MAP_FIXED
+    if _c_mmap()(address + start, size, access, flags, descriptor, 0) != address + start:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return start
+
+
+@cache
+def _c_mmap() -> Any:
+    import ctypes
+
+    function = ctypes.CDLL(None, use_errno=True).mmap
+    function.restype = ctypes.c_void_p
+    function.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_int64]
+    return function
+
+
+def address_space_limit() -> int | None:
+    """The bytes that `ulimit -v` allows, if it is set."""
+    if not on_linux():
+        return None
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return None if limit == resource.RLIM_INFINITY else limit
+
+
+# Processes
+
+
+def can_fork() -> bool:
+    """Forking is safe only on Linux, and only while the process has a single thread."""
+    return on_linux() and len(os.listdir("/proc/self/task")) == 1
+
+
+@contextmanager
+def interrupts_blocked(spawning: bool) -> Iterator[None]:
+    """Processes that are started meanwhile do not get Ctrl-C, even while they start up."""
+    if not on_linux():
+        yield
+        return
+    if spawning:
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # now, because starting it later would unblock signals
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def wait_for_exit(parent: int) -> None:
+    """Return when the parent of this process has ended."""
+    if on_linux():
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        return
+    import psutil  # on Windows, getppid() goes on naming a dead parent
+
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)

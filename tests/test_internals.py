@@ -1,0 +1,118 @@
+"""Each test fails when a dependency changes something that internals.py relies on."""
+
+import sqlite3
+from contextlib import closing
+
+import diskcache
+import distributed
+import joblib
+import pytest
+
+from parallel_solver import internals
+from tests.support import python, wait_for
+
+
+def test_joblib_works_without_numpy_and_starts_no_thread():
+    script = """
+        import sys
+        from parallel_solver import internals, system
+        internals.import_joblib_without_numpy()
+        print("joblib" in sys.modules, "numpy" in sys.modules, system.can_fork())
+    """
+    assert python(script).stdout == "True False True\n"
+
+
+def test_joblibs_context_can_be_read():
+    assert internals.joblib_context()[::2] == ("loky", None)
+    with joblib.parallel_config(backend="threading", n_jobs=3):
+        assert internals.joblib_context()[::2] == ("threading", 3)
+    inside = joblib.delayed(lambda: internals.joblib_context()[0])
+    assert joblib.Parallel(2, "threading")([inside()]) == ["nested"]
+
+
+def test_a_worker_that_grows_is_not_restarted():
+    script = """
+        import os, sys, time
+        from joblib.externals.loky import ProcessPoolExecutor
+        from parallel_solver import internals
+
+        def grow():
+            sys.kept = b"x" * 400_000_000
+            time.sleep(1.1)
+
+        with ProcessPoolExecutor(1, initializer=internals.allow_worker_to_grow) as pool:
+            first, _, last = [pool.submit(f).result() for f in (os.getpid, grow, os.getpid)]
+        print(first == last)
+    """
+    assert python(script).stdout == "True\n"
+
+
+@pytest.mark.parametrize(
+    "start", ["main()", "multiprocessing.get_context('fork').Process(target=main).start()"]
+)
+def test_the_exit_hook_runs_before_the_wait_for_workers(start):
+    script = f"""
+        import multiprocessing, time
+        from joblib.externals.loky import ProcessPoolExecutor
+        from parallel_solver import internals
+
+        def main():
+            pool = ProcessPoolExecutor(1)
+            pool.submit(time.sleep, 1000)
+            internals.before_exit_waits(lambda: pool.shutdown(kill_workers=True))
+            print("started")
+
+        {start}
+    """
+    assert python(script).stdout == "started\n"
+
+
+def test_dasks_options_and_a_tasks_cancellation_can_be_read(tmp_path):
+    def task():
+        limit, threads, cancelled = internals.dask_task()
+        (tmp_path / "started").write_text(f"{limit} {threads} {cancelled()}")
+        wait_for(cancelled)
+        (tmp_path / "cancelled").touch()
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
+    with (
+        distributed.Client(
+            n_workers=1, threads_per_worker=2, memory_limit=10**10, **local
+        ) as client,
+        joblib.parallel_config("dask", wait_for_workers_timeout=7, priority=3),
+    ):
+        name, backend, _ = internals.joblib_context()
+        assert (name, *internals.dask_options(backend)) == ("dask", client, {"priority": 3}, 7)
+        future = client.submit(task)
+        wait_for((tmp_path / "started").exists)
+        future.cancel()
+        wait_for((tmp_path / "cancelled").exists)
+    assert (tmp_path / "started").read_text() == "10000000000 2 False"
+
+
+@pytest.fixture
+def connection(tmp_path):
+    with diskcache.Cache(tmp_path) as cache:
+        cache[b"b"], cache[b"a"], cache[b"c"] = b"2", b"1", ("pickled",)
+    with closing(sqlite3.connect(tmp_path / "cache.db", isolation_level=None)) as connection:
+        yield connection
+
+
+def test_diskcaches_get_works_on_a_connection_that_cannot_write(connection, tmp_path):
+    connection.execute("PRAGMA query_only = 1")
+    cache = internals.read_only_cache(connection, diskcache.Disk(tmp_path))
+    assert (cache.get(b"a"), cache.get(b"z")) == (b"1", None)
+
+
+def test_diskcaches_rows_can_be_listed(connection):
+    assert list(internals.cache_rows(connection)) == [(b"a", b"1"), (b"b", b"2"), (b"c", b"")]
+
+
+def test_requoted_triggers_are_kept_and_still_count(connection, tmp_path):
+    triggers = "SELECT group_concat(sql) FROM sqlite_master WHERE type = 'trigger'"
+    assert '"' in connection.execute(triggers).fetchone()[0]
+    internals.requote_triggers(connection)
+    with diskcache.Cache(tmp_path) as cache:
+        cache[b"d"] = b"4"
+        assert len(cache) == 4
+    assert '"' not in connection.execute(triggers).fetchone()[0]

@@ -1,0 +1,48 @@
+"""The portable way, which Windows and macOS take, with spawned workers."""
+
+import json
+
+import pytest
+
+from tests.support import DATA, KERNELS, answers, assert_known, plan_of, python, run
+
+
+@pytest.fixture(autouse=True)
+def portable(cache_dir, monkeypatch, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("PARALLEL_SOLVER_PORTABLE", "1")
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
+
+
+@pytest.mark.parametrize("memory", [None, 200_000])
+@pytest.mark.parametrize("kernel", sorted({KERNELS[0], "python"}))
+def test_workers_share_a_temporary_file(kernel, memory, make_solver, tmp_path):
+    solver = make_solver(kernel, block_numbers=12, n_jobs=2, engine="blocks", memory=memory)
+    assert bool(plan_of(solver, 21, 170).details.slots) == bool(memory)
+    assert assert_known([solver.solve(21, 170, all_moves=True)], all_moves=True)[0].workers == 2
+    (file,) = (tmp_path / "tmp").glob("parallel-solver-*")
+    file.unlink()  # as a cleaner of temporary files might
+    assert_known([solver.solve(18, 79)])
+    solver.close()
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_the_commands_spawn_their_workers(tmp_path):
+    done = run("sweep", "--n", "1-12", "--all-moves", "--jobs", 2, "--verbose")
+    assert "workers by spawn" in done.stderr
+    assert answers(done.stdout) == answers((DATA / "first-moves.csv").read_text())[:364]
+    assert json.loads(run("solve", 20, 152, "--jobs", 2, "--json").stdout)["workers"] == 2
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_it_runs_without_the_modules_and_calls_that_windows_lacks():
+    script = """
+        import mmap, os, signal, sys
+        sys.modules["fcntl"] = sys.modules["resource"] = None
+        del mmap.MAP_PRIVATE, mmap.MADV_HUGEPAGE, signal.pthread_sigmask, os.memfd_create, os.lockf
+        from parallel_solver import Solver
+        with Solver(n_jobs=1) as solver:
+            print(solver.solve(20, 152).outcome, next(solver.sweep(20, 152)).source)
+    """
+    assert python(script).stdout == "loss cache\n"
