@@ -79,15 +79,13 @@ class Solver:
     ) -> Result:
         """Solve the pool 1..n, or any pool in place of n, after the numbers in `used`."""
         question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
-        core = self._core()
-        result = core.look_up(question)  # which need not wait for other threads' solves
-        if result is None:
-            log.info("no closed form or cache record answers it")
-            with closing(Bar()) as bar:
-                try:
-                    result = core.result(question, Options(display=bar if self.progress else None))
-                finally:
-                    core.cache.flush()
+        core, bar = self._core(), Bar() if self.progress else None
+        try:
+            result = core.result(question, Options(display=bar))
+        finally:
+            core.cache.flush()
+            if bar:
+                bar.close()
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
 
@@ -198,8 +196,8 @@ def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:
     >>> can_i_win(10, 11)
     False
     """
-    with Solver(cache=False) as solver:
-        result = solver.solve(n, total)
+    with closing(Core(Settings.of("auto", jobs=None), Store(enabled=False))) as core:
+        result = core.result(ask(n, total), Options())
     if result.outcome is Outcome.UNKNOWN:
         raise LimitError(f"cannot decide n={result.n}, total={result.total}: {result.reason}")
     return result.outcome is Outcome.WIN

@@ -92,12 +92,18 @@ class Core:
         return answer.to_result(question, time.perf_counter() - started)
 
     def result(self, question: Question, options: Options) -> Result:
-        """Solve a question, when other threads are done. The timeout runs from then."""
-        with self.runner.lock:
+        """Solve a question. Threads take turns, and the timeout runs from the start of the turn."""
+        if not self.runner.lock.acquire(blocking=False):
+            if (known := self.look_up(question)) is not None:
+                return known
+            self.runner.lock.acquire()
+        try:
             started = time.perf_counter()
             if self.settings.timeout:
                 options = options._replace(clock=options.clock.within(self.settings.timeout))
             answer = self._solve_or_give_up(question, options)
+        finally:
+            self.runner.lock.release()
         return answer.to_result(question, time.perf_counter() - started)
 
     def plans(self, position: Position, budget: Budget) -> list[Plan]:

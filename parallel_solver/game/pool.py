@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import groupby, islice
 from typing import Any, Self
 
@@ -37,7 +38,14 @@ class Pool:
     @classmethod
     def of(cls, value: Any) -> Self:
         """`value` itself if it is a pool, or else the pool that it describes."""
+        if type(value) is int:
+            return cls._standard(value)
         return value if isinstance(value, cls) else cls(value)
+
+    @classmethod
+    @lru_cache(maxsize=256)
+    def _standard(cls, n: int) -> Self:
+        return cls(n)
 
     @classmethod
     def parse(cls, text: str) -> Self:

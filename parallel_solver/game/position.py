@@ -89,7 +89,7 @@ class Position(NamedTuple):
     @property
     def remaining(self) -> int:
         """How far the sum still is from the total."""
-        return self.total - _unused(self.pool, self.mask)[2]
+        return self.total - _unused(self.pool, self.mask)[2] if self.mask else self.total
 
     def after(self, move: int) -> "Position":
         """The position after a move that does not end the game."""
