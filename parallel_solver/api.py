@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # a single solve starts sooner without these
     from parallel_solver.sweep.scheduler import Scheduler
     from parallel_solver.sweep.stream import Stream
 
-PoolLike = SupportsIndex | Iterable[SupportsIndex] | Pool
+PoolLike = SupportsIndex | Iterable[SupportsIndex] | Pool | str
 Results = Generator[Result, None, None]
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class Solver:
         rule: str = "reach",
         length: bool = False,
     ) -> Result:
-        """Solve the pool 1..n, or any pool in place of n, after the numbers in `used`."""
+        """Solve the pool 1..n after the numbers in `used`. Any pool, or its text, may replace n."""
         question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
         core, bar = self._core(), Bar() if self.progress else None
         try:

@@ -1,4 +1,4 @@
-"""Every use of a dependency that has no public way, each with its reason.
+"""Every use of a dependency's private or undocumented names, each with its reason.
 
 tests/test_internals.py has a test for each, which fails when the dependency changes.
 """
@@ -57,7 +57,7 @@ def allow_worker_to_grow() -> None:
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
 
-def before_exit_waits(action: Callable[[], None]) -> None:
+def run_before_workers_are_joined(action: Callable[[], None]) -> None:
     """Run `action` before the exiting process waits for its workers.
 
     A main process waits in loky's exit hook, and a multiprocessing child waits for its own

@@ -62,10 +62,13 @@ def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -
         """The first deadline that the winner meets, after `move` or else after the best move."""
 
         def is_met(plies: int) -> bool:
+            """Whether the winner still wins when the game must end within `plies` moves."""
             wins = wins_within((), Deadline(plies, mover_wins))
             return (bool(wins) if move is None else move in wins) == mover_wins
 
-        lengths = _possible(position, mover_wins)  # the last is always met, so it needs no solve
+        lengths = _possible_lengths(
+            position, mover_wins
+        )  # the last is always met, so it needs no solve
         return lengths[bisect_left(lengths, True, hi=len(lengths) - 1, key=is_met)]
 
     wins = answer.outcome is Outcome.WIN
@@ -77,8 +80,11 @@ def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -
     return answer._replace(plies=plies, best_line=line, move_lengths=table)
 
 
-def _possible(position: Position, mover_wins: bool) -> list[int]:
-    """The lengths at which the winner could win, ascending."""
+def _possible_lengths(position: Position, mover_wins: bool) -> list[int]:
+    """The lengths at which the winner could win, ascending.
+
+    The rule says whether the winner makes the last move, the loser does, or either may.
+    """
     remaining, rule = position.remaining, position.rule
     shortest = bisect_left(list(accumulate(reversed(position.numbers))), remaining) + 1
     longest = bisect_left(list(accumulate(position.numbers)), remaining) + 1
@@ -95,8 +101,12 @@ def _best_line(
     """The winner picks a move that meets the deadline. The loser picks a move that outlasts the
     next shorter deadline. Each move halves the work, so the whole line costs about two solves."""
     line: tuple[int, ...] = ()
-    for left in range(plies, 0, -1):
-        deadlines = [left] if wins else [k for k in _possible(position, wins) if k < left]
+    for plies_left in range(plies, 0, -1):
+        deadlines = (
+            [plies_left]
+            if wins
+            else [k for k in _possible_lengths(position, wins) if k < plies_left]
+        )
         best = wins_within(line, Deadline(deadlines[-1], wins)) if deadlines else position.moves
         line += (min(best),)
         position, wins = position.after(line[-1]), not wins

@@ -2,13 +2,16 @@
 
 import os
 import random
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, TextIO
 
-from parallel_solver.cache import inspection, location, transfer
+from parallel_solver.cache import inspection, location, records, transfer
 from parallel_solver.cache.store import Store
+from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
@@ -17,6 +20,7 @@ from parallel_solver.solver import Core, Options
 
 REFERENCE_NUMBERS = 14  # the most for which `reference` checks a record
 SECONDS_PER_SOLVE = 0.25
+MOST_COUNTED = 64  # the largest n whose closed forms are counted, total by total
 
 
 class Verification(NamedTuple):
@@ -35,24 +39,30 @@ class Cache:
         self.directory = location.cache_directory(directory)
 
     def info(self) -> dict[str, Any]:
-        """Place, format, size, and for each n how many totals of the standard game are stored."""
-        counts, coverage = Counter[str](), Counter[int]()
+        """Place, format, size, and how much of the standard game is answered.
+
+        For each n, `coverage` counts the totals that are stored. For n up to 64, `known` also
+        counts those that a closed form answers.
+        """
+        counts, stored = Counter[str](), defaultdict[int, set[int]](set)
         for key, value in inspection.rows(self.directory):
-            record = inspection.checked(key, value)
-            counts["records" if record else "damaged"] += 1
-            if record:
-                at, verdicts = record
-                opening = (
-                    at.pool.standard and at.rule == "reach" and not at.mask and not at.deadline
-                )
-                coverage[at.pool.size] += opening and at.is_answered_by(verdicts, all_moves=False)
+            if not records.is_intact(key, value):
+                counts["damaged"] += 1
+            elif b" 0x0" not in key:
+                counts["mid_game"] += 1
+            else:
+                counts["opening"] += 1
+                if case := _standard_case(key, value):
+                    stored[case[0]].add(case[1])
         return {
             "path": str(self.directory),
             "format": location.FORMAT,
             "bytes": inspection.size(self.directory),
-            "records": counts["records"],
+            "records": counts["opening"] + counts["mid_game"],
+            "mid_game": counts["mid_game"],
             "damaged": counts["damaged"],
-            "coverage": dict(sorted((+coverage).items())),
+            "coverage": {n: len(stored[n]) for n in sorted(stored)},
+            "known": {n: _known_totals(n, stored[n]) for n in sorted(stored) if n <= MOST_COUNTED},
             "newer_formats": location.newer_formats(self.directory),
             "set_aside": [str(path) for path in location.set_aside_folders(self.directory)],
         }
@@ -92,6 +102,21 @@ class Cache:
     def clear(self) -> None:
         """Remove the solved states. All else in the directory stays."""
         inspection.clear(self.directory)
+
+
+def _standard_case(key: bytes, value: bytes) -> tuple[int, int] | None:
+    """n and total, if the record answers an opening of the standard game."""
+    match = re.fullmatch(rb"reach ([0-9]+) ([0-9]+) 0x0", key)
+    verdicts = records.decode(key, value) if match else None
+    if match and verdicts and (any(verdicts.values()) or len(verdicts) == int(match[1])):
+        return int(match[1]), int(match[2])
+    return None
+
+
+def _known_totals(n: int, stored: set[int]) -> int:
+    pool = Pool(n)
+    totals = range(1, pool.sum + 1)
+    return sum(total in stored or bool(closed_form(Question(pool, total))) for total in totals)
 
 
 def _agrees(position: Position, verdicts: Verdicts, engine: str) -> bool | None:

@@ -20,7 +20,8 @@ from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.runner import Runner
 from parallel_solver.settings import Settings
 
-# After a solve this long, the positions one and two moves later are saved as well.
+# A solve that takes the first of these times also saves the positions one move later, and one
+# that takes the second also saves those two moves later.
 SECONDS_FOR_DEPTH = (0.05, 1.0)
 
 NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
@@ -45,8 +46,10 @@ class Core:
         self.settings, self.cache, self.runner = settings, cache, Runner(settings)
 
     def solve(self, question: Question, options: Options) -> Answer:
-        """closed form? -> cache? -> plan -> a joblib task for each first move
-        -> stop at the first win -> save"""
+        """Answer a question, by these steps:
+
+        closed form? -> cache? -> plan -> joblib task per first move -> stop at first win -> save
+        """
         # Closed form?
         if answer := closed_form(question, self.settings.engine):
             return answer
@@ -61,11 +64,12 @@ class Core:
         if options.cached_only:
             return NOT_CACHED
 
-        # Plan. An engine with a time limit may leave first moves for the next plan to finish.
-        for plan in self._plans(position, options):
+        # Plan. If a plan runs out of time, the next one takes the first moves that are left.
+        for plan in self._plans_to_run(position, options):
             clock, started = options.clock.within(plan.time_limit), time.monotonic()
             with self.runner.split(plan) as split:
-                # A joblib task for each first move that is not settled yet.
+                # A joblib task for each unsettled first move. parallel/workers.py calls joblib;
+                # a case that is too small for workers runs the same tasks in this process.
                 moves = split.memo.order(position, position.moves - verdicts.keys())
                 tasks = {move: partial(solve_first_move, position, move) for move in moves}
                 with closing(split.run(tasks, clock, options.display)) as results:
@@ -92,7 +96,7 @@ class Core:
         return answer.to_result(question, time.perf_counter() - started)
 
     def result(self, question: Question, options: Options) -> Result:
-        """Solve a question. Threads take turns, and the timeout runs from the start of the turn."""
+        """Solve a question. One thread solves at a time; waiting does not use up the timeout."""
         if not self.runner.lock.acquire(blocking=False):
             if (known := self.look_up(question)) is not None:
                 return known
@@ -124,7 +128,7 @@ class Core:
             engine = self.settings.engine
             return Answer.unknown(limit, "rule" if engine == "auto" else engine)
 
-    def _plans(self, position: Position, options: Options) -> list[Plan]:
+    def _plans_to_run(self, position: Position, options: Options) -> list[Plan]:
         if options.family_plan and not position.deadline:
             return [options.family_plan]
         plans = self.plans(position, self.runner.budget())
@@ -136,7 +140,7 @@ class Core:
     def _save_later_positions(self, position: Position, memo: Memo, seconds: float) -> None:
         """After a slow solve, save what the memo knows about the next move or two."""
         depth = sum(seconds >= least for least in SECONDS_FOR_DEPTH)
-        if not depth or position.deadline or not self.cache.takes(position):
+        if not depth or position.deadline or not self.cache.stores(position):
             return
         level = {position}
         for _ in range(depth):
@@ -155,5 +159,5 @@ class Core:
 
 def solve_first_move(position: Position, move: int, memo: Memo, check: Check) -> bool:
     """One task of the split: whether a first move wins, by the memoized search of its subgame."""
-    ending = position.rule.verdict(move, position.remaining)
-    return memo.child_loses(position, move, check) if ending is None else ending
+    verdict = position.rule.verdict(move, position.remaining)
+    return memo.child_loses(position, move, check) if verdict is None else verdict

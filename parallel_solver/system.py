@@ -25,7 +25,7 @@ READ_WRITE = os.O_RDWR | getattr(os, "O_BINARY", 0)
 DELETE_ON_CLOSE = getattr(os, "O_TEMPORARY", 0)  # Windows cannot delete a file that is open
 
 
-def on_linux() -> bool:
+def use_linux_calls() -> bool:
     """Whether to take the ways that only Linux has."""
     return sys.platform == "linux" and not os.environ.get(SWITCH)
 
@@ -41,22 +41,22 @@ class Handle(NamedTuple):
     size: int
 
 
-class Mapping(mmap.mmap):
+class Region(mmap.mmap):
     """Memory of this process alone. Touching a fresh page is costly, so it asks for huge pages."""
 
     start = 0  # where the usable bytes begin
 
     @classmethod
-    def allocate(cls, size: int) -> "Mapping":
+    def allocate(cls, size: int) -> "Region":
         """New memory, filled with zeros."""
-        if not on_linux():
+        if not use_linux_calls():
             return cls(-1, size)
-        mapping = cls(
+        region = cls(
             -1, size + -size % HUGE_PAGE if size > HUGE_PAGE // 2 else size, mmap.MAP_PRIVATE
         )
         with suppress(OSError):
-            mapping.madvise(mmap.MADV_HUGEPAGE)
-        return mapping
+            region.madvise(mmap.MADV_HUGEPAGE)
+        return region
 
     def view(self, size: int) -> memoryview:
         """The first `size` usable bytes."""
@@ -67,11 +67,11 @@ class Mapping(mmap.mmap):
 
     def free(self) -> None:
         """Give the pages back now, even if a traceback somewhere still refers to them."""
-        if on_linux():
+        if use_linux_calls():
             self.madvise(mmap.MADV_DONTNEED)
 
 
-class SharedMapping(Mapping):
+class SharedRegion(Region):
     """Memory that a parent shares with its workers.
 
     On Linux it is a memfd, which leaves no name behind and is not limited by the size of
@@ -83,21 +83,21 @@ class SharedMapping(Mapping):
     _creator: int | None = None
 
     @classmethod
-    def allocate(cls, size: int) -> "SharedMapping":
+    def allocate(cls, size: int) -> "SharedRegion":
         size += -size % HUGE_PAGE if size > HUGE_PAGE // 2 else 0
         descriptor, path = _create_shared_file(size)
         try:
             os.ftruncate(descriptor, size)
-            mapping = cls._map(descriptor, Handle(path, os.fstat(descriptor).st_ino, size))
+            region = cls._map(descriptor, Handle(path, os.fstat(descriptor).st_ino, size))
         except OSError:
             _close_shared_file(descriptor, path)
             raise
-        mapping._creator = os.getpid()
-        return mapping
+        region._creator = os.getpid()
+        return region
 
     @classmethod
     @contextmanager
-    def attached(cls, handle: Handle) -> Iterator["SharedMapping"]:
+    def attached(cls, handle: Handle) -> Iterator["SharedRegion"]:
         """A worker's side. Raises FileNotFoundError if the memory is gone."""
         descriptor = os.open(handle.path, READ_WRITE | DELETE_ON_CLOSE)
         try:
@@ -108,16 +108,16 @@ class SharedMapping(Mapping):
             os.close(descriptor)
 
     @classmethod
-    def _map(cls, descriptor: int, handle: Handle) -> "SharedMapping":
+    def _map(cls, descriptor: int, handle: Handle) -> "SharedRegion":
         if _is_memfd(handle.path):
             # Huge pages need an aligned address, which Python's mmap cannot ask for. So reserve
             # more than enough addresses, and map the file over the aligned part of them.
-            mapping = cls(-1, handle.size + 2 * HUGE_PAGE, mmap.MAP_PRIVATE)
-            mapping.start = _map_over(mapping, descriptor, handle.size)
+            region = cls(-1, handle.size + 2 * HUGE_PAGE, mmap.MAP_PRIVATE)
+            region.start = _map_over(region, descriptor, handle.size)
         else:
-            mapping = cls(descriptor, handle.size)
-        mapping.handle, mapping._descriptor = handle, descriptor
-        return mapping
+            region = cls(descriptor, handle.size)
+        region.handle, region._descriptor = handle, descriptor
+        return region
 
     def prepare(self, start: int, size: int) -> None:
         """Linux gives shared memory huge pages only when it is asked for each one."""
@@ -174,7 +174,7 @@ def _is_memfd(path: str) -> bool:
 
 
 def _create_shared_file(size: int) -> tuple[int, str]:
-    if on_linux():
+    if use_linux_calls():
         with suppress(AttributeError, OSError):
             descriptor = os.memfd_create("parallel-solver")
             path = f"/proc/{os.getpid()}/fd/{descriptor}"
@@ -185,7 +185,7 @@ def _create_shared_file(size: int) -> tuple[int, str]:
     import tempfile
 
     folder = tempfile.gettempdir()
-    if shutil.disk_usage(folder).free < size:  # writing to a mapping on a full disk would crash
+    if shutil.disk_usage(folder).free < size:  # writing to a region on a full disk would crash
         raise OSError(errno.ENOSPC, f"too little space in {folder}")
     path = os.path.join(folder, f"parallel-solver-{os.getpid()}-{os.urandom(6).hex()}")
     return os.open(path, READ_WRITE | DELETE_ON_CLOSE | os.O_CREAT | os.O_EXCL, 0o600), path
@@ -207,11 +207,11 @@ def remove_shared_files(parent: int) -> None:
             path.unlink()
 
 
-def _map_over(mapping: mmap.mmap, descriptor: int, size: int) -> int:
-    """Map a file over a mapping, from its first huge-page boundary. Returns that offset."""
+def _map_over(region: mmap.mmap, descriptor: int, size: int) -> int:
+    """Map a file over a region, from its first huge-page boundary. Returns that offset."""
     import ctypes
 
-    address = ctypes.addressof(ctypes.c_char.from_buffer(mapping))
+    address = ctypes.addressof(ctypes.c_char.from_buffer(region))
     start = -address % HUGE_PAGE
     access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | MAP_FIXED
     if _c_mmap()(address + start, size, access, flags, descriptor, 0) != address + start:
@@ -231,7 +231,7 @@ def _c_mmap() -> Any:
 
 def address_space_limit() -> int | None:
     """The bytes that `ulimit -v` allows, if it is set."""
-    if not on_linux():
+    if not use_linux_calls():
         return None
     import resource
 
@@ -239,18 +239,43 @@ def address_space_limit() -> int | None:
     return None if limit == resource.RLIM_INFINITY else limit
 
 
+# Files
+
+
+def open_unnamed(folder: Path) -> tuple[int, str] | None:
+    """A new file that vanishes with this process unless it is given a name, if the system has
+    such files. Returns its descriptor, and a path by which workers can open it."""
+    if use_linux_calls():
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+            path = f"/proc/{os.getpid()}/fd/{descriptor}"
+            if os.access(path, os.R_OK | os.W_OK):
+                return descriptor, path
+            os.close(descriptor)
+    return None
+
+
+def give_name(unnamed: str, path: Path) -> None:
+    """Give a file from open_unnamed() a name in its folder."""
+    folder = os.open(path.parent, os.O_PATH)
+    try:
+        os.link(unnamed, path.name, dst_dir_fd=folder, follow_symlinks=True)
+    finally:
+        os.close(folder)
+
+
 # Processes
 
 
 def can_fork() -> bool:
     """Forking is safe only on Linux, and only while the process has a single thread."""
-    return on_linux() and len(os.listdir("/proc/self/task")) == 1
+    return use_linux_calls() and len(os.listdir("/proc/self/task")) == 1
 
 
 @contextmanager
 def interrupts_blocked(spawning: bool) -> Iterator[None]:
     """Processes that are started meanwhile do not get Ctrl-C, even while they start up."""
-    if not on_linux():
+    if not use_linux_calls():
         yield
         return
     if spawning:
@@ -266,7 +291,7 @@ def interrupts_blocked(spawning: bool) -> Iterator[None]:
 
 def wait_for_exit(parent: int) -> None:
     """Return when the parent of this process has ended."""
-    if on_linux():
+    if use_linux_calls():
         while os.getppid() == parent:
             time.sleep(0.1)
         return

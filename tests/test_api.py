@@ -57,7 +57,7 @@ def test_total_zero_is_won_by_every_move(engine, make_solver):
         ((10.0, 11), "n must be a whole number of at least 1, not 10.0"),
         ((True, 11), "not True"),
         ((np.True_, 11), "True"),
-        (("10", 11), "not '10'"),
+        (("ten", 11), "cannot read 'ten'"),
         ((None, 11), "not None"),
         ((0, 11), "at least 1, not 0"),
         ((10, -1), "total must be a whole number of at least 0, not -1"),
@@ -192,7 +192,7 @@ def test_every_public_name_can_be_imported():
 
 
 def test_the_logger_says_what_was_decided(make_solver, caplog):
-    caplog.set_level("INFO", "parallel_solver")
+    caplog.set_level("DEBUG", "parallel_solver")
     solver = make_solver(cache=True, n_jobs=2)
     solver.solve(20, 152)
     for words in "running blocks", "depth first", "KiB of memory", "on 2 workers":
@@ -200,3 +200,16 @@ def test_the_logger_says_what_was_decided(make_solver, caplog):
     caplog.clear()
     solver.solve(20, 152)
     assert "source cache" in caplog.text
+
+
+@pytest.mark.parametrize("pool", [12, [5], [2, 3, 5, 7], "1..9", "1-9:2", "1-3x2"])
+def test_a_result_can_be_asked_again(pool, make_solver):
+    solver = make_solver()
+    first = solver.solve(pool, 5, all_moves=True)
+    again = [
+        solver.solve(first.pool, first.total, all_moves=True),
+        *solver.sweep(first.pool, first.total, all_moves=True),
+        *solver.sweep([first.pool], first.total, all_moves=True),
+        *solver.solve_many([(first.pool, first.total)], all_moves=True),
+    ]
+    assert [(r.pool, r.winning_moves) for r in again] == [(first.pool, first.winning_moves)] * 4

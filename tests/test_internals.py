@@ -59,7 +59,7 @@ def test_the_exit_hook_runs_before_the_wait_for_workers(start):
         def main():
             pool = ProcessPoolExecutor(1)
             pool.submit(time.sleep, 1000)
-            internals.before_exit_waits(lambda: pool.shutdown(kill_workers=True))
+            internals.run_before_workers_are_joined(lambda: pool.shutdown(kill_workers=True))
             print("started")
 
         {start}

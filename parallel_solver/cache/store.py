@@ -22,7 +22,7 @@ Records = dict[Position, Verdicts]
 WRITE_INTERVAL = 0.05  # seconds; records that come faster are written together
 BRIEF_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
 LAST_WAIT = 30.0  # the same on closing, when there is no later
-MOST_PARENTS = 64
+MOST_PARENTS = 64  # positions a move earlier that are looked up
 
 
 class Store:
@@ -32,7 +32,7 @@ class Store:
         self.enabled = enabled
         self.records = records or {}
 
-    def takes(self, position: Position) -> bool:
+    def stores(self, position: Position) -> bool:
         """Whether such a position is stored. With reuse, solving is as quick as reading."""
         return self.enabled and not position.rule.reuses
 
@@ -42,7 +42,7 @@ class Store:
 
     def save(self, position: Position, verdicts: Verdicts) -> None:
         """Add to what is known about a position."""
-        if verdicts and self.takes(position):
+        if verdicts and self.stores(position):
             self.records.setdefault(position, {}).update(verdicts)
 
     def save_all(self, records: Records) -> None:
@@ -77,7 +77,7 @@ class DiskStore(Store):
         self._lock = threading.RLock()
 
     def load(self, position: Position) -> Verdicts:
-        """A position has its own record. It also loses if a winning move leads to it."""
+        """The position's own record. If a winning move leads here, every move here loses."""
         if position.rule.reuses:
             return {}
         with self._lock:
@@ -102,6 +102,7 @@ class DiskStore(Store):
     def close(self) -> None:
         with self._lock:
             self.flush(self._last_wait)
+            self.flush(0)  # in case the first attempt found the database corrupt and set it aside
             if self.records:
                 _warn(
                     f"not saving to the cache at {self.directory}: another process holds its lock"
@@ -188,7 +189,9 @@ class DiskStore(Store):
             if not (is_corrupt(self._folder, error) and self._set_aside(error)):
                 if self.enabled:
                     _warn(f"not saving to the cache at {self.directory}: {explain(error)}")
-                self.enabled, self._readable = False, self._readable and action == self._write
+                self.enabled = False
+                if action == self._read:  # after a failed write, reading still goes on
+                    self._readable = False
                 self.records.clear()
             return None
 

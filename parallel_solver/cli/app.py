@@ -1,6 +1,5 @@
 """Finds the command, runs it, and turns whatever ends it into a message and an exit code."""
 
-import os
 import re
 import sys
 import warnings
@@ -10,7 +9,7 @@ from typing import Any
 import click
 
 from parallel_solver import CacheWarning, InputError, SolverError, __version__, kernel_name
-from parallel_solver.cli import INTERRUPTED
+from parallel_solver.cli import INTERRUPTED, streams
 from parallel_solver.cli.common import BAD_INPUT, FAILED, say
 
 COMMANDS = ("solve", "sweep", "batch", "plot", "play", "cache")
@@ -34,7 +33,7 @@ class _Commands(click.Group):
             sys.stdout.flush()
             return code
         except BrokenPipeError:  # whoever reads the output, such as `head`, wants no more
-            _discard_output()
+            streams.discard_output()
             return 0
 
 
@@ -61,6 +60,7 @@ def commands() -> None:
 
 def run() -> int:
     """Run the command line, and return its exit code."""
+    streams.secure()
     warnings.simplefilter("default", CacheWarning)
     warnings.showwarning = lambda message, *details, **more: say(f"warning: {message}")
     try:
@@ -72,14 +72,11 @@ def run() -> int:
         say("interrupted")
         code = INTERRUPTED
     except (SolverError, OSError, MemoryError) as error:
-        say(f"error: {str(error) or 'out of memory'}")
+        plain = isinstance(error, OSError) and not error.filename and error.strerror
+        say(f"error: {plain or str(error) or 'out of memory'}")
         code = BAD_INPUT if isinstance(error, InputError) else FAILED
     try:
         sys.stdout.flush()
     except OSError:
-        _discard_output()
+        streams.discard_output()
     return code
-
-
-def _discard_output() -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -33,6 +33,8 @@ def info(as_json: bool, cache_dir: str | None) -> None:
         return
     print(f"place:   {facts['path']}\nformat:  {facts['format']}")
     print(f"size:    {format_bytes(facts['bytes'])}, {counted(facts['records'], 'record')}")
+    if mid_game := facts["mid_game"]:
+        print(f"         {facts['records'] - mid_game:,} of openings, {mid_game:,} mid-game")
     if facts["damaged"]:
         print(f"damaged: {counted(facts['damaged'], 'record')}")
     for version in facts["newer_formats"]:
@@ -40,11 +42,11 @@ def info(as_json: bool, cache_dir: str | None) -> None:
     for path in facts["set_aside"]:
         print(f"set aside: {path}")
     if facts["coverage"]:
-        print(
-            "\nTotals of the standard game that are stored (those that a rule settles never are):"
-        )
-        for n, count in facts["coverage"].items():
-            print(f"  n={n:<3} {count:>4} of {n * (n + 1) // 2}")
+        print("\nTotals of the standard game that need no solving:")
+    for n, stored in facts["coverage"].items():
+        known, totals = facts["known"].get(n), n * (n + 1) // 2
+        state = f"{known:,} of {totals:,}" if known else f"{stored:,} stored, and the closed forms"
+        print(f"  n={n:<4} {state}{', complete' if known == totals else ''}")
 
 
 @command.command()

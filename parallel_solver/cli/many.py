@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any, TextIO
 
 import click
 
 from parallel_solver import Outcome, Result, Solver, dask_cluster, format_seconds
-from parallel_solver.cli import common
+from parallel_solver.cli import INTERRUPTED, common
 from parallel_solver.cli.common import UNKNOWN, counted, say
 from parallel_solver.files import writing
 
@@ -29,7 +30,10 @@ open_solver = partial(common.open_solver, log_level=logging.INFO)
 
 def writer(file: TextIO, out: str | None, extra_columns: list[str]) -> writing.Writer:
     """The writer for the format that the name of the output asks for."""
-    as_json = (out or "").lower().endswith(".jsonl")
+    suffix = Path(out or "").suffix.lower()
+    as_json = suffix == ".jsonl"
+    if suffix not in ("", ".csv", ".txt", ".jsonl"):
+        say(f"warning: {out} will hold CSV, not {suffix}; the only other format is .jsonl")
     return (writing.json_lines if as_json else writing.comma_separated)(file, extra_columns)
 
 
@@ -51,8 +55,17 @@ class Run:
             self._solver.progress = False
         results = self._solver.solve_many(cases, on_wait=rows_to.flush if rows_to else None)
         cluster = nullcontext() if self._scheduler is None else dask_cluster(self._scheduler)
-        with cluster, closing(results):
-            yield map(self._count, results)
+        try:
+            with cluster, closing(results):
+                yield map(self._count, results)
+        except KeyboardInterrupt:
+            context = click.get_current_context()
+            if context.params["no_cache"]:
+                say("interrupted; nothing is saved, because of --no-cache")
+            else:
+                saved = counted(self._solver.saved_cases, "case is", "cases are")
+                say(f"interrupted; {saved} saved in the cache, and the same command resumes")
+            context.exit(INTERRUPTED)
 
     def finish(self) -> int:
         """Print the summary, and give the exit code."""

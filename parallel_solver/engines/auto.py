@@ -10,8 +10,8 @@ from parallel_solver.game.position import Position
 
 FALLBACK_SECONDS = 60.0  # how long search runs when nothing else can, and no timeout is set
 NEGLIGIBLE_SECONDS = 0.085  # a plan this quick is taken without looking further
-LUCK = 100  # how much faster than its guess an unpredictable engine may well be
-TURN = 0.6  # the share of a predictable plan's time that an unpredictable one gets first
+GUESS_ERROR = 100  # how much faster than its guess an unpredictable engine may well be
+FIRST_TRY_SHARE = 0.6  # the share of a predictable plan's time that an unpredictable one gets first
 TRIAL_BYTES = 1 << 23
 TRIAL_SECONDS = 0.3  # about how long a search takes to fill TRIAL_BYTES
 
@@ -32,7 +32,7 @@ def choose(
     """The plans to try in turn, until one answers. Raises LimitError if there is none."""
     suitable = [engine for engine in ENGINES if engine.applies(position)]
     named = [engine for engine in suitable if engine.name == name]
-    sure, guess, refusal = None, None, None
+    sure = guess = refusal = None  # the best predictable plan, and an unpredictable one
     for engine in named or [engine for engine in suitable if engine.automatic]:
         try:
             plan = engine.plan(position, resources)
@@ -42,14 +42,14 @@ def choose(
             continue
         log.debug("%s would take about %.2g s on one core", engine.name, plan.seconds)
         if not engine.predictable:
-            guess = plan
+            guess = min(plan, guess or plan, key=lambda plan: plan.seconds)
         elif plan.seconds < NEGLIGIBLE_SECONDS:
             return [plan]
         elif sure is None or plan.seconds < sure.seconds:
             sure = plan
-    if sure and guess and guess.seconds < sure.seconds * LUCK:
+    if sure and guess and guess.seconds < sure.seconds * GUESS_ERROR:
         # Giving the guess a share of the sure time keeps the total near twice the better one.
-        turn = max(sure.seconds * TURN, NEGLIGIBLE_SECONDS)
+        turn = max(sure.seconds * FIRST_TRY_SHARE, NEGLIGIBLE_SECONDS)
         return [*_with_trial(guess._replace(time_limit=turn), resources), sure]
     if sure:
         return [sure]
@@ -62,11 +62,11 @@ def choose(
 
 def cost(plans: list[Plan], timeout: float | None) -> Cost:
     """The estimate that a sweep is scheduled by, and that a dry run adds up."""
-    likely, last = min(plans, key=lambda plan: plan.seconds), plans[-1]
-    if likely.time_limit and likely.seconds > likely.time_limit and likely is not last:
-        likely = next((p for p in plans if (p.time_limit or p.seconds) >= p.seconds), last)
+    # The answer most likely comes from the first plan that is expected to meet its own limit.
+    last = plans[-1]
+    likely = next((p for p in plans if p.seconds <= (p.time_limit or p.seconds)), last)
     limit = min(last.time_limit or likely.seconds, timeout or likely.seconds)
-    margin = 1 if likely.engine.predictable else LUCK
+    margin = 1 if likely.engine.predictable else GUESS_ERROR
     return Cost(min(likely.seconds, limit), likely.size, likely.seconds > limit * margin)
 
 

@@ -127,8 +127,8 @@ def _reuse_standard(question: Question) -> Answer:
     n, remaining = question.pool.size, max(question.remaining, 1)
 
     def plies(remaining: int) -> int:
-        rounds, odd = divmod(max(remaining, 0), n + 1)
-        return 2 * rounds + (odd > 0)
+        rounds, rest = divmod(max(remaining, 0), n + 1)
+        return 2 * rounds + (rest > 0)
 
     rounds, move = divmod(remaining, n + 1)
     wins: tuple[int, ...] = (move,) if move else ()

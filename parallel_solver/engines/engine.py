@@ -2,6 +2,10 @@
 
 An `Engine` says whether it applies to a position, makes a `Plan` that states the cost in time
 and memory, and opens the plan's `Memo`. The memo solves the subgame after each first move.
+
+Plans are pickled and sent to workers, where the memo is opened anew for every task. So all that
+tasks should share must be in its `Memory`. An engine must heed a position's `deadline`, which
+`Position.ending()` does for it, or else say that it does not apply.
 """
 
 from abc import ABC, abstractmethod
@@ -66,7 +70,7 @@ class Memo(ABC):
 
     @abstractmethod
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
-        """Solve the subgame after a move that does not end the game."""
+        """Solve the subgame after a move that does not end the game. True if the opponent loses."""
 
     def recall(self, position: Position, move: int) -> bool | None:
         """The same as child_loses() if any process has solved it already, and otherwise None."""
@@ -79,6 +83,10 @@ class Memo(ABC):
     def progress(self) -> float | None:
         """The share of the work that is done, if the engine can tell."""
         return None
+
+    def __str__(self) -> str:
+        """What `--verbose` should say about the method, if anything."""
+        return ""
 
     def known(self, position: Position) -> Verdicts:
         """Every verdict for a position that needs no more work."""

@@ -6,7 +6,7 @@ number that is still in the pool. A move clears a bit. With the plan's numbers 1
     numbers left   1 . 2 3 .        left 0b01101
 
 For the pool 1..n, the mask `(1 << k) - 1` is the opening position of the pool 1..k with the same
-spare. That is how one memo serves a whole family of cases.
+spare (the pool's sum less the total). That is how one memo serves a whole family of cases.
 """
 
 from bisect import bisect_left, bisect_right
@@ -23,7 +23,7 @@ class LeftMasks:
 
     def __init__(self, numbers: tuple[int, ...]) -> None:
         self._numbers = numbers
-        self._last: tuple[Position | None, int] = None, 0  # its moves are asked for in a row
+        self._last: tuple[Position | None, int] = None, 0  # it is asked for once for each move
 
     def of(self, position: Position) -> int:
         """The mask of a position whose numbers are among the plan's."""

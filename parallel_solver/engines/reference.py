@@ -29,7 +29,7 @@ class Reference:
                 raise LimitError(f"with reuse, reference takes totals up to {MAX_REUSE_TOTAL:,}")
             return Plan(self, position, position.total * SECONDS_PER_POSITION, splits=False)
         positions = 2 ** min(len(position.numbers), 64)
-        # Each worker has a dict of its own, and there is at most one worker for each move.
+        # Each running task has a dict of its own, and there is a task for each move.
         room = resources.afford(positions * BYTES_PER_ENTRY * len(position.moves))
         return Plan(self, position, positions * SECONDS_PER_POSITION, details=room)
 

@@ -19,7 +19,7 @@ _extending = threading.Lock()
 
 
 class Reuse:
-    """Its results have the source `search`."""
+    """It shares the name `search`, so that engine="search" covers every rule."""
 
     name = "search"
     automatic = True

@@ -2,35 +2,39 @@
 
 import io
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO, TextIO
 
+from parallel_solver.drafts import Draft
 from parallel_solver.errors import InputError
 
 
 @contextmanager
 def binary_output(path: str) -> Iterator[IO[bytes]]:
-    """Until it is complete the output is in a file without a name, so a kill leaves nothing."""
+    """A file to write to. A device or a pipe is written directly."""
     given = Path(path).expanduser()
-    try:
-        if given.is_dir() or path.endswith(os.sep):
-            raise InputError(f"cannot write to {path!r}: it is a directory")
-        device = given.exists() and not given.is_file()
-        target = given.resolve()
-        if not device and target.exists() and not os.access(target, os.W_OK):
-            raise InputError(f"cannot write to {path}: it is read-only")
-        file = given.open("wb") if device else tempfile.TemporaryFile(dir=target.parent)  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"cannot write to {path}: {error.strerror}") from None
-    with file:
+    with ExitStack() as stack:
+        draft = None
+        try:
+            if given.is_dir() or path.endswith(os.sep):
+                raise InputError(f"cannot write to {path!r}: it is a directory")
+            if given.exists() and not given.is_file():
+                file: IO[bytes] = stack.enter_context(given.open("wb"))
+            elif given.exists() and not os.access(given, os.W_OK):
+                raise InputError(f"cannot write to {path}: it is read-only")
+            else:
+                draft = stack.enter_context(closing(Draft(given.resolve())))
+                file = draft.file
+        except OSError as error:
+            raise InputError(f"cannot write to {path}: {error.strerror}") from None
         yield file
-        if not device:
-            _publish(file, target)
+        if draft:
+            file.flush()
+            os.fsync(file.fileno())
+            draft.publish()
 
 
 @contextmanager
@@ -45,18 +49,3 @@ def text_output(path: str | None) -> Iterator[TextIO]:
         text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
         yield text
         text.detach()
-
-
-def _publish(file: IO[bytes], target: Path) -> None:
-    file.seek(0)
-    copy = target.with_name(f".{os.urandom(6).hex()}.partial")
-    try:
-        with copy.open("xb") as named:
-            shutil.copyfileobj(file, named)
-            named.flush()
-            os.fsync(named.fileno())
-        if target.exists():
-            shutil.copymode(target, copy)
-        copy.replace(target)
-    finally:
-        copy.unlink(missing_ok=True)

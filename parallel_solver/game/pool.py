@@ -13,7 +13,7 @@ MAX_POOL_SIZE = 64  # for a pool other than 1..n
 MAX_VALUE = 10**9
 MAX_LISTED = 1_000_000  # the longest list of numbers that is accepted or returned
 
-_ITEM = r"([0-9]+)(?:-([0-9]+))?(?:[xX]([0-9]+))?"
+_ITEM = r"([0-9]+)(?:(?:-|\.\.)([0-9]+)(?::([0-9]+))?)?(?:[xX]([0-9]+))?"
 
 
 class Pool:
@@ -28,8 +28,8 @@ class Pool:
 
     __slots__ = ("numbers", "size", "standard", "sum", "text")
 
-    def __init__(self, numbers: int | Iterable[int]) -> None:
-        self.numbers = _ascending(numbers)
+    def __init__(self, numbers: int | Iterable[int] | str) -> None:
+        self.numbers = _ascending(_parse(numbers) if isinstance(numbers, str) else numbers)
         self.standard = isinstance(self.numbers, range)  # 1..n, however it was given
         self.size = self.numbers[-1] if self.standard else len(self.numbers)
         self.sum = self.size * (self.size + 1) // 2 if self.standard else sum(self.numbers)
@@ -49,16 +49,9 @@ class Pool:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read the notation: `20` for 1..20, or a list such as `2,3,5,7`, `10-20` or `1-6x4`."""
-        if re.fullmatch(r"\s*[+-]?[0-9.]+\s*", text):
-            return cls(parse_whole(text, "n", 1))
-        runs = [_parse_item(item.strip(), text) for item in text.split(",")]
-        size = sum((last - first + 1) * copies for first, last, copies in runs)
-        if len(runs) == 1 and runs[0] == (1, size, 1):
-            return cls(size)
-        if size > MAX_POOL_SIZE:
-            raise _too_many(f"the pool {shown(text)} has {size:,} numbers")
-        return cls(v for first, last, copies in runs for v in [*range(first, last + 1)] * copies)
+        """Read the notation: `20` for 1..20, or a list such as `2,3,5,7`, `10-20`, `10..20`,
+        `1-19:2` or `1-6x4`."""
+        return cls(_parse(text))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Pool) and self.text == other.text
@@ -73,10 +66,22 @@ class Pool:
         return f"1-{self.size}" if self.standard and self.size > 1 else self.text
 
 
+def _parse(text: str) -> int | list[int]:
+    if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]*)?", text.strip()):
+        return parse_whole(text, "n", 1)
+    runs = [_parse_item(item.strip(), text) for item in text.split(",")]
+    size = sum(((run[-1] - run[0]) // run.step + 1) * copies for run, copies in runs)
+    if runs == [(range(1, size + 1), 1)]:
+        return size
+    if size > MAX_POOL_SIZE:
+        raise _too_many(f"the pool {shown(text)} has {size:,} numbers")
+    return [number for run, copies in runs for number in [*run] * copies]
+
+
 def _ascending(value: Any) -> range | tuple[int, ...]:
     if isinstance(value, range) and value and value.start == value.step == 1:
         value = value[-1]
-    if isinstance(value, str) or not isinstance(value, Iterable):
+    if not isinstance(value, Iterable):
         return range(1, whole(value, "n", 1) + 1)
     listed = islice(items(value, "a pool", "a list of whole numbers"), MAX_LISTED + 1)
     numbers = sorted(whole(number, "each number of a pool", 1) for number in listed)
@@ -97,18 +102,20 @@ def _too_many(finding: str) -> InputError:
     return InputError(f"{finding}; the limit for a pool other than 1..n is {MAX_POOL_SIZE}")
 
 
-def _parse_item(item: str, text: str) -> tuple[int, int, int]:
+def _parse_item(item: str, text: str) -> tuple[range, int]:
     match = re.fullmatch(_ITEM, item)
     if not match:
         raise InputError(
             f"cannot read {shown(item)} in the pool {shown(text)}; "
-            "write n, or a list such as 2,3,5,7 or 10-20 or 1-6x4"
+            "write n, or a list such as 2,3,5,7 or 10-20 or 1-19:2 or 1-6x4"
         )
     name = f"each number of the pool {shown(text)}"
     first, last = parse_whole(match[1], name, 1), parse_whole(match[2] or match[1], name, 1)
     if last < first:
         raise InputError(f"the range {item} in the pool {shown(text)} runs backwards")
-    return first, last, parse_whole(match[3] or "1", f"the number of copies in {item}", 1)
+    step = parse_whole(match[3] or "1", f"the step in {item}", 1)
+    copies = parse_whole(match[4] or "1", f"the number of copies in {item}", 1)
+    return range(first, last + 1, step), copies
 
 
 def _notation(numbers: Iterable[int]) -> str:

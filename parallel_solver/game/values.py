@@ -14,7 +14,7 @@ UNITS = "KMGT"
 
 
 def shown(value: object) -> str:
-    """A value as an error message quotes it: never at great length."""
+    """Quote a value for an error message, and shorten it if it is long."""
     short = reprlib.Repr()
     short.maxstring = short.maxother = 80
     return short.repr(value)
@@ -41,7 +41,7 @@ def _as_int(value: Any) -> int | None:
 
 
 def items(value: Any, name: str, expected: str) -> Iterator[Any]:
-    """Iterate over a collection, which text is not."""
+    """Iterate over a collection. Text and mappings are refused."""
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | bytearray | Mapping):
         try:
             return iter(value)
@@ -59,8 +59,11 @@ def flag(value: Any, name: str) -> bool:
 
 def parse_whole(text: str, name: str, least: int | None) -> int:
     """Read a whole number that is written in plain digits."""
-    digits = re.fullmatch(r"\s*([+-]?)0*([0-9]+)\s*", text)
-    return whole(int(digits[1] + digits[2][: MAX_DIGITS + 1]) if digits else text, name, least)
+    match = re.fullmatch(r"([+-]?)([0-9]+)", text.strip())
+    if not match:
+        return whole(text, name, least)  # which raises
+    digits = match[2].lstrip("0")[: MAX_DIGITS + 1]  # one too many is enough to refuse it
+    return whole(int(match[1] + (digits or "0")), name, least)
 
 
 def parse_bytes(value: Any) -> int:

@@ -1,6 +1,7 @@
 """How much memory and how many workers a solver may use, container limits included."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
@@ -62,8 +63,7 @@ class Budget:
         There are fewer if there are few tasks, or if little memory is left beside `size` bytes.
         A user who asks for several gets at least two.
         """
-        # A daemonic process, such as another pool's worker, may not have children.
-        if self.asked_jobs == 1 or import_module("multiprocessing").current_process().daemon:
+        if self.asked_jobs == 1 or not _may_start_processes():
             return 1
         if self._fork:
             internals.import_joblib_without_numpy()
@@ -73,8 +73,15 @@ class Budget:
         least = 2 if self.asked_jobs else 1
         if wanted <= least:
             return wanted
-        beside = min(self._limit - size, available() - max(size - self._held, 0))
-        return min(wanted, max(min(tasks, beside // PROCESS_BYTES - 1), least))
+        for_workers = min(self._limit - size, available() - max(size - self._held, 0))
+        return min(wanted, max(min(tasks, for_workers // PROCESS_BYTES - 1), least))
+
+
+def _may_start_processes() -> bool:
+    """Not in a daemonic process, such as another pool's worker, nor while Python is exiting."""
+    import multiprocessing
+
+    return threading.main_thread().is_alive() and not multiprocessing.current_process().daemon
 
 
 def _jobs_from_joblib() -> int | None:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from parallel_solver.engines.engine import Plan
-from parallel_solver.game.values import format_bytes, format_seconds
 from parallel_solver.parallel.arena import Arena
 from parallel_solver.parallel.budget import Budget
 from parallel_solver.parallel.split import Split
 from parallel_solver.parallel.workers import Workers
 from parallel_solver.settings import Settings
+
+QUICK = 0.1  # seconds; a sweep has too many such plans to log them as INFO
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ class Runner:
     def __init__(self, settings: Settings) -> None:
         self.lock = threading.RLock()
         self._settings = settings
-        self._workers = Workers(settings.fork, timed=settings.timeout is not None)
+        self._workers = Workers(settings)
         self._arena = Arena()
         self._reserved = 0
         self._last: Split | None = None
@@ -46,14 +47,14 @@ class Runner:
         if not self._last or self._last.plan is not plan:
             self._last = None
             self._last = Split(plan, self._jobs(plan), self._workers, self._arena)
-            if log.isEnabledFor(logging.INFO):
-                log.info(_describe(self._last))
+            log.log(logging.INFO if plan.seconds > QUICK else logging.DEBUG, "%s", self._last)
         try:
             yield self._last
         except BaseException:
             self.release()  # blocks may be left claimed, so the memo is of no more use
             raise
-        if not plan.serves_family:
+        # A worker that died while the others were stopping may have left a block claimed.
+        if not plan.serves_family or (self._last.workers and not self._workers.running):
             self._last = None
 
     def release(self) -> None:
@@ -75,14 +76,3 @@ class Runner:
         if plan.splits and (budget.asked_jobs or seconds > self._workers.startup_seconds):
             return budget.jobs(len(plan.position.moves), plan.size)
         return 1
-
-
-def _describe(split: Split) -> str:
-    plan = split.plan
-    schedule = f" ({plan.details})" if isinstance(plan.details, tuple) else ""
-    limit = f", for at most {format_seconds(plan.time_limit)}" if plan.time_limit else ""
-    where = f"on {split.workers} workers" if split.workers else "in this process"
-    return (
-        f"running {plan.engine.name}{schedule} in {format_bytes(plan.size)} of memory, "
-        f"{where}{limit}"
-    )

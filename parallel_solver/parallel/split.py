@@ -13,8 +13,7 @@ from parallel_solver.parallel.arena import Arena
 from parallel_solver.parallel.clock import Clock, OutOfTimeError
 from parallel_solver.parallel.progress import DELAY, Display, ticking
 from parallel_solver.parallel.workers import Workers
-from parallel_solver.system import Mapping as AnyMapping
-from parallel_solver.system import SharedMapping
+from parallel_solver.system import Region, SharedRegion
 
 T = TypeVar("T")
 Task = Callable[[Memo, Check], T]
@@ -25,12 +24,12 @@ log = logging.getLogger(__name__)
 class Split:
     """A plan's open memo, and the processes that work on it."""
 
-    def __init__(self, plan: Plan, jobs: int, pool: Workers, arena: Arena) -> None:
-        self.plan, self._pool, self._arena = plan, pool, arena
+    def __init__(self, plan: Plan, jobs: int, processes: Workers, arena: Arena) -> None:
+        self.plan, self._processes, self._arena = plan, processes, arena
         self.workers = 0  # 0 means that the tasks run in this process
         if jobs > 1:
             try:
-                pool.start(jobs)  # first, so that forked workers do not inherit the memo
+                processes.start(jobs)  # first, so that forked workers do not inherit the memo
                 self._open(jobs)
             except OSError as error:
                 log.info("solving in this process, as workers cannot share memory: %s", error)
@@ -61,11 +60,18 @@ class Split:
                 done += 1
                 yield result
 
+    def __str__(self) -> str:
+        plan = self.plan
+        method = f"{plan.engine.name} ({self.memo})" if str(self.memo) else plan.engine.name
+        where = f"on {self.workers} workers" if self.workers else "in this process"
+        limit = f", for at most {plan.time_limit:.2g} s" if plan.time_limit else ""
+        return f"running {method} in {format_bytes(plan.size)} of memory, {where}{limit}"
+
     def _open(self, workers: int) -> None:
         plan, shared = self.plan, workers > 0
         # Shared memory has one more byte, for the flag that stops the workers.
-        self._mapping = self._arena.take(plan.size + shared, plan.zeroed, shared)
-        self.memo, self.workers = _open_memo(plan, self._mapping, workers), workers
+        self._region = self._arena.take(plan.size + shared, plan.zeroed, shared)
+        self.memo, self.workers = _open_memo(plan, self._region, workers), workers
 
     def _here(
         self, tasks: Mapping[int, Task[T]], clock: Clock
@@ -86,17 +92,17 @@ class Split:
                 self._arena.release()
                 self._open(self.workers)
             tried = True
-            return self._mapping
+            return self._region
 
         position = self.plan.position
         wrapped = {k: partial(_in_worker, self.plan, self.workers, t) for k, t in tasks.items()}
         name = f"pool {position.pool}, total {position.total}"
-        return self._pool.run(wrapped, self.workers, memory, clock, lambda key: name)
+        return self._processes.run(wrapped, self.workers, memory, clock, lambda key: name)
 
 
-def _open_memo(plan: Plan, mapping: AnyMapping, workers: int) -> Memo:
-    return plan.engine.open(plan, Memory(mapping.view(plan.size), mapping.prepare, workers or 1))
+def _open_memo(plan: Plan, region: Region, workers: int) -> Memo:
+    return plan.engine.open(plan, Memory(region.view(plan.size), region.prepare, workers or 1))
 
 
-def _in_worker(plan: Plan, workers: int, task: Task[T], mapping: SharedMapping, clock: Clock) -> T:
-    return task(_open_memo(plan, mapping, workers), clock.check)
+def _in_worker(plan: Plan, workers: int, task: Task[T], region: SharedRegion, clock: Clock) -> T:
+    return task(_open_memo(plan, region, workers), clock.check)

@@ -41,7 +41,7 @@ class Chunk(NamedTuple):
         return sum(family.seconds for family in self.families)
 
     def solve(self, core: Core, clock: Clock) -> Report:
-        """In a worker, on a core of its own."""
+        """Solve it in a worker, with the worker's own Core."""
         core.cache, options = self.cache, Options(clock=clock)
         results = (r for family in self.families for r in solve_family(core, family.cases, options))
         return Report([dataclasses.replace(r, workers=1) for r in results], self.cache.records)
@@ -54,15 +54,15 @@ class Chunk(NamedTuple):
 
 def chunks(todo: list[Family], jobs: int, cache: Store) -> list[Chunk]:
     """The families as tasks for this many workers."""
-    packed = [Chunk(run, Store(enabled=cache.enabled)) for run in runs(todo, jobs)]
+    packed = [Chunk(portion, Store(enabled=cache.enabled)) for portion in portions(todo, jobs)]
     for chunk in packed if cache.enabled else ():
         for position in map(Position.of, chunk.cases):
             chunk.cache.save(position, cache.load(position))
     return packed
 
 
-def runs(todo: list[Family], jobs: int) -> Iterator[list[Family]]:
-    """The families in order, in runs of about equal cost."""
+def portions(todo: list[Family], jobs: int) -> Iterator[list[Family]]:
+    """The families in order, in portions of about equal cost."""
     share = sum(family.seconds for family in todo) / (jobs * CHUNKS_PER_WORKER)
     target = min(max(share, LEAST_SECONDS), MOST_SECONDS)
     start, seconds = 0, 0.0

@@ -74,7 +74,7 @@ def on_cluster(backend: Any, settings: Settings, todo: list[Chunk], clock: Clock
         client.submit(partial(_solve, settings, c), **options): i for i, c in enumerate(todo)
     }
     finished = distributed.as_completed(futures, loop=client.loop)  # type: ignore[no-untyped-call]
-    checked = staffed = time.monotonic()
+    checked = last_had_workers = time.monotonic()
     try:
         while futures:
             for future in finished.next_batch(block=False):  # type: ignore[no-untyped-call]
@@ -83,8 +83,8 @@ def on_cluster(backend: Any, settings: Settings, todo: list[Chunk], clock: Clock
             clock.check()
             time.sleep(POLL_SECONDS)
             if (now := time.monotonic()) > checked + 1:
-                checked, staffed = now, now if threads(backend) else staffed
-                if now > staffed + wait:
+                checked, last_had_workers = now, now if threads(backend) else last_had_workers
+                if now > last_had_workers + wait:
                     raise WorkerError(f"the Dask cluster has had no worker for {wait:g} s")
     finally:
         if futures and client.status == "running":

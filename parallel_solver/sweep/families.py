@@ -17,7 +17,7 @@ from parallel_solver.game.result import Result
 from parallel_solver.parallel.budget import Budget
 from parallel_solver.solver import Core, Options
 
-TIER = 8  # a case never joins one with this many more numbers, as its result would come too late
+TIER = 8  # a family's pools differ by fewer numbers than this, so small cases are not delayed
 SECONDS_PER_CASE = 6e-5  # outside the engine
 SPLIT_SECONDS = 0.3  # the least work for which one case gets all the workers
 MOST_MOVES = 64  # how many tasks one split can be expected to make
@@ -32,7 +32,7 @@ class Family(NamedTuple):
     hopeless: int  # how many of the cases will most likely be `unknown`
 
 
-class Schedule(NamedTuple):
+class Assignment(NamedTuple):
     """Families to run side by side on workers, and those to run one at a time."""
 
     jobs: int
@@ -57,20 +57,20 @@ def families(core: Core, cases: Iterable[Question], budget: Budget) -> list[Fami
     return [_estimate(core, group, budget) for group in groups.values()]
 
 
-def schedule(todo: list[Family], budget: Budget, startup_seconds: float) -> Schedule:
+def assign(todo: list[Family], budget: Budget, startup_seconds: float) -> Assignment:
     """A family runs alone, split by first move, in two cases: if it is too big to run beside
     others, or if it would keep one worker busy long after the others had finished."""
     seconds = sum(family.seconds for family in todo)
     tasks = max(len(todo), MOST_MOVES * (seconds > SPLIT_SECONDS))
     jobs = budget.jobs(tasks) if todo and (budget.asked_jobs or seconds > startup_seconds) else 1
     if jobs == 1:
-        return Schedule(1, [], todo)
-    plan = Schedule(jobs, [], [])
+        return Assignment(1, [], todo)
+    assigned = Assignment(jobs, [], [])
     for family in todo:
         too_big = budget.afford(family.size * jobs) < family.size * jobs
         too_long = family.seconds > max(seconds / jobs, SPLIT_SECONDS)
-        (plan.alone if too_big or too_long else plan.together).append(family)
-    return plan
+        (assigned.alone if too_big or too_long else assigned.together).append(family)
+    return assigned
 
 
 def solve_family(core: Core, cases: list[Question], options: Options) -> Iterator[Result]:

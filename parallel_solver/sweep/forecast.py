@@ -6,7 +6,7 @@ from typing import NamedTuple
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 from parallel_solver.parallel.budget import PROCESS_BYTES
-from parallel_solver.sweep.families import families, schedule
+from parallel_solver.sweep.families import assign, families
 from parallel_solver.sweep.meter import SECONDS_PER_ROW
 from parallel_solver.sweep.scheduler import Scheduler
 from parallel_solver.sweep.stream import look_up_all, unsolved, windows
@@ -38,10 +38,12 @@ def forecast(scheduler: Scheduler, questions: Iterable[Question]) -> Forecast:
         closed_forms += sources.count("rule")
         cached += len(sources) - sources.count("rule")
         out_of_reach += len(results) - len(sources) + sum(family.hopeless for family in todo)
-        plan = schedule(todo, budget, scheduler.workers.startup_seconds)
-        jobs = max(jobs, plan.jobs)
-        seconds += sum(family.seconds for family in todo) / plan.jobs
-        sizes = [f.size * plan.jobs for f in plan.together] + [f.size for f in plan.alone]
+        assigned = assign(todo, budget, scheduler.workers.startup_seconds)
+        jobs = max(jobs, assigned.jobs)
+        seconds += sum(family.seconds for family in todo) / assigned.jobs
+        sizes = [f.size * assigned.jobs for f in assigned.together] + [
+            f.size for f in assigned.alone
+        ]
         tables = max([tables, *sizes])
     peak = tables + (jobs + 1 if jobs > 1 else 1) * PROCESS_BYTES
     seconds += cases * SECONDS_PER_ROW

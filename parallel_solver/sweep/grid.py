@@ -61,9 +61,9 @@ class Sweep:
 
 
 def _pools(ns: Any) -> Numbers | list[Pool]:
-    if isinstance(ns, Pool):
-        return [ns]
-    if isinstance(ns, Iterable) and not isinstance(ns, Numbers | range | str):
+    if isinstance(ns, Pool | str):
+        return [Pool.of(ns)]
+    if isinstance(ns, Iterable) and not isinstance(ns, Numbers | range):
         ns = as_list(ns, "n")
         if any(isinstance(n, Iterable | Pool) for n in ns):
             return sorted(set(map(Pool.of, ns)), key=lambda pool: (pool.size, pool.sum, pool.text))

@@ -11,7 +11,7 @@ from parallel_solver.parallel.workers import Workers
 from parallel_solver.settings import Settings
 from parallel_solver.solver import Core
 from parallel_solver.sweep.chunks import Chunk, Report
-from parallel_solver.system import SharedMapping
+from parallel_solver.system import SharedRegion
 
 Reports = Generator[tuple[int, Report], None, None]  # each with the index of its chunk
 
@@ -21,7 +21,7 @@ def on_workers(
 ) -> Reports:
     """Yield each chunk's report as it comes. The workers share only their stop flag."""
     tasks = {index: partial(_on_warm_core, settings, chunk) for index, chunk in enumerate(todo)}
-    flag = partial(SharedMapping.allocate, 1)
+    flag = partial(SharedRegion.allocate, 1)
     return workers.run(tasks, jobs, flag, clock, lambda index: str(todo[index]))
 
 
@@ -44,7 +44,7 @@ def _warm_core(settings: Settings) -> Core:
     return Core(settings, Store())
 
 
-def _on_warm_core(settings: Settings, chunk: Chunk, flag: SharedMapping, clock: Clock) -> Report:
+def _on_warm_core(settings: Settings, chunk: Chunk, flag: SharedRegion, clock: Clock) -> Report:
     return chunk.solve(_warm_core(settings), clock)
 
 

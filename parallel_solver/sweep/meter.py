@@ -7,7 +7,7 @@ ROWS_PER_REDRAW = 256
 
 
 class Meter:
-    """It is also the display of a case that runs alone, whose progress moves the same bar."""
+    """Moves a sweep's bar. A case that runs alone reports its own progress here too."""
 
     def __init__(self, bar: Bar | None, count: int | None) -> None:
         self._bar, self._count = bar, count

@@ -2,7 +2,7 @@
 
 import heapq
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ class Numbers:
     [1, 2, 8, 20, 23, 26]
     """
 
-    def __init__(self, parts: list[range] | list[list[int]], name: str) -> None:
+    def __init__(self, parts: Sequence[Sequence[int]], name: str) -> None:
         self._parts = parts
         try:
             self._count = sum(map(len, parts))
@@ -34,7 +34,7 @@ class Numbers:
         if self._count > MAX_CASES:
             raise too_many(f"the values of {name} make")
         if len(parts) > 1:
-            self._count = sum(1 for _ in self)
+            self._count = sum(map(_count_distinct, _overlapping(parts)))
 
     @classmethod
     def of(cls, value: Any, name: str, least: int) -> Self:
@@ -61,7 +61,37 @@ class Numbers:
     def __iter__(self) -> Iterator[int]:
         if len(self._parts) == 1:
             return iter(self._parts[0])
-        return (number for number, _ in groupby(heapq.merge(*self._parts)))
+        return _merged(self._parts)
+
+
+def _merged(parts: Sequence[Sequence[int]]) -> Iterator[int]:
+    return (number for number, _ in groupby(heapq.merge(*parts)))
+
+
+def _overlapping(parts: Sequence[Sequence[int]]) -> list[list[Sequence[int]]]:
+    """Group the parts so that no number can be in two groups."""
+    groups: list[list[Sequence[int]]] = []
+    end = 0
+    for part in sorted(filter(None, parts), key=lambda part: part[0]):
+        if not groups or part[0] > end:
+            groups.append([])
+        groups[-1].append(part)
+        end = max(end, part[-1])
+    return groups
+
+
+def _count_distinct(group: list[Sequence[int]]) -> int:
+    """Count without walking through the numbers, so that too large a sweep is refused at once."""
+    if len(group) == 1:
+        return len(group[0])
+    ranges = [part for part in group if isinstance(part, range)]
+    start, span = group[0][0], max(part[-1] for part in group) - group[0][0] + 1
+    if len(ranges) < len(group) or span > 2 * MAX_CASES:
+        return sum(1 for _ in _merged(group))
+    present = bytearray(span)
+    for part in ranges:
+        present[part.start - start : part[-1] + 1 - start : part.step] = b"\1" * len(part)
+    return present.count(1)
 
 
 def as_list(value: Any, name: str) -> list[Any]:
@@ -73,7 +103,7 @@ def as_list(value: Any, name: str) -> list[Any]:
 
 
 def _parse_range(text: str, name: str, least: int) -> range:
-    match = re.fullmatch(r"(-?[0-9]+)(?:-([0-9]+)(?::([0-9]+))?)?", text)
+    match = re.fullmatch(r"(-?[0-9]+)(?:(?:-|\.\.)([0-9]+)(?::([0-9]+))?)?", text)
     if not match:
         raise InputError(
             f"cannot read {shown(text)} as a range of {name}; "

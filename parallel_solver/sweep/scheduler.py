@@ -14,23 +14,23 @@ from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.workers import Workers
 from parallel_solver.solver import Core, Options
 from parallel_solver.sweep import local
-from parallel_solver.sweep.chunks import Chunk, chunks, runs
-from parallel_solver.sweep.families import Family, Schedule, schedule, solve_family
+from parallel_solver.sweep.chunks import Chunk, chunks, portions
+from parallel_solver.sweep.families import Assignment, Family, assign, solve_family
 from parallel_solver.sweep.meter import Meter
 
 WARM_BYTES = 64 << 20  # the table memory that an idle worker may keep
 
-Solved = Generator[dict[Question, Result], None, None]  # results that are in the cache already
+Solved = Generator[dict[Question, Result], None, None]  # each saved before it is yielded
 
 log = logging.getLogger(__name__)
 
 
 class Scheduler:
-    """It has workers of its own, so that a single solve never queues behind a sweep."""
+    """Runs families. It has its own workers, so a single solve never queues behind a sweep."""
 
     def __init__(self, core: Core) -> None:
         self.core = core
-        self.workers = Workers(core.settings.fork, timed=core.settings.timeout is not None)
+        self.workers = Workers(core.settings)
         self.saved = 0  # cases that were found in the cache, or solved and saved
         self._running = 0
 
@@ -45,30 +45,30 @@ class Scheduler:
             reports = cluster.on_cluster(backend, self.core.settings, work, clock)
             yield from self._saved(work, reports, meter)
             return
-        plan = schedule(todo, budget, 0 if backend else self.workers.startup_seconds)
+        assigned = assign(todo, budget, 0 if backend else self.workers.startup_seconds)
         log.info(
             "%d families run side by side on %d workers, and %d one at a time",
-            *(len(plan.together), plan.jobs * bool(plan.together), len(plan.alone)),
+            *(len(assigned.together), assigned.jobs * bool(assigned.together), len(assigned.alone)),
         )
-        if plan.together:
-            yield from self._side_by_side(plan, backend, budget, clock, meter)
-        yield from self._one_at_a_time(plan.alone, clock, meter)
+        if assigned.together:
+            yield from self._side_by_side(assigned, backend, budget, clock, meter)
+        yield from self._one_at_a_time(assigned.alone, clock, meter)
 
     def _side_by_side(
-        self, plan: Schedule, backend: Any, budget: Budget, clock: Clock, meter: Meter
+        self, assigned: Assignment, backend: Any, budget: Budget, clock: Clock, meter: Meter
     ) -> Solved:
-        share = budget.room() // plan.jobs
+        share = budget.room() // assigned.jobs
         memory = max(share + min(share, PROCESS_BYTES), 1)  # a budget includes its process
         settings = self.core.settings._replace(jobs=1, memory=memory)
-        work = chunks(plan.together, plan.jobs, self.core.cache)
+        work = chunks(assigned.together, assigned.jobs, self.core.cache)
         if backend:
-            reports = local.on_backend(backend, plan.jobs, settings, work)
+            reports = local.on_backend(backend, assigned.jobs, settings, work)
         else:
-            reports = local.on_workers(self.workers, plan.jobs, settings, work, clock)
-        largest, searched = max(family.size for family in plan.together), False
+            reports = local.on_workers(self.workers, assigned.jobs, settings, work, clock)
+        largest, searched = max(family.size for family in assigned.together), False
         self._running += 1
         try:
-            with self.core.runner.reserving(largest * plan.jobs):
+            with self.core.runner.reserving(largest * assigned.jobs):
                 for solved in self._saved(work, reports, meter):
                     searched |= any(result.source == "search" for result in solved.values())
                     yield solved
@@ -76,7 +76,7 @@ class Scheduler:
             reports.close()
             self._running -= 1
             # Workers stay only while their memory is small. A search may outgrow its estimate.
-            if not self._running and (plan.alone or searched or largest > WARM_BYTES):
+            if not self._running and (assigned.alone or searched or largest > WARM_BYTES):
                 self.workers.close()
 
     def _saved(self, work: list[Chunk], reports: local.Reports, meter: Meter) -> Solved:
@@ -88,10 +88,10 @@ class Scheduler:
 
     def _one_at_a_time(self, todo: list[Family], clock: Clock, meter: Meter) -> Solved:
         options = Options(clock=clock, display=meter)
-        for run in runs(todo, 1):
+        for portion in portions(todo, 1):
             solved: dict[Question, Result] = {}
             try:
-                for family in run:
+                for family in portion:
                     meter.under_way = family.seconds
                     results = solve_family(self.core, family.cases, options)
                     solved.update(zip(family.cases, results, strict=True))

@@ -11,6 +11,7 @@ from itertools import islice
 from parallel_solver.errors import SolverError
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.rule import Rule
 from parallel_solver.parallel.clock import CancelledError, Clock
 from parallel_solver.solver import Core
 from parallel_solver.sweep.families import families
@@ -99,8 +100,10 @@ class Stream:
 
     def _count_saved(self, results: Iterable[Result]) -> None:
         if self._scheduler.core.cache.enabled:
-            stored = (r.source != "rule" and r.outcome is not Outcome.UNKNOWN for r in results)
-            self._scheduler.saved += sum(stored)
+            self._scheduler.saved += sum(
+                r.source != "rule" and r.outcome is not Outcome.UNKNOWN and not Rule(r.rule).reuses
+                for r in results
+            )
 
 
 def windows(questions: Iterable[Question]) -> Iterator[list[Question]]:

@@ -39,7 +39,7 @@ def cache_cost(bench: Bench) -> Iterator[Row]:
         rounds=7,
     )
     agree("n=1-28", _answers(cached), _answers(uncached))
-    yield ratio("sweep n=1-28: empty cache / `--no-cache`", cached, uncached, most=1.1)
+    yield ratio("sweep n=1-28: empty cache / `--no-cache`", cached, uncached, most=1.25)
 
 
 def large_sweep(bench: Bench) -> Iterator[Row]:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -24,7 +25,12 @@ def test_info(cache_dir):
     facts = json.loads(run("cache", "info", "--json").stdout)
     assert (facts["path"], facts["format"]) == (str(cache_dir), 1)
     assert facts["coverage"] == {"9": 26, "10": 31}
-    assert "n=10    31 of 55" in run("cache", "--cache-dir", cache_dir, "info").stdout
+    run("solve", 11, 40)
+    run("solve", 11, 40, "--used", 1, "--all-moves")
+    text = run("cache", "--cache-dir", cache_dir, "info").stdout
+    assert "n=10   55 of 55, complete\n" in text
+    assert re.search(r"n=11   \d+ of 66\n", text)
+    assert "of openings, 1 mid-game" in text
 
 
 def test_verify_finds_a_wrong_answer_under_a_right_checksum(cache_dir):

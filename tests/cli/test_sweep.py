@@ -67,10 +67,13 @@ def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_pat
     with started(*SLOW, "--out", out) as process:
         wait_for(lambda: Cache(cache_dir).info()["records"] > 50)
         os.killpg(process.pid, sign)
-        process.wait(10)
+        _, errors = process.communicate(timeout=10)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "r.csv"]
     assert out.read_text() == "old"
     stored = Cache(cache_dir).info()["records"]
+    if sign == signal.SIGINT:
+        said = re.search(r"interrupted; (\d+) cases are saved .* the same command resumes", errors)
+        assert stored / 2 < int(said[1]) <= stored
     run("sweep", "--n", "1-17", "--all-moves", "--engine", "blocks", "--out", out)
     assert answers(out.read_text()) == KNOWN[:969]
     assert sum(row["source"] == "cache" for row in rows(out.read_text())) == stored < 969
@@ -105,7 +108,9 @@ def test_unknown_rows_exit_with_3():
         ("--n 5 --total 1-99999999999999999999999", "the limit"),
         ("--n 9-3", "backwards"),
         ("--n 1-9:0", "step"),
-        ("--n 1..9", "cannot read '1..9'"),
+        ("--n 1to9", "cannot read '1to9'"),
+        ("--n 1-50000000,50000001-99999999 --total 1-2", "the limit"),
+        ("--n 1-50000000:2,2-50000000:2 --total 1-3", "the limit"),
         ("--n 5 --shard 0/2", "not 0/2"),
         ("--n 5 --shard half", "I/K"),
         ("--n 60 --out /no/such/folder/r.csv", "cannot write to /no/such/folder/r.csv"),
@@ -114,3 +119,29 @@ def test_unknown_rows_exit_with_3():
 )
 def test_bad_input_is_refused_before_any_work(arguments, cause):
     assert cause in run("sweep", *arguments.split(), code=2).stderr
+
+
+def test_a_dry_run_counts_the_cases_that_are_out_of_reach():
+    report = run("sweep", "--n", 5000, "--total", "10000-10010", "--dry-run").stdout
+    assert "11 cases: 2 by rule, 0 cached, 0 to solve, 9 out of reach" in report
+    assert "2 out of reach" in run("sweep", "--n", 60, "--total", "900-901", "--dry-run").stdout
+
+
+@pytest.mark.parametrize("name", ["r.json", "r.tsv", "r.xlsx", "r.csv.gz"])
+def test_a_name_that_promises_another_format_gets_csv_and_a_warning(name, tmp_path):
+    done = run("sweep", "--n", 4, "--out", tmp_path / name, "--verbose")
+    assert done.stderr.startswith(f"warning: {tmp_path / name} will hold CSV")
+    assert answers((tmp_path / name).read_text())[0][:3] == ("4", "1", "win")
+
+
+def test_the_next_run_removes_the_draft_that_a_kill_left(tmp_path):
+    out, env = tmp_path / "out/r.csv", os.environ | {"PARALLEL_SOLVER_PORTABLE": "1"}
+    out.parent.mkdir()
+    with started("sweep", "--n", 50, "--total", 700, "--jobs", 1, "--out", out, env=env) as process:
+        wait_for(lambda: list(out.parent.iterdir()))
+        run("sweep", "--n", 3, "--out", out)
+        assert len(list(out.parent.iterdir())) == 2  # a running command keeps its draft
+        process.kill()
+        process.wait()
+    run("sweep", "--n", 3, "--out", out)
+    assert list(out.parent.iterdir()) == [out]

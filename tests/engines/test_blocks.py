@@ -40,7 +40,7 @@ def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch)
 
 @pytest.mark.parametrize("rule", ["reach", "exact", "misere"])
 def test_variants_level_by_level(rule, make_solver, caplog):
-    caplog.set_level("INFO", "parallel_solver")
+    caplog.set_level("DEBUG", "parallel_solver")
     pool = random.Random(1).choices(range(1, 9), k=21)
     total = sum(pool) * 2 // 3
     options = {"rule": rule, "all_moves": True, "length": True}
@@ -51,7 +51,7 @@ def test_variants_level_by_level(rule, make_solver, caplog):
 
 
 def test_a_ring_keeps_light_children_that_hit_the_total_at_the_deadline(make_solver, caplog):
-    caplog.set_level("INFO", "parallel_solver")
+    caplog.set_level("DEBUG", "parallel_solver")
     pool = Pool.parse("1x3,2x4,3x4,4x5,5x2,6x4,7x2,8")
     solver = make_solver(memory="500K", n_jobs=1)
     found = solver.solve(pool, 13, rule="exact", all_moves=True, length=True)

@@ -15,6 +15,9 @@ from parallel_solver import InputError, Pool
         ("7, 2,5,3", [2, 3, 5, 7], "2,3,5,7"),
         ("10-12", [10, 11, 12], "10-12"),
         ("1-3x2", [1, 1, 2, 2, 3, 3], "1-3x2"),
+        ("1..4", [1, 2, 3, 4], "4"),
+        ("1-8:2", [1, 3, 5, 7], "1,3,5,7"),
+        ("2..8:3x2", [2, 2, 5, 5, 8, 8], "2x2,5x2,8x2"),
         ("5-5", [5], "5x1"),
         ("5,5,1000000000", [5, 5, 10**9], "5x2,1000000000"),
     ],
@@ -37,6 +40,8 @@ def test_the_text_of_a_pool_reads_back(numbers):
         ("1,,2", "cannot read ''"),
         ("0,3", "at least 1, not 0"),
         ("1-6x0", "copies"),
+        ("1-6:0", "the step"),
+        ("0" * 20_000 + "x", "cannot read"),
         ("6-1", "backwards"),
         ("2.5", "whole number"),
         ("2-66", "65 numbers"),
@@ -44,6 +49,7 @@ def test_the_text_of_a_pool_reads_back(numbers):
         ("3,1000000001", "the limit is 1,000,000,000"),
         ("9" * 5000, "100 digits"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_bad_pools(text, cause):
     with pytest.raises(InputError, match=cause):

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL
 
@@ -12,7 +13,7 @@ import joblib
 import psutil
 import pytest
 
-from parallel_solver import Solver, WorkerError
+from parallel_solver import Solver, SolverError, WorkerError
 from parallel_solver.sweep import cluster
 from tests.support import DATA, answers, assert_known, needs_c, rows, run, started, wait_for
 
@@ -147,3 +148,42 @@ def test_an_unreachable_scheduler_is_an_error(monkeypatch):
         with pytest.raises(WorkerError, match="cannot reach"), cluster.connected(address):
             pass
     assert "tcp://host:8786" in run("sweep", "--n", 5, "--scheduler", "nope://", code=2).stderr
+
+
+def test_tls_without_its_settings_is_an_error():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tls://127.0.0.1:{deaf.getsockname()[1]}"
+        assert "needs TLS settings" in run("sweep", "--n", 5, "--scheduler", address, code=2).stderr
+
+
+@pytest.mark.slow
+def test_an_adaptive_cluster_scales_up_from_nothing():
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=0, **local) as adaptive, adaptive.get_client():
+        adaptive.adapt(minimum=0, maximum=1, interval="100ms")
+        with joblib.parallel_config("dask", wait_for_workers_timeout=60), Solver() as solver:
+            assert {result.workers for result in assert_known(solver.sweep(12, [49, 50]))} == {1}
+
+
+def test_options_for_dask_are_passed_on(client):
+    with (
+        joblib.parallel_config("dask", client=client, resources={"licence": 1}),
+        Solver() as solver,
+        ThreadPoolExecutor(1) as threads,
+    ):
+
+        def close_once_a_task_lacks_a_worker():
+            def states(dask_scheduler):
+                return [task.state for task in dask_scheduler.tasks.values()]
+
+            try:
+                wait_for(lambda: "no-worker" in client.run_on_scheduler(states), 20)
+            finally:
+                solver.close()
+
+        results = solver.sweep(12, 49)
+        closing = threads.submit(close_once_a_task_lacks_a_worker)
+        with pytest.raises(SolverError, match="closed"):
+            next(results)
+        closing.result()

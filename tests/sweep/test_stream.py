@@ -12,8 +12,9 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.workers import Workers
+from parallel_solver.settings import Settings
 from parallel_solver.sweep import stream
-from parallel_solver.system import SharedMapping
+from parallel_solver.system import SharedRegion
 from tests.support import FAST, RULES, alive, assert_known, known, reference, workers_of
 
 
@@ -37,7 +38,7 @@ def test_arguments_are_sorted_and_checked_at_once(make_solver):
     assert cases(solver.sweep([])) == []
     for arguments, cause in [
         ([range(5)], "not 0"),
-        (["1-5"], "not '1-5'"),
+        (["five"], "cannot read 'five'"),
         ([[3], [1.5]], "not 1.5"),
         ([range(1, 10**9)], "the limit"),
         ([range(1, 10**6)], "the limit"),
@@ -109,11 +110,11 @@ def test_a_solve_passes_an_open_sweep_and_leaving_that_stops_its_workers(make_so
 
 
 def test_closing_does_not_wait_for_tasks_too_large_for_the_pipe():
-    def sleep(seconds, ballast, mapping, clock):
+    def sleep(seconds, ballast, region, clock):
         time.sleep(seconds)
 
     tasks = [functools.partial(sleep, s, bytes(s * 10_000)) for s in (0, 1000, 1000, 1000)]
-    workers, flag = Workers(fork=False, timed=False), SharedMapping.allocate(1)
+    workers, flag = Workers(Settings.of("auto", 2)), SharedRegion.allocate(1)
     results = workers.run(dict(enumerate(tasks)), 2, lambda: flag, Clock(), str)
     assert next(results) == (0, None)
     workers.close()

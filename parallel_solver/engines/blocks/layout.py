@@ -88,9 +88,9 @@ def _weights(high: tuple[int, ...], without_largest: bool) -> tuple[int, list[in
     Large numbers are scaled down and rounded up, which can only overstate the count.
     """
     scale = 1 + sum(high) // RESOLUTION
-    sums, topped = Counter({0: 1}), Counter({0: 1})
+    sums, sums_without_largest = Counter({0: 1}), Counter({0: 1})
     for number in high:
-        topped.update(sums)  # the blocks in which this number is the largest
+        sums_without_largest.update(sums)  # the blocks in which this number is the largest
         sums.update({total - (-number // scale): count for total, count in sums.items()})
-    weights = topped if without_largest else sums
+    weights = sums_without_largest if without_largest else sums
     return scale, list(accumulate(weights[w] for w in range(max(weights), -1, -1)))[::-1]

@@ -55,6 +55,7 @@ class DepthFirst(Memo):
 
     def __init__(self, plan: Plan, memory: Memory) -> None:
         numbers, schedule = plan.position.numbers, plan.details
+        self._schedule = schedule
         self._masks = LeftMasks(numbers)
         self._low, self._block_bytes = schedule.low, schedule.block_bytes
         self._kernel = kernels.available()[schedule.kernel]
@@ -84,15 +85,20 @@ class DepthFirst(Memo):
         kept = index >= self._count - self._slots  # no later block takes its slot
         return self._read(index, left) if kept and self._states[index] == DONE else None
 
+    def __str__(self) -> str:
+        return str(self._schedule)
+
     def progress(self) -> float:
         return bytes(self._states).count(DONE) / max(self._count, 1)
 
     def _solve(self, index: int, check: Check) -> None:
-        # Workers on different first moves walk in different orders, and so seldom meet.
+        # Workers walk the children in different orders, and so seldom meet. The order starts
+        # after the first move. Moves inside a block all share the top block, so there the
+        # process id tells workers apart.
         missing = ~self._layout.blocks[index]
-        turn = next((at for at, bit in enumerate(self._bits) if bit & missing), os.getpid())
-        turn = (turn + 1) % max(len(self._bits), 1)
-        self._visit(index, self._bits[turn:] + self._bits[:turn], check)
+        rotation = next((at for at, bit in enumerate(self._bits) if bit & missing), os.getpid())
+        rotation = (rotation + 1) % max(len(self._bits), 1)
+        self._visit(index, self._bits[rotation:] + self._bits[:rotation], check)
         self._await(index, check)
 
     def _visit(self, index: int, bits: list[int], check: Check) -> None:

@@ -1,7 +1,10 @@
 /* The Python boundary: checks every argument and buffer, then calls a kernel without the GIL.
  * python.py has the same functions in Python, and documents them. */
 #define PY_SSIZE_T_CLEAN
+#include <pyconfig.h>
+#ifndef Py_GIL_DISABLED /* free-threaded Python has no stable ABI */
 #define Py_LIMITED_API 0x030B0000
+#endif
 #include <Python.h>
 
 #include "block.h"
@@ -272,7 +275,15 @@ static PyMethodDef METHODS[] = {
     {NULL, NULL, 0, NULL},
 };
 
-static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = METHODS};
+static PyModuleDef_Slot SLOTS[] = {
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED}, /* the module has no state of its own */
+#endif
+    {0, NULL},
+};
+
+static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_methods = METHODS,
+                             .m_slots = SLOTS};
 
 PyMODINIT_FUNC PyInit__native(void) {
     return PyModuleDef_Init(&MODULE);

@@ -1,0 +1,116 @@
+"""A sound cache that is read-only, locked, full or cleared, or on an unusual SQLite."""
+
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing, contextmanager
+
+import pytest
+
+from parallel_solver import Cache, CacheWarning, Solver
+from tests.support import DATA, in_mount_namespace, python, run
+
+EXPORT = DATA / "formats/export-v1.txt"
+
+
+def source(*question, **options):
+    return json.loads(run("solve", *question, "--json", **options).stdout)["source"]
+
+
+@contextmanager
+def locked(cache_dir):
+    with closing(sqlite3.connect(cache_dir / "states-v1/cache.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@pytest.fixture(params=["permissions", "mount"])
+def read_only(request, cache_dir):
+    """A prefix for run(), under which a cache with the format 1 records cannot be written."""
+    run("cache", "import", EXPORT)
+    if request.param == "mount":
+        return in_mount_namespace(f"mount --bind -o ro {cache_dir} {cache_dir}")
+    for path in cache_dir / "states-v1/cache.db", cache_dir / "states-v1", cache_dir:
+        path.chmod(0o555)
+    if os.geteuid() != 0:
+        return []
+    if not shutil.which("setpriv"):
+        pytest.skip("root ignores permissions, and setpriv is missing")
+    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+
+
+def test_a_read_only_cache_is_read(read_only, cache_dir):
+    assert run("solve", 10, 40, prefix=read_only).stderr == ""
+    assert source(10, 40, prefix=read_only) == "cache"
+    assert run("cache", "export", "-", prefix=read_only).stdout == EXPORT.read_text()
+    assert "23 records" in run("cache", "info", prefix=read_only).stdout
+    assert " 0 problems" in run("cache", "verify", prefix=read_only).stdout
+    assert "not saving" in run("solve", 12, 49, prefix=read_only).stderr
+    assert [path.name for path in cache_dir.rglob("*")] == ["states-v1", "cache.db"]
+
+
+def test_a_read_does_not_wait_for_a_writer(cache_dir):
+    run("solve", 12, 49)
+    with locked(cache_dir):
+        done = run("solve", 12, 49)
+        assert ("from the cache" in done.stdout, done.stderr) == (True, "")
+        assert "1 record" in run("cache", "info").stdout
+
+
+def test_records_wait_until_the_writer_is_done(cache_dir):
+    run("solve", 12, 49)
+    with Solver() as solver, locked(cache_dir):
+        assert solver.solve(12, 50).source == "blocks"
+    assert source(12, 50) == "cache"
+    with locked(cache_dir), pytest.warns(CacheWarning, match="lock"), Solver(timeout=1) as solver:
+        solver.solve(12, 51)
+
+
+def test_an_open_solver_goes_on_saving_after_a_clear():
+    with Solver() as solver:
+        solver.solve(12, 49)
+        run("cache", "clear", "--yes")
+        assert solver.solve(12, 49).source == "blocks"
+        list(solver.sweep(13, 50))
+        assert (source(12, 49), source(13, 50)) == ("cache", "cache")
+
+
+def test_an_import_on_a_full_disk_says_so_and_changes_nothing(cache_dir, tmp_path):
+    run("sweep", "--n", "1-22", "--all-moves", "--cache-dir", tmp_path / "other")
+    run("cache", "export", tmp_path / "large.txt", "--cache-dir", tmp_path / "other")
+    run("cache", "import", EXPORT)
+    full = ["sh", "-c", 'ulimit -f 160 && exec "$@"', "sh"]
+    errors = run("cache", "import", tmp_path / "large.txt", prefix=full, code=1).stderr
+    assert "the disk is full" in errors
+    assert "corrupt" not in errors
+    assert run("cache", "export", "-").stdout == EXPORT.read_text()
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_an_sqlite_that_rejects_double_quoted_strings(released, cache_dir):
+    """SQLite can be built that way, and any connection can be configured to match."""
+    if released:
+        shutil.copytree(DATA / "formats/states-v1", cache_dir / "states-v1")
+    script = """
+        import ctypes, sqlite3, _sqlite3
+        library = ctypes.CDLL(_sqlite3.__file__)
+
+        @ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 3)
+        def be_strict(connection, *unused):
+            for option in 1013, 1014:  # SQLITE_DBCONFIG_DQS_DML and _DDL
+                library.sqlite3_db_config(ctypes.c_void_p(connection), option, 0, None)
+            return 0
+
+        library.sqlite3_auto_extension(be_strict)
+        try:
+            sqlite3.connect(":memory:").execute('SELECT "text"')
+        except sqlite3.OperationalError:
+            from parallel_solver import Solver
+            for _ in range(2):
+                with Solver() as solver:
+                    print(solver.solve(12, 49).source)
+    """
+    done = python(script)
+    assert (done.stdout, done.stderr) == ("blocks\ncache\n", "")
+    assert Cache().info()["set_aside"] == []

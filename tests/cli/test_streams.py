@@ -1,0 +1,76 @@
+"""Standard streams that are closed, broken or redirected."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support import DATA, answers, python, run, started
+
+KNOWN = answers((DATA / "first-moves.csv").read_text())
+SWEEP = ["sweep", "--n", "1-12", "--all-moves", "--jobs", 2]
+SLOW = ["sweep", "--n", "13-14", "--engine", "reference", "--no-cache", "--jobs", 1]
+
+
+def redirected(redirection):
+    return ["sh", "-c", f'exec "$@" {redirection}', "sh"]
+
+
+@pytest.mark.parametrize("portable", ["", "1"])
+@pytest.mark.parametrize("redirection", ["2>&-", "<&-", "2>/dev/full"])
+def test_the_result_comes_without_standard_error_or_input(redirection, portable):
+    env = {"PARALLEL_SOLVER_PORTABLE": portable}
+    assert answers(run(*SWEEP, prefix=redirected(redirection), env=env).stdout) == KNOWN[:364]
+
+
+def test_closed_input_is_empty_input():
+    closed = redirected("<&-")
+    assert "no cases" in run("batch", "-", prefix=closed, code=2).stderr
+    assert "Nothing was removed" in run("cache", "clear", prefix=closed, code=1).stderr
+    assert run("play", 10, 40, prefix=closed).stdout.endswith("Goodbye.\n")
+
+
+@pytest.mark.parametrize("command", [SWEEP, ["solve", 10, 40], ["cache", "info"], ["play", 5, 9]])
+def test_closed_output_is_a_clear_error(command):
+    done = run(*command, prefix=redirected(">&-"), code=1)
+    assert "error: standard output is closed" in done.stderr
+
+
+def test_a_file_is_written_with_every_stream_closed(tmp_path):
+    run(*SWEEP, "--out", tmp_path / "r.csv", prefix=redirected("<&- >&- 2>&-"))
+    assert answers((tmp_path / "r.csv").read_text()) == KNOWN[:364]
+
+
+def test_a_broken_error_pipe_changes_neither_the_work_nor_the_exit_code(tmp_path):
+    (tmp_path / "wrong.csv").write_text("A title\nn,total,expected\n" + "10,11,true\n" * 5000)
+    reader, writer = os.pipe()
+    os.close(reader)
+    batch = ["batch", tmp_path / "wrong.csv", "--out", tmp_path / "r.csv"]
+    with started(*batch, stdout=writer, stderr=writer) as process:
+        assert process.wait(60) == 1
+    os.close(writer)
+    assert len(answers((tmp_path / "r.csv").read_text())) == 5000
+
+
+def test_a_log_gets_plain_lines_and_tqdm_can_be_disabled():
+    with started(*SLOW, text=False) as process:
+        log = process.communicate(timeout=120)[1].decode()
+    assert log.startswith("solving: ")
+    assert "% of the work" in log
+    assert "\r" not in log
+    assert "solving" not in run(*SLOW, env={"TQDM_DISABLE": "1"}).stderr
+
+
+def test_ctrl_c_during_the_first_imports():
+    script = f"""
+        import signal, sys
+        signal.signal({signal.SIGINT:d}, signal.default_int_handler)
+        def interrupt(event, arguments):
+            if event == "import" and arguments[0] == "click":
+                signal.raise_signal({signal.SIGINT:d})
+        sys.addaudithook(interrupt)
+        from parallel_solver.cli import main
+        print(sorted(name for name in sys.modules if name.startswith("parallel_solver")))
+        main()
+    """
+    assert python(script, code=130).stdout == "['parallel_solver', 'parallel_solver.cli']\n"
