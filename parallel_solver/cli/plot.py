@@ -6,13 +6,15 @@ import click
 
 from parallel_solver import InputError, SolverError
 from parallel_solver.files.output import binary_output
-from parallel_solver.files.reading import read_cases
+from parallel_solver.files.results import read_results
 
 
 @click.command("plot")
 @click.argument("results")
 @click.option("--out", required=True, metavar="FILE", help="A name that ends in .png or .svg.")
-@click.option("--openings", type=int, metavar="N", help="Whose openings. Default: the largest n.")
+@click.option(
+    "--openings", type=int, metavar="N", help="Map the openings of this n. Default: the largest."
+)
 def command(results: str, out: str, openings: int | None) -> None:
     """Draw the map of who wins from the RESULTS of a sweep or a batch.
 
@@ -28,7 +30,4 @@ def command(results: str, out: str, openings: int | None) -> None:
             'plot needs matplotlib: in a clone of parallel-solver, run pip install ".[plot]"'
         ) from None
     with binary_output(out) as file:
-        entries = read_cases(results, results=True).entries
-        if not any(entry.expected for entry in entries):
-            raise InputError(f"{results} has no outcomes; give it the output of sweep or batch")
-        draw(entries, file, kind, openings)
+        draw(read_results(results), file, kind, openings)

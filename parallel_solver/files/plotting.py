@@ -12,14 +12,14 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from parallel_solver.errors import InputError
-from parallel_solver.files.reading import Entry
+from parallel_solver.files.results import ResultRow
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 
 MAX_CELLS = 20_000_000
 MOST_OPENINGS = 64  # rows in the map of openings
 
-# Blue against brown, and far apart in lightness, so that they differ for every kind of eye.
+# Light blue and dark brown can be told apart with any kind of colour blindness.
 OUTCOMES = {
     Outcome.WIN: ("player to move wins", "#8fcdf0"),
     Outcome.LOSS: ("player to move loses", "#8c3a00"),
@@ -28,14 +28,14 @@ OUTCOMES = {
 }
 OPENINGS = {True: ("this move wins", "#0072b2"), False: ("this move does not", "#e8e8e8")}
 
-Game = Question  # with the total left out
+Game = Question  # a question whose total is set to 0, which stands for one row of the map
 
 
-def draw(entries: list[Entry], file: IO[bytes], kind: str, openings_n: int | None) -> None:
-    """Save the map of outcomes. Results with all moves add the openings of one pool."""
-    games = sorted({_game(entry) for entry in entries}, key=_order)
-    totals = sorted({entry.question.total for entry in entries})
-    with_moves = {_game(entry) for entry in entries if entry.expected_moves}
+def draw(results: list[ResultRow], file: IO[bytes], kind: str, openings_n: int | None) -> None:
+    """Save the map of outcomes. If the results list all moves, add one pool's winning openings."""
+    games = sorted({_game(result) for result in results}, key=_order)
+    totals = sorted({result.question.total for result in results})
+    with_moves = {_game(result) for result in results if result.winning_moves}
     choices = [g for g in games if g in with_moves and g.pool.size <= MOST_OPENINGS]
     choices = [game for game in choices if openings_n in (None, game.pool.size)]
     if openings_n and not choices:
@@ -43,15 +43,15 @@ def draw(entries: list[Entry], file: IO[bytes], kind: str, openings_n: int | Non
     heights = [_height(len(games)), *(_height(len(set(g.pool.numbers))) for g in choices[-1:])]
     figure = Figure(figsize=(13, sum(heights)), layout="constrained")
     panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
-    _outcomes(panels[0], entries, games, totals)
+    _outcomes(panels[0], results, games, totals)
     if choices:
-        _openings(panels[1], [e for e in entries if _game(e) == choices[-1]], totals)
+        _openings(panels[1], [r for r in results if _game(r) == choices[-1]], totals)
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         figure.savefig(file, format=kind, dpi=130)
 
 
-def _outcomes(axes: Axes, entries: list[Entry], games: list[Game], totals: list[int]) -> None:
-    cells = {(_game(entry), entry.question.total): _outcome(entry) for entry in entries}
+def _outcomes(axes: Axes, results: list[ResultRow], games: list[Game], totals: list[int]) -> None:
+    cells = {(_game(result), result.question.total): result.outcome for result in results}
     rules = {game.rule for game in games}
     plain = len(rules) == 1 and all(game.pool.standard and not game.used for game in games)
     labels = [str(game.pool.size) if plain else _name(game) for game in games]
@@ -61,17 +61,17 @@ def _outcomes(axes: Axes, entries: list[Entry], games: list[Game], totals: list[
     axes.set_title(f"Can I Win: outcomes{under}", loc="left")
 
 
-def _openings(axes: Axes, entries: list[Entry], totals: list[int]) -> None:
-    moves = sorted(set(entries[0].question.pool.numbers))
+def _openings(axes: Axes, results: list[ResultRow], totals: list[int]) -> None:
+    moves = sorted(set(results[0].question.pool.numbers))
     cells = {
-        (move, entry.question.total): move in entry.expected_moves
-        for entry in entries
-        if entry.expected_moves or _outcome(entry) in (Outcome.LOSS, Outcome.DRAW)
+        (move, result.question.total): move in result.winning_moves
+        for result in results
+        if result.winning_moves or result.outcome in (Outcome.LOSS, Outcome.DRAW)
         for move in moves
     }
     _grid(axes, cells, moves, [str(move) for move in moves], totals, OPENINGS)
     axes.set_ylabel("opening move")
-    axes.set_title(f"Winning openings: {_name(entries[0].question)}", loc="left")
+    axes.set_title(f"Winning openings: {_name(results[0].question)}", loc="left")
 
 
 def _grid(
@@ -100,7 +100,7 @@ def _grid(
 
 
 def _ticks(axis: Any, labels: list[str], first: int, most: int) -> None:
-    """Label cells by their values, at round ones where the values are consecutive."""
+    """Label at most `most` cells. If the values are consecutive, the labels are round numbers."""
     first %= 1000
     spots = MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
     values = spots.tick_values(first - 0.5, first + len(labels) - 0.5)
@@ -108,8 +108,8 @@ def _ticks(axis: Any, labels: list[str], first: int, most: int) -> None:
     axis.set_major_formatter(FuncFormatter(lambda at, _: labels[round(at)]))
 
 
-def _game(entry: Entry) -> Game:
-    return entry.question._replace(total=0)
+def _game(result: ResultRow) -> Game:
+    return result.question._replace(total=0)
 
 
 def _order(game: Game) -> tuple[Any, ...]:
@@ -120,11 +120,6 @@ def _name(game: Game) -> str:
     pool = str(game.pool) if len(game.pool.text) < 30 else f"{game.pool.text[:27]}..."
     used = f" after {','.join(map(str, game.used))}" if game.used else ""
     return f"pool {pool}{used}, {game.rule}"
-
-
-def _outcome(entry: Entry) -> Outcome:
-    outcome, *others = entry.expected or Outcome
-    return Outcome.UNKNOWN if others else outcome
 
 
 def _height(rows: int) -> float:

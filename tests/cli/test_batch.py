@@ -32,3 +32,31 @@ def test_a_broken_line_stops_it_before_any_solving(cache_dir, tmp_path):
     assert (tmp_path / "r.csv").read_text() == "old"
     assert not cache_dir.exists()
     assert "cannot read" in run("batch", tmp_path / "missing", code=2).stderr
+
+
+def test_the_summary_says_how_the_file_was_read():
+    done = run("batch", "-", stdin="My cases\n# easy\nn;total;want\n9;10;true\n", code=1)
+    assert (
+        "standard input: 1 case read as a table separated by semicolons, with the answers in "
+        "'want'; 2 lines passed over (1 title, 1 comment)"
+    ) in done.stderr
+    assert "\nline 4: pool 1-9, total 10: expected win, but it is a loss" in done.stderr
+
+
+def test_unchecked_answers_are_pointed_out():
+    done = run("batch", "-", "--quiet", stdin="n,total,id,ok,note\n9,10,1,TRUE,no\n6,8,0,,x\n")
+    assert re.findall(r"the column '(\w+)' holds only answers", done.stderr) == ["ok"]
+    assert not run("batch", "-", "--quiet", stdin="n,total,ok,ans\n9,10,true,false\n").stderr
+
+
+def test_several_files_give_one_output(tmp_path, cache_dir):
+    first, second = tmp_path / "a.csv", tmp_path / "b.jsonl"
+    first.write_text("n,total,id\n20,152,a\n")
+    second.write_text('{"n": 6, "total": 8, "want": false, "id": "b"}\n')
+    assert "standard input: line 1" in run("batch", first, "-", stdin="4 x\n", code=2).stderr
+    assert "only once" in run("batch", "-", "-", code=2).stderr
+    assert not cache_dir.exists()
+    done = run("batch", first, second, "-", stdin="4 5\n", code=1)
+    found = [(row["n"], row["id"], row["want"]) for row in rows(done.stdout)]
+    assert found == [("20", "a", ""), ("6", "b", "false"), ("4", "", "")]
+    assert f"{second}: line 1: pool 1-6, total 8: expected loss or draw" in done.stderr

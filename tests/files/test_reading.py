@@ -1,11 +1,21 @@
+import csv
+import io
+import json
+import time
+
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from parallel_solver import InputError
-from parallel_solver.files.reading import entries, read_cases, text
+from parallel_solver.files import spool, text
+from parallel_solver.files.reading import Batch, entries
 from tests.support import DATA
 
 FIVE = [(10, 11), (10, 0), (18, 79), (20, 152), (5, 50)]
-SAMPLES = sorted(p for p in (DATA / "inputs").iterdir() if p.name != "wrong-expected.csv")
+SAMPLES = sorted(p for p in (DATA / "inputs").glob("*.*") if p.name != "wrong-expected.csv")
+PASTED = sorted((DATA / "inputs/pasted").iterdir())
+FALSE, TRUE = {"loss", "draw"}, {"win"}
 
 
 @pytest.fixture
@@ -13,13 +23,13 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "cases"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_cases(str(path))
+        return Batch([str(path)])
 
     return read
 
 
 def pairs(cases):
-    return [(entry.question.pool.size, entry.question.total) for entry in cases.entries]
+    return [(entry.question.pool.size, entry.question.total) for entry in cases]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -65,11 +75,11 @@ def test_positions_variants_and_other_columns(read):
     cases = read(
         'pool,total,used,Rule,source,\n1-6x4,31,"1, 1",Exact,"a\nb",x\n10,"1,000,000",,,,\n'
     )
-    first, second = cases.entries
+    first, second = cases
     assert (first.question.pool.text, *first.question[1:4]) == ("1-6x4", 31, (1, 1), "exact")
     assert first.extras == (("input_source", "a\nb"), ("column_6", "x"))
     assert (second.line, second.question.total) == (4, 10**6)
-    (entry,) = read('{"pool": [5], "total": 3, "used": [], "tags": ["x"]}').entries
+    (entry,) = read('{"pool": [5], "total": 3, "used": [], "tags": ["x"]}')
     assert (entry.question.pool.text, entry.extras) == ("5x1", (("tags", '["x"]'),))
 
 
@@ -102,13 +112,13 @@ def test_positions_variants_and_other_columns(read):
         ("l0 11 false\n18 79 true\n", "line 1"),
         ("[(10, 11), (18, 79)]", "line 1"),
         ("n  total  used  expected\n10  40        1\n", "line 2: a value is missing"),
-        ("Input: n = 10, totl = 11\nn = 18, total = 79\n", "line 1"),
+        ("Input: n = 10, totl = 11\nn = 18, total = 79\n", "line 1: a case needs"),
         ("n = 10, total = 11\nExplanation: so.\n\nn = 18, totl = 79\n", "line 4"),
         ("n = 10, total = 11\nExplanation: so.\n18 79\n", "line 3"),
         ("10 11\nend of list\n", "line 2"),
         ("10\n11\n18\n", "line 3: .* no total follows"),
         ("10\n1x\n", "line 2: total must be"),
-        ("10\n18 79\n", "line 2: it has 2 values"),
+        ("10\n11\n18 79\n", "line 3: it has 2 values"),
         ('{"n": 10, "total": 11}\n{"n": 10\n', "line 3: this is not valid JSON"),
         ("[[10, 11],\n[18, 79]", "line 2: .* ends too soon"),
         ('{"n": 1, "total": 1}\n{"n": 10}', "line 2: a case needs"),
@@ -116,7 +126,15 @@ def test_positions_variants_and_other_columns(read):
         ('{"n": 1, "n": 2, "total": 1}', "same key twice"),
         ("[" * 100_000, "line 1"),
         ("n = 10\nn = 11, total = 3\n", "line 1: a case needs"),
-        ("n = 10, total = 3\nwhat now\n", "line 2: expected n and total as"),
+        ("n = 10, total = 3\nInput: a = 4, b = 5\n", "line 2: expected n and total as"),
+        ("n = 10, total = 3\nInput: 4 5 6\n", "line 2: expected n and total as"),
+        ("n = 10, total = 3\nOutput: maybe\n", "line 2: the expected answer 'maybe'"),
+        ("n = 10, total = 5*11\n", r"line 1: total must .* '5\*11'"),
+        ("n = 10, total = 10<sup>9</sup>\n", "line 1: total must"),
+        ("n = 10, 11, total = 5\n", "line 1: n must"),
+        ("n = 10, total = 40, used = three\n", "line 1: each used number"),
+        ("n = 10, total = 40, rule = nim\n", "line 1: rule must"),
+        ("n|total\n--|--\n10|11\n\nMore:\n\n18 79\n", "line 7"),
         ("n,total\n" + "1" * 200_000, "line 2: it is longer than"),
     ],
     ids=lambda value: repr(value)[:40],
@@ -133,4 +151,163 @@ def test_limits(read, monkeypatch, tmp_path):
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(text.MAX_FILE_BYTES + 1)
     with pytest.raises(InputError, match="larger than 1 GiB"):
-        read_cases(file.name)
+        Batch([file.name])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("sample", PASTED, ids=lambda path: path.name)
+def test_pasted_files(sample, end, encoding, read):
+    cases = read(sample.read_text("utf-8").replace("\n", end).encode(encoding))
+    assert pairs(cases) == [(9, 10), (6, 8)]
+    has_answers = sample.name not in ("count-line.txt", "quoted-hash.csv")
+    assert [e.expected for e in cases] == ([FALSE, TRUE] if has_answers else [set(), set()])
+    assert not list(cases.reports[0].warnings())
+    if sample.name == "quoted-hash.csv":
+        notes = [f'first{end}# say "second"', f"{end}# third"]
+        assert [dict(entry.extras)["note"] for entry in cases] == notes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "[464. Can I Win](can-i-win.md)\n\nGiven two integers n and total, return true if so.\n"
+        "Input: n = 9, total = 10\nOutput: false\nExplanation:\nThe second player gets a\n"
+        "total = 10, which is >= desiredTotal.\nInput: n = 6, total = 8\nOutput: true\n",
+        "Eingabe: n = 9, total = 10\nAusgabe: false\nErklärung: Mit n = 9 und total = 10 nicht.\n"
+        "Eingabe: n = 6, total = 8\nAusgabe\ntrue\n",
+        "/*\n * Input: n = 9, total = 10\n * Output: false\n *\n * Input: n = 6, total = 8\n"
+        " * Output: true\n */\nclass Solution {\n  int total = 0;\n  result = false;\n}\n",
+        "// Input: n = 9, total = 10\n// Output: false\n// Input: n = 6, total = 8\n"
+        "// Output: true\nfunc canIWin(n int, total int) bool {\n  return false\n}\n",
+        "<p>Input: n = 9, total = 10<br>Output: false</p><p>Input: n&#61;6, total=8<br/>true</p>",
+        "Input: n = 9, total = 10 Output: false Input: n = 6, total = 8 Output: true",
+        "1. With $n = 9$ and $total = 10$ -> false\n2. `n=6`, `total=8` → **true**\n",
+        "### Input\n```\nn = 9\ntotal = 10\n```\n### Output\n```\nfalse\n```\n"
+        "> **Input**: n = 6, desired total = 8\n> **Expected output**: yes\n",
+        "{'n': 9, 'total': 10, 'want': False}\n{'want': True, 'n': 6, 'total': 8}\n",
+        'input,output\n"n = 9, total = 10",false\n"n = 6, total = 8",true\n',
+        "Input: 9, 10\nOutput: 0\nInput: 6 8\nOutput: 1\n",
+        '[{"input": "9\\n10", "ans": false}, "n = 6, total = 8 -> true"]',
+        "2\n9 10 false\n6 8 true\n",
+        "n,total,output,want\n9,10,true,false\n6,8,false,true\n",
+        'n,total,ans,note\n9,10,false,"n = 1, total = 2"\n6,8,true,\n',
+    ],
+    ids=lambda value: repr(value)[:40],
+)
+def test_each_case_gets_its_own_answer(content, read):
+    cases = read(content)
+    assert pairs(cases) == [(9, 10), (6, 8)]
+    assert [entry.expected for entry in cases] == [FALSE, TRUE]
+
+
+@pytest.mark.parametrize(
+    ("content", "readings"),
+    [
+        ("3\n9 10\n6 8\n", "line 1: '3' is either an n without a total, or a wrong count"),
+        ("2\n9\n10\n6\n8\n", "no total follows it; or else line 1 is the number of cases"),
+        ("n = 9, total = 10\n输出\ntrue\n预期\nfalse\n", "true on line 3 and false on this line"),
+        ("Output: true\nn = 6, total = 8\nOutput: true\nn = 5, total = 2\n", "two expected"),
+        ("n = 9, total = 10, total = 11\n", "two values for total: 10 and 11"),
+        ("n = 9, n = 6, total = 8\n", "either value may belong"),
+        ("n = 9\ntotal = 10\n\nrule = exact\nn = 6\ntotal = 8\n", "on line 1 or .* on line 5"),
+        ('{"input": {"n": 9, "total": 10}, "n": 6}', "9 in `input` and 6 beside it"),
+    ],
+)
+def test_an_ambiguous_file_is_refused_with_both_readings(content, readings, read):
+    with pytest.raises(InputError, match=readings):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("n,total\n# 4,4\n9,10\n", 2),
+        ("9 10\n# 4 4\n", 2),
+        ('{"n": 9, "total": 10}\n// {"n": 4, "total": 4}\n', 2),
+        ("n = 9, total = 10\n# n = 4, total = 4\n", 2),
+        ("n = 9, total = 10\nAlso try canIWin(4, 4).\n", 2),
+        ("n = 9, total = 10\nExplanation: it differs from n = 4, total = 4.\n", 2),
+        ("n = 9, total = 10, usd = 3\n", 1),
+        ("|n|total|\n|--|--|\n|9|10|\n\nAlso try n = 4 with total = 4.\n", 5),
+    ],
+)
+def test_text_that_looks_like_a_case_is_never_dropped_silently(content, line, read):
+    cases = read(content)
+    assert pairs(cases) == [(9, 10)]
+    (warning,) = cases.reports[0].warnings()
+    assert warning.endswith(f"looks like part of a case: line {line}")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "package main\n\nfunc TestWin(t *testing.T) {\n\tcheck(10, 11, false)\n}\n",
+        "public class T {\n  void t() { assertFalse(s.canIWin(10, 11)); }\n}\n",
+        "assert Solution().canIWin(10, 11) == False\n",
+    ],
+)
+def test_source_code_is_refused_with_an_example(content, read):
+    with pytest.raises(InputError, match=r"source code, which is not read.*`10 11 false`"):
+        read(content)
+
+
+TRICKY = st.sampled_from([*'\n\r"#,;|\t -=/`1', "\r\n", "# ", "\ufeff", "\x1a", "n = 3", "total"])
+NOTES = st.lists(TRICKY | st.characters(codec="utf-8", exclude_characters="\0"), max_size=6)
+
+
+@settings(max_examples=500)
+@example(
+    [(10, 11, "a\n# b", ""), (10, 12, '\n# "c', " x")],
+    ["n", "total", "a", "b"],
+    ",",
+    csv.QUOTE_MINIMAL,
+)
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 30), st.integers(0, 500), NOTES.map("".join), NOTES.map("".join)),
+        max_size=5,
+    ),
+    st.permutations(["n", "total", "a", "b"]),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC]),
+)
+def test_whatever_the_csv_module_writes_is_read_back(read, rows, order, separator, quoting):
+    file = io.StringIO(newline="")
+    writer = csv.DictWriter(file, order, delimiter=separator, quoting=quoting)
+    writer.writeheader()
+    writer.writerows(dict(zip(["n", "total", "a", "b"], row, strict=True)) for row in rows)
+    cases = read(file.getvalue())
+    assert pairs(cases) == [row[:2] for row in rows]
+    assert [dict(entry.extras) for entry in cases] == [{"a": a, "b": b} for *_, a, b in rows]
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["n,total\n10,{}x\n", "n,total\n{}x\nx\n", "{}x\nn,total\n1,x\n", "n,total,pool\n,1,1{}y\n",
+     "n = 10, total = 3\n{}x\nn = 1\n", "n = 10, total = 1{}x, n = 1\n", "10 {}x y z\n",
+     '{{"n": 1, "total": "{}x"}}'],
+)  # fmt: skip
+def test_long_lines_are_refused_at_once(template, read):
+    for unit in [*"0 -(<*_'&#a,", "1,", "a ", "a:", "true ", "rule:"]:
+        started = time.process_time()
+        with pytest.raises(InputError, match="line"):
+            read(template.format(unit * (90_000 // len(unit))))
+        assert time.process_time() - started < 2, unit
+
+
+@pytest.mark.parametrize("shape", ["csv", "json lines", "indented json"])
+def test_a_file_of_many_blocks(shape, read, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 7)
+    monkeypatch.setattr(spool, "BLOCK_ITEMS", 64)
+    cases = [{"n": 9, "total": total, "note": "é€"} for total in range(1500)]
+    content, lines = {
+        "csv": (
+            "n,total,note\r\r\n" + "".join(f"9,{total},é€\r\r\n" for total in range(1500)),
+            range(2, 1502),
+        ),
+        "json lines": ("\n".join(map(json.dumps, cases)), range(1, 1501)),
+        "indented json": (json.dumps(cases, indent=1), range(2, 7500, 5)),
+    }[shape]
+    found = [(entry.line, entry.question.total, entry.extras) for entry in read(content)]
+    assert found == [(line, total, (("note", "é€"),)) for total, line in enumerate(lines)]

@@ -1,4 +1,4 @@
-"""Builds checked entries out of named cells, which is what every shape of file comes down to."""
+"""Builds checked entries from named cells. The reader of every shape hands its cases to this."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,39 +6,38 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from parallel_solver.errors import InputError
-from parallel_solver.files.reading import cells
-from parallel_solver.files.reading.text import at_line
-from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import Question, ask
+from parallel_solver.files.reading import answers
+from parallel_solver.files.reading.report import Report
+from parallel_solver.files.spool import Spool
+from parallel_solver.files.text import at_line
+from parallel_solver.game import cells
+from parallel_solver.game.fields import QUESTION_FIELDS, locate
+from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome, Result
-from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import shown
 
 MAX_ENTRIES = 10_000_000
 
 _RESULT_FIELDS = {field.name for field in dataclasses.fields(Result)}
-_RESULT_MARKS = {"outcome", "winning_moves", "source", "seconds"}
-_READ = ("n", "pool", "total", "used", "rule", "expected", "moves")
+_ONLY_IN_RESULT_FILES = {"outcome", "winning_moves", "source", "seconds"}
+_READ = (*QUESTION_FIELDS, "expected", "moves")
 
 
 class Entry(NamedTuple):
     """One case of a file."""
 
+    file: str
     line: int
     question: Question
-    expected: frozenset[Outcome] | None
+    expected: answers.Expected
     expected_moves: tuple[int, ...]
     extras: tuple[tuple[str, str], ...]
 
     def checks(self, result: Result) -> bool:
-        """Whether the file expects something that the result can be held to."""
-        expects = self.expected not in (None, cells.ANYTHING) or bool(self.expected_moves)
-        return expects and result.outcome is not Outcome.UNKNOWN
+        """Whether the file expects an answer, and the solver has found one to compare it with."""
+        return bool(self.expected or self.expected_moves) and result.outcome is not Outcome.UNKNOWN
 
     def mismatch(self, result: Result) -> str | None:
-        """How a result differs from what the file expects, if it does."""
-        if not self.checks(result):
-            return None
+        """How a known result differs from what the file expects, if it does."""
         if self.expected and result.outcome not in self.expected:
             wanted = " or ".join(o for o in Outcome if o in self.expected)
             return f"expected {wanted}, but it is a {result.outcome}"
@@ -50,28 +49,20 @@ class Entry(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """Where each field stands in a row, and which cells are carried through under what name."""
+    """What a header says about the rows below it."""
 
-    read: tuple[int | None, ...]  # in the order of _READ
-    carried: tuple[tuple[str, int], ...]
+    read: tuple[int | None, ...]  # the index of each field of _READ
+    carried: tuple[tuple[str, int], ...]  # the name in the output and the index of other columns
     width: int
 
 
-def is_header(names: Sequence[str]) -> bool:
-    """Whether these names are enough to read a case by."""
-    fields = set(map(cells.field_of, names))
-    return "total" in fields and bool(fields & {"n", "pool"})
-
-
 class CaseFile:
-    """The entries of a file, as its reader adds them."""
+    """Checks the cases of one file, and adds them to the entries of the batch."""
 
-    def __init__(self, all_moves: bool, results: bool) -> None:
-        self.entries: list[Entry] = []
-        self.extra_columns: dict[str, None] = {}  # in order
-        self.titles: list[int] = []  # lines that were passed over as such
-        self.has_header = False
-        self._all_moves, self._results = all_moves, results
+    def __init__(self, entries: Spool[Entry], report: Report, all_moves: bool) -> None:
+        self.report = report
+        self.has_header = False  # true for a table and for JSON, which may have no cases
+        self._entries, self._all_moves = entries, all_moves
         self._columns: dict[tuple[str, ...], Columns] = {}
 
     def columns(self, line: int, names: Sequence[str]) -> Columns:
@@ -79,79 +70,70 @@ class CaseFile:
         key = tuple(names)
         if key not in self._columns:
             try:
-                self._columns[key] = _columns([name.strip() for name in names], self._results)
+                self._columns[key] = columns = _columns([name.strip() for name in names])
             except InputError as error:
                 raise at_line(line, error) from None
-            self.extra_columns |= dict.fromkeys(name for name, _ in self._columns[key].carried)
+            self.report.extra_columns |= dict.fromkeys(name for name, _ in columns.carried)
+            if self.has_header and (at := columns.read[_READ.index("expected")]) is not None:
+                self.report.answer_columns[names[at].strip()] = None
         return self._columns[key]
 
     def add(self, line: int, columns: Columns, row: list[str]) -> None:
         """Check a row, and keep it."""
+        report = self.report
         try:
-            if len(row) > columns.width and any(cell.strip() for cell in row[columns.width :]):
-                raise InputError(f"it has {len(row)} values, but there are {columns.width} columns")
-            if len(self.entries) == MAX_ENTRIES:
+            if len(row) != columns.width:
+                row = _fitted(row, columns.width)
+            if report.cases == MAX_ENTRIES:
                 raise InputError(f"there are more than {MAX_ENTRIES:,} cases, which is the limit")
-            row = row + [""] * (columns.width - len(row))
             texts = ["" if at is None else row[at] for at in columns.read]
-            extras = tuple([(name, row[at]) for name, at in columns.carried])
-            self.entries.append(Entry(line, *_interpret(self._all_moves, *texts), extras))
+            question, expected, moves = _interpret(self._all_moves, *texts)
         except InputError as error:
             raise at_line(line, error) from None
+        extras = tuple([(name, row[at]) for name, at in columns.carried]) if columns.carried else ()
+        self._entries.append(Entry(report.name, line, question, expected, moves, extras))
+        report.cases += 1
+        if expected or moves:
+            report.has_answers = True
+        elif not report.has_answers:
+            for name, cell in extras:
+                if report.only_answers.get(name, True) and cell.strip():
+                    report.only_answers[name] = _is_answer_word(cell)
+
+    def add_named(self, line: int, case: dict[str, str]) -> None:
+        """Check and keep a case that names its own values."""
+        self.add(line, self.columns(line, list(case)), list(case.values()))
 
 
-def _columns(names: list[str], results: bool) -> Columns:
-    if not is_header(names):
-        raise InputError(f"a case needs n (or pool) and total, but this has {shown(names)}")
-    spellings = [cells.spelling(name) for name in names]
-    answers = ("outcome",) if results else cells.NAMES["expected"]
-    first_answer = next((spelling for spelling in answers if spelling in spellings), None)
-    read: dict[str, int] = {}
-    for at, spelling in enumerate(spellings):
-        field = cells.FIELDS.get(spelling)
-        if field and (field != "expected" or spelling == first_answer):
-            if field in read:
-                raise InputError(f"both {names[read[field]]!r} and {names[at]!r} give the {field}")
-            read[field] = at
-    # The solver's own columns are written afresh. A user's column of the same name is kept.
-    fresh = _RESULT_FIELDS if set(names) >= _RESULT_MARKS else set()
-    question = {at for field, at in read.items() if field not in ("expected", "moves")}
+def _is_answer_word(cell: str) -> bool:
+    word = answers.word(cell)
+    return word in answers.ANSWERS and not word.isdigit()
+
+
+def _fitted(row: list[str], width: int) -> list[str]:
+    if any(cell.strip() for cell in row[width:]):
+        raise InputError(f"it has {len(row)} values, but there are {width} columns")
+    return row + [""] * (width - len(row))
+
+
+def _columns(names: list[str]) -> Columns:
+    read = locate(names, _READ)
+    # In a result file, the solver's own columns are replaced by the new results. In any other
+    # file, a column with the name of a result's field is the user's, and is kept under a prefix.
+    replaced = _RESULT_FIELDS if set(names) >= _ONLY_IN_RESULT_FILES else set()
     carried: dict[str, int] = {}
     for at, name in enumerate(names):
-        if at not in question and name not in fresh:
+        if at not in read[: len(QUESTION_FIELDS)] and name not in replaced:
             name = name or f"column_{at + 1}"
             while name in carried or name in _RESULT_FIELDS:
                 name = f"input_{name}"
             carried[name] = at
-    return Columns(tuple(map(read.get, _READ)), tuple(carried.items()), len(names))
+    return Columns(read, tuple(carried.items()), len(names))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 15)
 def _interpret(
     all_moves: bool, n: str, pool: str, total: str, used: str, rule: str, expected: str, moves: str
-) -> tuple[Question, frozenset[Outcome] | None, tuple[int, ...]]:
-    question = ask(
-        _pool(n, pool),
-        cells.number(total, "total", 0),
-        cells.numbers(used, "each used number"),
-        cells.tidy(rule).lower().replace("è", "e") or Rule.REACH,
-        all_moves,
-    )
-    return question, cells.answer(expected), tuple(sorted(cells.numbers(moves, "each move")))
-
-
-@lru_cache(maxsize=1024)
-def _pool(n: str, cell: str) -> Pool:
-    text = cells.tidy(cell)
-    if not text:
-        return Pool(cells.number(n, "n", 1))
-    if text.startswith("[") or " " in text:
-        parts = text.strip("[]").replace(",", " ").split()
-        pool = Pool.parse(",".join(parts) + ("x1" if text.strip("[] ").isdigit() else ""))
-    elif text.endswith((".0", ".00")):
-        pool = Pool(cells.number(text, "pool", 1))
-    else:
-        pool = Pool.parse(text)
-    if cells.tidy(n) and cells.number(n, "n", 1) != pool.size:
-        raise InputError(f"n is {cells.tidy(n)}, but the pool {pool} has {pool.size} numbers")
-    return pool
+) -> tuple[Question, answers.Expected, tuple[int, ...]]:
+    question = cells.question(n, pool, total, used, rule, all_moves)
+    return question, answers.expected(expected), tuple(sorted(cells.numbers(moves, "each move")))

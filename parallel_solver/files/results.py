@@ -1,0 +1,112 @@
+"""Reads the result files that `sweep` and `batch` write, also after a spreadsheet has saved them.
+
+Columns and keys are found by name, and the ones that are not needed are ignored.
+"""
+
+import csv
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from parallel_solver.errors import InputError
+from parallel_solver.files.json_records import as_cell, records
+from parallel_solver.files.text import Text, at_line, open_text
+from parallel_solver.game import cells
+from parallel_solver.game.fields import spelling
+from parallel_solver.game.question import Question
+from parallel_solver.game.result import Outcome
+from parallel_solver.game.values import shown
+
+_COLUMNS = ("n", "pool", "total", "used", "rule", "outcome", "winning_moves")
+_TITLE_LINES = 100  # how far down the header may be
+_NOT_RESULTS = "it has no outcomes; give it the output of sweep or batch"
+
+Record = tuple[int, dict[str, str]]  # a line's number, and its cell for each of _COLUMNS
+
+
+class ResultRow(NamedTuple):
+    """One row of a result file. `winning_moves` is empty unless all moves were asked for."""
+
+    question: Question
+    outcome: Outcome
+    winning_moves: tuple[int, ...]
+
+
+def read_results(path: str) -> list[ResultRow]:
+    """The rows of a CSV or JSON Lines file, or of standard input for `-`."""
+    with open_text(path) as text:
+        first = next((line.lstrip() for line in text if line.strip()), "")
+        found = _json_records(text) if first.startswith(("{", "[")) else _csv_records(text)
+        rows = [_row(*record) for record in found]
+        if not rows:
+            raise InputError(_NOT_RESULTS)
+    return rows
+
+
+def _row(line: int, cell: dict[str, str]) -> ResultRow:
+    try:
+        question = cells.question(
+            cell["n"], cell["pool"], cell["total"], cell["used"], cell["rule"]
+        )
+        outcome = cells.tidy(cell["outcome"]).lower()
+        if outcome not in tuple(Outcome):
+            raise InputError(f"outcome must be one of {', '.join(Outcome)}, not {shown(outcome)}")
+        moves = cells.numbers(cell["winning_moves"], "each winning move")
+    except InputError as error:
+        raise at_line(line, error) from None
+    return ResultRow(question, Outcome(outcome), moves)
+
+
+def _json_records(text: Text) -> Iterator[Record]:
+    for line, record in records(text):
+        if not isinstance(record, dict) or not _is_header(list(record)):
+            raise at_line(line, _NOT_RESULTS)
+        values, indexes = list(record.values()), _indexes(line, list(record))
+        yield line, {name: "" if at is None else as_cell(values[at]) for name, at in indexes}
+
+
+def _csv_records(text: Text) -> Iterator[Record]:
+    start, separator = _find_header(text)
+    lines = islice(text.exact_lines(), start, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line, names, indexes = start + 1, list[str](), list[tuple[str, int | None]]()
+    try:
+        for row in reader:
+            if not any(map(str.isdigit, row)) and _is_header(row):  # joined files have several
+                names, indexes = row, _indexes(line, row)
+            elif "".join(row).strip() and not row[0].startswith("# "):
+                if "".join(row[len(names) :]).strip():
+                    raise at_line(line, f"it has {len(row)} values for {len(names)} columns")
+                row += [""] * (len(names) - len(row))
+                yield line, {name: "" if at is None else row[at] for name, at in indexes}
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise at_line(line, f"a quoted value is broken or never closed ({error})") from None
+
+
+def _find_header(text: Text) -> tuple[int, str]:
+    """The index of the header's line, and the separator that it uses."""
+    for index, line in enumerate(islice(text, _TITLE_LINES)):
+        for separator in ",;\t|":
+            if _is_header(line.split(separator)):
+                return index, separator
+    raise InputError(_NOT_RESULTS)
+
+
+def _is_header(names: Sequence[str]) -> bool:
+    found = set(map(spelling, names))
+    return {"total", "outcome"} <= found and bool({"n", "pool"} & found)
+
+
+def _indexes(line: int, names: Sequence[str]) -> list[tuple[str, int | None]]:
+    """Each column, and its index in `names`. A user's own `Outcome` never replaces `outcome`."""
+    spellings = [spelling(name) for name in names]
+    indexes: list[tuple[str, int | None]] = []
+    for column in _COLUMNS:
+        found = [at for at, name in enumerate(names) if name == column] or [
+            at for at, name in enumerate(spellings) if name == spelling(column)
+        ]
+        if len(found) > 1:
+            raise at_line(line, f"columns {found[0] + 1} and {found[1] + 1} both give {column}")
+        indexes.append((column, found[0] if found else None))
+    return indexes
