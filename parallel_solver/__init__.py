@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         InputError,
         LimitError,
         SolverError,
+        TableError,
         WorkerError,
     )
     from parallel_solver.game.pool import Pool
@@ -29,12 +30,13 @@ if TYPE_CHECKING:
     from parallel_solver.sweep.forecast import Forecast
     from parallel_solver.sweep.grid import Sweep
     from parallel_solver.sweep.ranges import Numbers
+    from parallel_solver.tables.table import Table
 
 _MODULES = {
     "api": "Solution Solver can_i_win dask_cluster",
     "engines": "ENGINE_NAMES",
     "engines.kernels": "kernel_name",
-    "errors": "CacheError CacheWarning InputError LimitError SolverError WorkerError",
+    "errors": "CacheError CacheWarning InputError LimitError SolverError TableError WorkerError",
     "game.pool": "Pool",
     "game.result": "MoveLength Outcome Result",
     "game.rule": "Rule",
@@ -43,6 +45,7 @@ _MODULES = {
     "sweep.forecast": "Forecast",
     "sweep.grid": "Sweep",
     "sweep.ranges": "Numbers",
+    "tables.table": "Table",
 }
 
 __all__ = [
@@ -63,6 +66,8 @@ __all__ = [
     "Solver",
     "SolverError",
     "Sweep",
+    "Table",
+    "TableError",
     "WorkerError",
     "__version__",
     "can_i_win",

@@ -3,7 +3,8 @@
 import logging
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 from weakref import WeakSet
 
@@ -16,7 +17,8 @@ from parallel_solver.game.result import Outcome, Result
 from parallel_solver.game.values import flag
 from parallel_solver.parallel.progress import Bar
 from parallel_solver.settings import Settings
-from parallel_solver.solver import Core, Options
+from parallel_solver.solver import READ_ONLY, Core, Options
+from parallel_solver.tables.table import Table
 
 if TYPE_CHECKING:  # a single solve starts sooner without these
     from parallel_solver.sweep.forecast import Forecast
@@ -42,6 +44,7 @@ class Solver:
         timeout: Seconds for each case, after which its outcome is `unknown`.
         memory: A budget for all processes together, in bytes or as text such as "8G".
         progress: True to show progress and notices on standard error.
+        cached_only: True to answer only what needs no solving. All else is `unknown`.
         fork: True to start workers faster, by forking where that is safe. It also loads joblib
             without NumPy, so it is only for programs that do not use joblib themselves.
 
@@ -60,10 +63,11 @@ class Solver:
         memory: SupportsIndex | str | None = None,
         progress: bool = False,
         *,
+        cached_only: bool = False,
         fork: bool = False,
     ) -> None:
         self.progress = flag(progress, "progress")
-        self._settings = Settings.of(engine, n_jobs, timeout, memory, fork)
+        self._settings = Settings.of(engine, n_jobs, timeout, memory, fork, cached_only)
         self._directory = cache_directory(cache_dir) if flag(cache, "cache") else None
         self._start()
 
@@ -79,15 +83,46 @@ class Solver:
     ) -> Result:
         """Solve the pool 1..n after the numbers in `used`. Any pool, or its text, may replace n."""
         question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
-        core, bar = self._core(), Bar() if self.progress else None
-        try:
-            result = core.result(question, Options(display=bar))
-        finally:
-            core.cache.flush()
-            if bar:
-                bar.close()
+        core = self._core()
+        with self._display() as display:
+            try:
+                result = core.result(question, Options(display=display))
+            finally:
+                core.cache.flush()
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
+
+    def lookup(
+        self,
+        n: PoolLike,
+        total: SupportsIndex,
+        used: Iterable[SupportsIndex] = (),
+        *,
+        all_moves: bool = False,
+        rule: str = "reach",
+    ) -> Result | None:
+        """The result if a closed form, the cache or a table gives it. It never solves or writes."""
+        question = ask(n, total, used, rule, flag(all_moves, "all_moves"))
+        result = self._core().look_up(question, READ_ONLY)
+        return None if result is None or result.outcome is Outcome.UNKNOWN else result
+
+    def table(
+        self,
+        n: PoolLike,
+        total: SupportsIndex,
+        rule: str = "reach",
+        keep: bool = False,
+        *,
+        out: str | os.PathLike[str] | None = None,
+    ) -> Table:
+        """Solve every position of a game, once. Raises LimitError if the table does not fit.
+
+        With `keep` the table is written into the cache, where every later solver uses it. With
+        `out` it is written to that file. Either way it may be larger than the memory budget.
+        """
+        question, path = ask(n, total, (), rule), None if out is None else Path(out)
+        with self._display() as display:
+            return self._core().tables.table(question, flag(keep, "keep"), path, display)
 
     def sweep(
         self,
@@ -154,6 +189,9 @@ class Solver:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _display(self) -> AbstractContextManager[Bar | None]:
+        return closing(Bar()) if self.progress else nullcontext()
 
     def _start(self) -> None:
         directory, timeout = self._directory, self._settings.timeout

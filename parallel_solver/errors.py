@@ -21,5 +21,9 @@ class CacheError(SolverError):
     """An operation on the whole cache, such as an import, has failed."""
 
 
+class TableError(CacheError):
+    """A table file is damaged, is not a table, or cannot be read or written."""
+
+
 class CacheWarning(UserWarning):
     """The cache is damaged or unusable. Answers are still right."""

@@ -50,7 +50,7 @@ def with_length(question: Question, solve: Callable[[Question], Answer], clock: 
             answer = _by_bisection(question, answer, wins_within)
     except _StepUnknownError:
         return steps[-1]
-    solved = next((s for s in steps if s.source not in ("cache", "rule")), None)
+    solved = next((s for s in steps if s.source not in ("rule", "cache", "table")), None)
     source = solved.source if solved else steps[-1].source
     return answer._replace(source=source, workers=max(s.workers for s in steps))
 

@@ -5,18 +5,23 @@ import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from parallel_solver.cache import inspection, location, records, transfer
 from parallel_solver.cache.store import Store
+from parallel_solver.drafts import remove_abandoned
 from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.errors import CacheError, TableError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 from parallel_solver.settings import Settings
 from parallel_solver.solver import Core, Options
+from parallel_solver.tables.kept import KeptTables
+from parallel_solver.tables.table import Table
 
 REFERENCE_NUMBERS = 14  # the most for which `reference` checks a record
 SECONDS_PER_SOLVE = 0.25
@@ -30,6 +35,7 @@ class Verification(NamedTuple):
     sampled: int
     confirmed: Counter[str]  # for each engine, the sampled records that it confirmed in time
     problems: list[str]
+    tables: int
 
 
 class Cache:
@@ -37,6 +43,7 @@ class Cache:
 
     def __init__(self, directory: str | os.PathLike[str] | None = None) -> None:
         self.directory = location.cache_directory(directory)
+        self._tables = KeptTables(self.directory)
 
     def info(self) -> dict[str, Any]:
         """Place, format, size, and how much of the standard game is answered.
@@ -63,6 +70,7 @@ class Cache:
             "damaged": counts["damaged"],
             "coverage": {n: len(stored[n]) for n in sorted(stored)},
             "known": {n: _known_totals(n, stored[n]) for n in sorted(stored) if n <= MOST_COUNTED},
+            "tables": [self._describe(path) for path in self._tables.paths()],
             "newer_formats": location.newer_formats(self.directory),
             "set_aside": [str(path) for path in location.set_aside_folders(self.directory)],
         }
@@ -88,7 +96,14 @@ class Cache:
                 confirmed[engine] += agrees is True
                 if agrees is False:
                     problems.append(f"the record '{key.decode()}' is wrong, according to {engine}")
-        return Verification(count, len(drawn), +confirmed, problems)
+        tables = self._tables.paths()
+        for path in tables:
+            try:
+                with Table(self._tables.open(path)) as table:
+                    table.verify()
+            except TableError as error:
+                problems.append(str(error))
+        return Verification(count, len(drawn), +confirmed, problems, len(tables))
 
     def export(self, file: TextIO) -> tuple[int, int]:
         """Write every sound record. Returns their number, and that of the damaged ones left out."""
@@ -99,9 +114,26 @@ class Cache:
         many of those added something."""
         return transfer.import_files(self.directory, paths)
 
-    def clear(self) -> None:
-        """Remove the solved states. All else in the directory stays."""
-        inspection.clear(self.directory)
+    def clear(self, only_tables: bool = False) -> None:
+        """Remove the kept tables and the solved states. All else in the directory stays."""
+        try:
+            remove_abandoned(self._tables.folder)
+            for path in self._tables.paths():
+                path.unlink()
+        except OSError as error:
+            raise CacheError(f"cannot clear the cache at {self.directory}: {error}") from None
+        with suppress(OSError):
+            self._tables.folder.rmdir()
+        if not only_tables:
+            inspection.clear(self.directory)
+
+    def _describe(self, path: Path) -> dict[str, Any]:
+        try:
+            with Table(self._tables.open(path)) as table:
+                game = {"pool": table.pool.text, "total": table.total, "rule": str(table.rule)}
+                return {"path": str(path), "bytes": table.bytes, **game}
+        except TableError as error:
+            return {"path": str(path), "error": str(error)}
 
 
 def _standard_case(key: bytes, value: bytes) -> tuple[int, int] | None:

@@ -28,11 +28,18 @@ class Settings(NamedTuple):
     timeout: float | None
     memory: int | None
     fork: bool
+    cached_only: bool
     block_numbers: int | None
 
     @classmethod
     def of(
-        cls, engine: Any, jobs: Any, timeout: Any = None, memory: Any = None, fork: Any = False
+        cls,
+        engine: Any,
+        jobs: Any,
+        timeout: Any = None,
+        memory: Any = None,
+        fork: Any = False,
+        cached_only: Any = False,
     ) -> "Settings":
         """Validate a user's arguments, and read the switches in the environment."""
         if not isinstance(engine, str) or engine not in ENGINE_NAMES:
@@ -52,5 +59,6 @@ class Settings(NamedTuple):
             None if timeout is None else positive_seconds(timeout, "timeout"),
             None if memory is None else parse_bytes(memory),
             flag(fork, "fork"),
+            flag(cached_only, "cached_only"),
             parse_whole(block, BLOCK_SWITCH, 1) if block else None,
         )

@@ -19,6 +19,8 @@ from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.runner import Runner
 from parallel_solver.settings import Settings
+from parallel_solver.tables.format import Game
+from parallel_solver.tables.shelf import Shelf
 
 # A solve that takes the first of these times also saves the positions one move later, and one
 # that takes the second also saves those two moves later.
@@ -31,12 +33,14 @@ class Options(NamedTuple):
     """How to go about one question."""
 
     cached_only: bool = False  # give NOT_CACHED rather than solve
+    read_only: bool = False  # do not even save an answer from a held table
     clock: Clock = Clock()
     display: Display | None = None
     family_plan: Plan | None = None  # a larger case's plan, whose memo solves this case too
 
 
 LOOK_UP = Options(cached_only=True)
+READ_ONLY = Options(cached_only=True, read_only=True)
 
 
 class Core:
@@ -44,11 +48,13 @@ class Core:
 
     def __init__(self, settings: Settings, cache: Store) -> None:
         self.settings, self.cache, self.runner = settings, cache, Runner(settings)
+        self.tables = Shelf(settings, self.runner, cache.directory)
 
     def solve(self, question: Question, options: Options) -> Answer:
         """Answer a question, by these steps:
 
-        closed form? -> cache? -> plan -> joblib task per first move -> stop at first win -> save
+        closed form? -> cache or table? -> plan -> joblib task for each first move
+        -> stop at the first win -> save
         """
         # Closed form?
         if answer := closed_form(question, self.settings.engine):
@@ -56,8 +62,12 @@ class Core:
         if question.length:  # a length takes several solves, each of which comes back here
             return with_length(question, partial(self.solve, options=options), options.clock)
 
-        # Cache?
+        # Cache or table?
         position, all_moves = Position.of(question), question.all_moves
+        if from_table := self.tables.read(position, question.remaining):
+            if not options.read_only and self.tables.needs_record(position):
+                self.cache.save(position, from_table)
+            return Answer.of(from_table, "table")
         verdicts = self.cache.load(position)
         if position.is_answered_by(verdicts, all_moves):
             return Answer.of(verdicts, "cache")
@@ -80,18 +90,18 @@ class Core:
                         # Stop at the first win. Leaving the loop stops all workers.
                         if wins and not all_moves:
                             break
-                self._save_later_positions(position, split.memo, time.monotonic() - started)
+                self._after_solving(position, split.memo, time.monotonic() - started)
             if position.is_answered_by(verdicts, all_moves):
                 return Answer.of(verdicts, plan.engine.name, split.workers)
             if options.clock.expired:
                 break
         return Answer.unknown(self._out_of_time(plan), plan.engine.name, split.workers)
 
-    def look_up(self, question: Question) -> Result | None:
-        """The result, if it takes no solving."""
+    def look_up(self, question: Question, options: Options = LOOK_UP) -> Result | None:
+        """The result if it takes no solving, or if the solver may not solve."""
         started = time.perf_counter()
-        answer = self._solve_or_give_up(question, LOOK_UP)
-        if answer is NOT_CACHED:
+        answer = self._solve_or_give_up(question, options)
+        if answer is NOT_CACHED and not self.settings.cached_only:
             return None
         return answer.to_result(question, time.perf_counter() - started)
 
@@ -103,6 +113,9 @@ class Core:
             self.runner.lock.acquire()
         try:
             started = time.perf_counter()
+            if question.used:
+                game = Game(question.pool, question.rule, question.total)
+                self.tables.hold_if_cheaper(game, options.clock, options.display)
             if self.settings.timeout:
                 options = options._replace(clock=options.clock.within(self.settings.timeout))
             answer = self._solve_or_give_up(question, options)
@@ -119,11 +132,12 @@ class Core:
     def close(self) -> None:
         """Let go of workers, memory and files. They come back when they are needed."""
         self.runner.close()
+        self.tables.close()
         self.cache.close()
 
     def _solve_or_give_up(self, question: Question, options: Options) -> Answer:
         try:
-            return self.solve(question, options)
+            return self.solve(question, READ_ONLY if self.settings.cached_only else options)
         except LimitError as limit:
             engine = self.settings.engine
             return Answer.unknown(limit, "rule" if engine == "auto" else engine)
@@ -132,13 +146,18 @@ class Core:
         if options.family_plan and not position.deadline:
             return [options.family_plan]
         plans = self.plans(position, self.runner.budget())
+        if plans[-1].notice and self.tables.drop_held():  # their memory may make a better plan fit
+            plans = self.plans(position, self.runner.budget())
         if plans[-1].notice and options.display:
             seconds = plans[-1].time_limit
             options.display.say(f"note: {plans[-1].notice}; trying search for up to {seconds:g} s")
         return plans
 
-    def _save_later_positions(self, position: Position, memo: Memo, seconds: float) -> None:
-        """After a slow solve, save what the memo knows about the next move or two."""
+    def _after_solving(self, position: Position, memo: Memo, seconds: float) -> None:
+        """Count the time towards the game's table. After a slow solve, also save what the memo
+        knows about the next move or two."""
+        if position.mask and not position.deadline:
+            self.tables.charge(Game(*position[:3]), seconds)
         depth = sum(seconds >= least for least in SECONDS_FOR_DEPTH)
         if not depth or position.deadline or not self.cache.stores(position):
             return

@@ -9,6 +9,7 @@ import mmap
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -240,6 +241,18 @@ def address_space_limit() -> int | None:
 
 
 # Files
+
+
+_seeking = threading.Lock()
+
+
+def read_at(descriptor: int, offset: int, size: int) -> bytes:
+    """Read a part of a file that other threads may be reading too."""
+    if hasattr(os, "pread") and not os.environ.get(SWITCH):
+        return os.pread(descriptor, size, offset)
+    with _seeking:
+        os.lseek(descriptor, offset, os.SEEK_SET)
+        return os.read(descriptor, size)
 
 
 def open_unnamed(folder: Path) -> tuple[int, str] | None:

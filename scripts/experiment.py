@@ -12,10 +12,11 @@ from provenance import describe_run
 Experiment = Callable[[Solver, argparse.Namespace], None]
 
 
-def arguments(description: str, out: str, max_n: int) -> argparse.ArgumentParser:
+def arguments(description: str, out: str, max_n: int | None = None) -> argparse.ArgumentParser:
     """A parser with the arguments that every experiment takes."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--max-n", type=positive, default=max_n, help=f"default: {max_n}")
+    if max_n:
+        parser.add_argument("--max-n", type=positive, default=max_n, help=f"default: {max_n}")
     default = Path("experiment-results", out)
     parser.add_argument("--out", type=Path, default=default, help=f"default: {default}")
     parser.add_argument("--jobs", type=int, help="worker processes")

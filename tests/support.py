@@ -128,6 +128,11 @@ def python(script, *arguments, **options):
     return run("-c", textwrap.dedent(script), *arguments, command=[sys.executable], **options)
 
 
+def script(name, *arguments, **options):
+    """Run one of the project's scripts."""
+    return run(*arguments, command=[sys.executable, ROOT / "scripts" / name], **options)
+
+
 def plan_of(solver, *question):
     """The last plan that the solver would try."""
     core = solver._core()

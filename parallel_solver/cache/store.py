@@ -30,6 +30,7 @@ class Store:
 
     def __init__(self, records: Records | None = None, enabled: bool = True) -> None:
         self.enabled = enabled
+        self.directory: Path | None = None
         self.records = records or {}
 
     def stores(self, position: Position) -> bool:
@@ -66,7 +67,8 @@ class DiskStore(Store):
 
     def __init__(self, directory: Path, timeout: float | None = None) -> None:
         super().__init__()
-        self.directory, self._folder = directory, directory / FOLDER
+        self.directory: Path = directory
+        self._folder = directory / FOLDER
         self._file = str(self._folder / DATABASE)
         self._last_wait = min(timeout or LAST_WAIT, LAST_WAIT)
         self._reader: Reader | None = None

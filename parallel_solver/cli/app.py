@@ -12,7 +12,7 @@ from parallel_solver import CacheWarning, InputError, SolverError, __version__, 
 from parallel_solver.cli import INTERRUPTED, streams
 from parallel_solver.cli.common import BAD_INPUT, FAILED, say
 
-COMMANDS = ("solve", "sweep", "batch", "plot", "play", "cache")
+COMMANDS = ("solve", "sweep", "batch", "plot", "play", "table", "cache")
 
 
 class _Commands(click.Group):

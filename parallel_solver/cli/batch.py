@@ -15,6 +15,7 @@ from parallel_solver.files.spool import Spool
 @common.all_moves_option
 @many.out_option
 @many.scheduler_option
+@common.cached_only_option
 @common.solving_options
 def command(
     files: tuple[str, ...], all_moves: bool, out: str | None, scheduler: str | None, **options: Any

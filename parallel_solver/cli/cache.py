@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from parallel_solver import Cache, format_bytes
+from parallel_solver import Cache, Pool, format_bytes
 from parallel_solver.cli.common import FAILED, cache_dir_option, counted, say
 from parallel_solver.files.output import text_output
 
@@ -37,6 +37,12 @@ def info(as_json: bool, cache_dir: str | None) -> None:
         print(f"         {facts['records'] - mid_game:,} of openings, {mid_game:,} mid-game")
     if facts["damaged"]:
         print(f"damaged: {counted(facts['damaged'], 'record')}")
+    for table in facts["tables"]:
+        if "error" in table:
+            print(f"damaged: {table['error']}")
+        else:
+            game = f"pool {Pool(table['pool'])}, total {table['total']}, rule {table['rule']}"
+            print(f"table:   {game}, {format_bytes(table['bytes'])}")
     for version in facts["newer_formats"]:
         print(f"also here: a cache of format {version}, which this release leaves untouched")
     for path in facts["set_aside"]:
@@ -60,8 +66,10 @@ def verify(sample: int, cache_dir: str | None) -> int:
     for problem in found.problems:
         print(problem)
     engines = ", ".join(f"{count} by {name}" for name, count in sorted(found.confirmed.items()))
+    tables = f" and {counted(found.tables, 'table')}" if found.tables else ""
     print(
-        f"{counted(found.records, 'record')} checked, {counted(len(found.problems), 'problem')}. "
+        f"{counted(found.records, 'record')}{tables} checked, "
+        f"{counted(len(found.problems), 'problem')}. "
         f"Of a sample of {found.sampled}, confirmed: {engines or 'none'}."
     )
     return FAILED if found.problems else 0
@@ -90,18 +98,17 @@ def import_(files: tuple[str, ...], cache_dir: str | None) -> None:
 
 @command.command()
 @click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--tables", is_flag=True, help="Remove only the kept tables.")
 @cache_dir_option
-def clear(yes: bool, cache_dir: str | None) -> int:
-    """Remove the solved states, and nothing else."""
+def clear(yes: bool, tables: bool, cache_dir: str | None) -> int:
+    """Remove the solved states and the kept tables, and nothing else."""
     cache = _cache(cache_dir)
-    directory = cache.directory
+    directory, what = cache.directory, "kept tables" if tables else "solved states and tables"
     if not yes:
-        print(
-            f"Remove all solved states in {directory}? [y/N] ", end="", file=sys.stderr, flush=True
-        )
+        print(f"Remove all {what} in {directory}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             say("Nothing was removed. To clear without being asked, add --yes.")
             return FAILED
-    cache.clear()
-    say(f"Cleared the cache in {directory}.")
+    cache.clear(only_tables=tables)
+    say(f"Cleared the {what} in {directory}.")
     return 0

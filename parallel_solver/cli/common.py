@@ -20,6 +20,9 @@ rule_option = click.option(
     help="How the game ends. Default: reach.",
 )
 all_moves_option = click.option("--all-moves", is_flag=True, help="Find every winning move.")
+cached_only_option = click.option(
+    "--cached-only", is_flag=True, help="Solve nothing: what is not known already is unknown."
+)
 cache_dir_option = click.option("--cache-dir", metavar="DIR", help="Where the cache lives.")
 _SOLVING = (
     click.option("--jobs", type=int, metavar="J", help="Worker processes; -1 is every core."),
@@ -51,6 +54,7 @@ def open_solver(
     no_cache: bool,
     quiet: bool,
     verbose: bool,
+    cached_only: bool = False,
     log_level: int = logging.DEBUG,
 ) -> Solver:
     """The solver that a command's options describe."""
@@ -61,7 +65,17 @@ def open_solver(
         logger.addHandler(handler)
         logger.setLevel(log_level)
     progress = not quiet
-    solver = Solver(cache_dir, not no_cache, jobs, engine, timeout, memory, progress, fork=True)
+    solver = Solver(
+        cache_dir,
+        not no_cache,
+        jobs,
+        engine,
+        timeout,
+        memory,
+        progress,
+        cached_only=cached_only,
+        fork=True,
+    )
     if kernel_name() == "python" and not quiet:
         say("note: using the slow Python kernel; install with a C compiler to get the fast one")
     return solver

@@ -45,7 +45,7 @@ class Run:
         self._quiet = not solver.progress
         self._started = time.perf_counter()
         self._outcomes = Counter[Outcome]()
-        self._cached = 0
+        self._cached = self._from_tables = 0
         self._first_unknown: Result | None = None
 
     @contextmanager
@@ -72,11 +72,12 @@ class Run:
         sys.stdout.flush()
         outcomes, unknown = self._outcomes, self._first_unknown
         if not self._quiet:
+            tables = f", {self._from_tables:,} from tables" if self._from_tables else ""
             say(
                 f"{counted(outcomes.total(), 'case')}: {counted(outcomes[Outcome.WIN], 'win')}, "
                 f"{counted(outcomes[Outcome.LOSS], 'loss', 'losses')}, "
                 f"{counted(outcomes[Outcome.DRAW], 'draw')}, "
-                f"{outcomes[Outcome.UNKNOWN]:,} unknown; {self._cached:,} from cache; "
+                f"{outcomes[Outcome.UNKNOWN]:,} unknown; {self._cached:,} from cache{tables}; "
                 f"{format_seconds(time.perf_counter() - self._started)}"
             )
             if unknown is not None:
@@ -85,7 +86,8 @@ class Run:
 
     def _count(self, result: Result) -> Result:
         self._outcomes[result.outcome] += 1
-        self._cached += result.source == "cache"
+        self._cached += result.source == "cache" and not result.reason
+        self._from_tables += result.source == "table"
         if result.reason and self._first_unknown is None:
             self._first_unknown = result
         return result

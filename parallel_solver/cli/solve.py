@@ -17,6 +17,7 @@ from parallel_solver.cli import common
 @click.option("--length", is_flag=True, help="Find the game's length, and a best line.")
 @common.rule_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@common.cached_only_option
 @common.solving_options
 def command(
     pool: str,
@@ -69,7 +70,9 @@ def _verdict(pool: Pool, result: Result) -> str:
 
 
 def _origin(result: Result) -> str:
-    source = {"rule": "by a proven rule", "cache": "from the cache"}.get(result.source)
+    source = {"rule": "by a proven rule", "cache": "from the cache", "table": "from a table"}.get(
+        result.source
+    )
     if result.outcome is Outcome.UNKNOWN:
         source = "gave up"
     workers = f" on {result.workers} workers" if result.workers else ""

@@ -22,6 +22,7 @@ from parallel_solver.files.output import text_output
 @click.option("--shard", metavar="I/K", help="Solve only part I of K, counting from 1.")
 @many.scheduler_option
 @click.option("--dry-run", is_flag=True, help="Only count the cases and estimate their cost.")
+@common.cached_only_option
 @common.solving_options
 def command(
     n: str | None,

@@ -1,8 +1,7 @@
 """Closed forms: answers that follow from a proof, and so need no search, at any size of pool."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 
 from parallel_solver.errors import LimitError
 from parallel_solver.game.pool import MAX_LISTED
@@ -146,12 +145,14 @@ def _reuse_standard(question: Question) -> Answer:
 
 
 def _unused(question: Question, descending: bool = False) -> Iterator[int]:
-    used = Counter(question.used)
-    for number in reversed(question.pool.numbers) if descending else question.pool.numbers:
-        if used.get(number):
-            used[number] -= 1
-        else:
-            yield number
+    numbers = reversed(question.pool.numbers) if descending else question.pool.numbers
+    used = list(question.used)
+    if question.pool.standard:
+        return filterfalse(set(used).__contains__, numbers)
+    left = list(numbers)
+    for number in used:
+        left.remove(number)
+    return iter(left)
 
 
 def _moves(question: Question) -> tuple[int, ...]:

@@ -47,8 +47,10 @@ def ask(
 ) -> Question:
     """Validate a user's arguments."""
     pool, total, rule = Pool.of(pool), whole(total, "total", 0), Rule.of(rule)
-    listed = islice(items(used, "used", "a list of whole numbers"), MAX_LISTED + 1)
-    used = tuple(whole(number, "each used number", 1) for number in listed)
+    if type(used) not in (tuple, list) or set(map(type, used)) - {int} or min(used, default=1) < 1:
+        listed = islice(items(used, "used", "a list of whole numbers"), MAX_LISTED + 1)
+        used = [whole(number, "each used number", 1) for number in listed]
+    used = tuple(used)
     question = Question(pool, total, used, rule, all_moves, length)
     if used:
         _check_used(question)
@@ -59,10 +61,13 @@ def _check_used(question: Question) -> None:
     pool, total, used, rule = question[:4]
     if len(used) > MAX_LISTED:
         raise InputError(f"used lists more than {MAX_LISTED:,} numbers, which is the limit")
-    for number, times in Counter(used).items():
+    plainly_valid = pool.standard and max(used) <= pool.size and len(set(used)) == len(used)
+    for number, times in () if plainly_valid else Counter(used).items():
         copies = pool.numbers.count(number)
         if not copies:
-            raise InputError(f"the used number {number} is not in the pool {pool}")
+            raise InputError(
+                f"the used number {whole(number, 'each used number', 1)} is not in the pool {pool}"
+            )
         if times > copies and not rule.reuses:
             raise InputError(f"{number} is used {times} times, but the pool {pool} has {copies}")
     if sum(used) >= total:

@@ -25,12 +25,14 @@ class Runner:
         self._settings = settings
         self._workers = Workers(settings)
         self._arena = Arena()
+        self.table_bytes = 0  # the memory that held tables take
         self._reserved = 0
         self._last: Split | None = None
 
     def budget(self) -> Budget:
         """The memory and the workers that a case may use now."""
-        return Budget(self._settings, self._reserved, self._arena.size, self.release)
+        reserved = self._reserved + self.table_bytes
+        return Budget(self._settings, reserved, self._arena.size, self.release)
 
     @contextmanager
     def reserving(self, size: int) -> Iterator[None]:

@@ -41,7 +41,7 @@ class Split:
                 raise LimitError(f"the system refused {size} of memory: {error.strerror}") from None
 
     def run(
-        self, tasks: Mapping[int, Task[T]], clock: Clock, display: Display | None = None
+        self, tasks: Mapping[int, Task[T]], clock: Clock, display: Display | None, work: str = ""
     ) -> Generator[tuple[int, T], None, None]:
         """Yield each task's key and result as it comes, until all are done or the time is up.
 
@@ -52,7 +52,7 @@ class Split:
 
         def report() -> None:
             assert display
-            display.show(self.memo.progress(), f"{done}/{len(tasks)} first moves")
+            display.show(self.memo.progress(), work or f"{done}/{len(tasks)} first moves")
 
         slow = display and self.plan.seconds > DELAY / 2
         with ticking(report) if slow else nullcontext(), closing(results):

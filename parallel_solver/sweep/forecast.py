@@ -7,9 +7,9 @@ from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 from parallel_solver.parallel.budget import PROCESS_BYTES
 from parallel_solver.sweep.families import assign, families
+from parallel_solver.sweep.lookups import look_up_all, unsolved, windows
 from parallel_solver.sweep.meter import SECONDS_PER_ROW
 from parallel_solver.sweep.scheduler import Scheduler
-from parallel_solver.sweep.stream import look_up_all, unsolved, windows
 
 
 class Forecast(NamedTuple):

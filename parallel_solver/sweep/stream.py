@@ -4,21 +4,19 @@ import dataclasses
 import logging
 import os
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
-from itertools import islice
 
 from parallel_solver.errors import SolverError
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome, Result
 from parallel_solver.game.rule import Rule
 from parallel_solver.parallel.clock import CancelledError, Clock
-from parallel_solver.solver import Core
 from parallel_solver.sweep.families import families
+from parallel_solver.sweep.lookups import Known, as_case, look_up_with_tables, unsolved, windows
 from parallel_solver.sweep.meter import Meter
 from parallel_solver.sweep.scheduler import Scheduler
 
-WINDOW = 16_384  # questions in hand at once; every total up to n=45 fits in one
 MOST_REMEMBERED = 100_000  # results that are kept in order to answer duplicates
 
 Results = Generator[Result, None, None]
@@ -67,16 +65,16 @@ class Stream:
             return next(self._results, None)
 
     def _in_order(self, questions: Iterable[Question]) -> Results:
-        known: dict[Question, Result] = {}
+        known: Known = {}
         with closing(self._meter):
             for window in windows(questions):
                 if len(known) > MOST_REMEMBERED:
                     known.clear()
                 yield from self._answer(window, known)
 
-    def _answer(self, window: list[Question], known: dict[Question, Result]) -> Results:
+    def _answer(self, window: list[Question], known: Known) -> Results:
         core, clock = self._scheduler.core, Clock(cancelled=lambda: self._closed_by)
-        found = look_up_all(core, window, known)
+        found = look_up_with_tables(core, window, known, clock)
         self._count_saved(result for result in found if result is not None)
         budget = core.runner.budget()
         todo = families(core, unsolved(window, found), budget)
@@ -85,7 +83,7 @@ class Stream:
         with closing(self._scheduler.solve(todo, budget, clock, self._meter)) as steps:
             for question, result in zip(window, found, strict=True):
                 if result is None:
-                    case = _as_case(question)
+                    case = as_case(question)
                     while case not in known:
                         if self._on_wait:
                             self._on_wait()
@@ -101,39 +99,8 @@ class Stream:
     def _count_saved(self, results: Iterable[Result]) -> None:
         if self._scheduler.core.cache.enabled:
             self._scheduler.saved += sum(
-                r.source != "rule" and r.outcome is not Outcome.UNKNOWN and not Rule(r.rule).reuses
+                r.source not in ("rule", "table")
+                and r.outcome is not Outcome.UNKNOWN
+                and not Rule(r.rule).reuses
                 for r in results
             )
-
-
-def windows(questions: Iterable[Question]) -> Iterator[list[Question]]:
-    """The questions a window at a time, so that memory does not grow with their number."""
-    remaining = iter(questions)
-    while window := list(islice(remaining, WINDOW)):
-        yield window
-
-
-def look_up_all(
-    core: Core, window: list[Question], known: dict[Question, Result]
-) -> list[Result | None]:
-    """The results that take no solving. Those read from the cache are added to `known`."""
-    found = []
-    for question in window:
-        result = known.get(_as_case(question)) if known else None
-        if result is None:
-            result = core.look_up(question)
-            if result is not None and result.source == "cache":
-                known[_as_case(question)] = result
-        found.append(result)
-    return found
-
-
-def unsolved(window: list[Question], found: list[Result | None]) -> Iterable[Question]:
-    """The cases that were not found, each once."""
-    return {_as_case(q): None for q, result in zip(window, found, strict=True) if result is None}
-
-
-def _as_case(question: Question) -> Question:
-    """Questions that differ only in the order of their used numbers are one case."""
-    used = question.used
-    return question._replace(used=tuple(sorted(used))) if len(used) > 1 else question

@@ -14,7 +14,7 @@ def two_workers(bench: Bench) -> Iterator[Row]:
     for n, total, least in (35, 444, 1.6), (36, 470, 1.7):
         solve = f"solve {n} {total} {OPTIONS} --jobs"
         commands = (partial(bench.command, f"{solve} {jobs}") for jobs in (1, 2))
-        one, two = race(*commands, touch=2**n // 8)
+        one, two = race(*commands)
         agree(f"n={n}", answer_in(one.value), answer_in(two.value))
         yield ratio(f"n={n}, total {total}, whole command: one worker / two", one, two, least=least)
     with one_core() as single, Solver(cache=False, n_jobs=2) as double:
@@ -43,8 +43,8 @@ def level_by_level(bench: Bench) -> Iterator[Row]:
         if n != 39:
             answer_in(run.output)
             continue
-        (large,) = race(partial(bench.command, solve), rounds=1, touch=12 * GIB)
-        (small,) = race(partial(bench.command, f"solve 34 421 {OPTIONS}"), touch=2 * GIB)
+        (large,) = race(partial(bench.command, solve), rounds=1)
+        (small,) = race(partial(bench.command, f"solve 34 421 {OPTIONS}"))
         agree("n=39", answer_in(run.output), answer_in(large.value))
         measured = f"{duration(large.seconds)} / (32 x {duration(small.seconds)})"
         work = "time for each position, whole command: n=39, total 601 / n=34, total 421"

@@ -46,9 +46,7 @@ def time_against_n(bench: Bench, full: bool, plot: Path) -> list[str]:
                     answers.append(timed.value)
         solve = f"solve {n} {total} --all-moves --no-cache --json"
         watched = bench.watched(solve)
-        (command,) = race(
-            partial(bench.command, solve), rounds=3 if n < 37 else 1, touch=watched.peak_bytes
-        )
+        (command,) = race(partial(bench.command, solve), rounds=3 if n < 37 else 1)
         outcomes = [answer_in(output)[0] == "win" for output in (watched.output, command.value)]
         agree(f"n={n}, total {total}", *answers, *outcomes)
         commands[n] = command.seconds

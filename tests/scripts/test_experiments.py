@@ -1,16 +1,11 @@
 import json
 import shutil
-import sys
 from collections import Counter
 
 import pytest
 
 from parallel_solver import __version__
-from tests.support import FAST, ROOT, known, rows, run
-
-
-def script(name, *arguments, code=0):
-    return run(*arguments, command=[sys.executable, ROOT / "scripts" / name], code=code)
+from tests.support import FAST, known, reference, rows, run, script
 
 
 def test_second_player_share(tmp_path):
@@ -50,3 +45,18 @@ def test_a_generated_test_set_is_balanced_and_passes_batch(tmp_path):
 def test_the_benchmark_runs_and_writes_its_table(tmp_path):
     script("benchmark.py", "--only", "leetcode", "--out", tmp_path)
     assert "| all 6,020 LeetCode inputs" in (tmp_path / "benchmark.md").read_text()
+
+
+def test_a_data_set_has_distinct_positions_with_right_labels(tmp_path):
+    out = tmp_path / "positions.csv"
+    script("make_dataset.py", "--n", 10, "--total", 40, "--count", 200, "--out", out)
+    found = rows(out.read_text())
+    assert len({tuple(row.values()) for row in found}) == 200
+    for row in found:
+        used = [number for number in range(1, 11) if row[f"used_{number}"] == "1"]
+        assert int(row["remaining"]) == 40 - sum(used)
+        assert (reference(10, 40, used).outcome == "win") == (row["wins"] == "1")
+    assert (
+        "lower --count"
+        in script("make_dataset.py", "--n", 3, "--out", out, "--count", 9, code=2).stderr
+    )

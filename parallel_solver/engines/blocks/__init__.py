@@ -55,6 +55,13 @@ class Blocks:
             plan = self._whole(position, resources.kernel, plan.details.low - 1)
         raise LimitError(_too_big(first, resources.afford(first.size)))
 
+    def plan_every_block(self, position: Position, resources: Resources) -> Plan:
+        """The plan for a table. Its blocks are copied out, so the memo need not keep them."""
+        plan = self.plan(position, resources)
+        if not plan.details.slots and plan.size > SMALL_TABLE:
+            plan = _ring(plan, plan.size) or plan
+        return plan._replace(serves_family=False)
+
     def open(self, plan: Plan, memory: Memory) -> Memo:
         return (LevelByLevel if plan.details.slots else DepthFirst)(plan, memory)
 
@@ -82,6 +89,12 @@ class Blocks:
         seconds += blocks * SECONDS_PER_BLOCK + size * SECONDS_PER_BYTE
         schedule = Schedule(kernel, low, blocks, block_bytes)
         return Plan(self, position, seconds, size, states, schedule, serves_family=True)
+
+
+def live_blocks(plan: Plan) -> list[int]:
+    """The masks of the blocks that a plan solves."""
+    position, schedule = plan.position, plan.details
+    return layout_of(position.numbers, position.ending(), schedule.low, schedule.slots > 0).blocks
 
 
 def work(position: Position) -> int:

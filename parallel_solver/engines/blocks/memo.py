@@ -6,6 +6,7 @@ number of processes may work on one memo: the process that claims a block solves
 
 import os
 import time
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.game.position import Position
 
 PAUSE = 5e-5  # seconds between looks at a block that another worker is solving
+LEAST_UNPACKED = 256  # bytes that the kernel's unpack() needs
 LEAST_LEAD = 2  # slots that a ring must have beyond its bandwidth
 
 layout_of = lru_cache(maxsize=1)(Layout)
@@ -56,6 +58,7 @@ class DepthFirst(Memo):
     def __init__(self, plan: Plan, memory: Memory) -> None:
         numbers, schedule = plan.position.numbers, plan.details
         self._schedule = schedule
+        self._sink: Callable[[int, memoryview], None] | None = None
         self._masks = LeftMasks(numbers)
         self._low, self._block_bytes = schedule.low, schedule.block_bytes
         self._kernel = kernels.available()[schedule.kernel]
@@ -84,6 +87,16 @@ class DepthFirst(Memo):
             return False
         kept = index >= self._count - self._slots  # no later block takes its slot
         return self._read(index, left) if kept and self._states[index] == DONE else None
+
+    def solve_every_block(self, sink: Callable[[int, memoryview], None], check: Check) -> None:
+        """Give `sink` the mask and the losing bits of each block that this process solves.
+
+        The bits fill at least eight bytes, and are valid only during the call.
+        """
+        self._sink = sink
+        self._unpacked = memoryview(bytearray(max((1 << self._low) // 8, LEAST_UNPACKED)))
+        if self._count:
+            self._solve(self._count - 1, check)
 
     def __str__(self) -> str:
         return str(self._schedule)
@@ -131,7 +144,19 @@ class DepthFirst(Memo):
         ending = self._layout.ending_in(self._layout.blocks[index])
         sources = [child % slots for child in children]
         self._kernel.solve_block(self._shape, ending, self._table, index % slots, sources)
-        self._kernel.finish(self._states, index)
+        if self._sink:
+            bits = self._unpack(index)  # now, since a ring may reuse the slot of a finished block
+            self._kernel.finish(self._states, index)
+            self._sink(self._layout.blocks[index], bits)
+        else:
+            self._kernel.finish(self._states, index)
+
+    def _unpack(self, index: int) -> memoryview:
+        bits, positions = self._unpacked, 1 << self._low
+        self._kernel.unpack(self._shape, self._table, index % self._slots, bits)
+        if positions < 64:
+            bits.cast("Q")[0] &= (1 << positions) - 1
+        return bits[: max(positions // 8, 8)]
 
     def _read(self, index: int, left: int) -> bool:
         position = left & ((1 << self._low) - 1)

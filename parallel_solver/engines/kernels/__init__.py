@@ -22,6 +22,8 @@ class Routines(Protocol):
     block_bytes: Callable[[int], int]
     solve_block: Callable[[Any, Ending, memoryview, int, list[int]], None]
     is_lost: Callable[[Any, memoryview, int, int], bool]
+    unpack: Callable[[Any, memoryview, int, memoryview], None]
+    count_bits: Callable[[str, bytes | memoryview], list[int]]
     claim: Callable[[memoryview, int], bool]
     finish: Callable[[memoryview, int], bool]
     search: Callable[[tuple[int, ...], Ending, memoryview, int, Callable[[], None]], bool]

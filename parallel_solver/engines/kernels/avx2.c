@@ -5,7 +5,7 @@
 #include <immintrin.h>
 #include <string.h>
 
-#define TARGET __attribute__((target("avx2,bmi")))
+#define TARGET __attribute__((target("avx2,bmi,popcnt")))
 #define HOT TARGET __attribute__((always_inline)) static inline
 
 typedef uint8_t Vec __attribute__((vector_size(32)));
@@ -39,7 +39,7 @@ HOT void store_row(Word *const *words, int start, Vec row) {
 #include "tile.h"
 
 const Kernel *avx2_kernel(void) {
-    static const Kernel kernel = {"avx2", merge, resolve, pack};
+    static const Kernel kernel = {"avx2", merge, resolve, pack, count_bits};
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") ? &kernel : NULL;
 }
 #else

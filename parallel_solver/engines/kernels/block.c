@@ -123,6 +123,18 @@ void solve_block(const Kernel *kernel, const Shape *shape, Ending ending, Square
     }
 }
 
+void unpack(Word *words, const Square *block, size_t squares) {
+    for (size_t i = 0; i < squares; i++, words += SQUARE_WORDS) {
+        Square square = block[i];
+        for (int k = 0; k < WORD_LIMBS; k++) {
+            words[0].limb[k] = square.low.limb[k] & ~square.middle.limb[k];
+            words[1].limb[k] = square.low.limb[k] & square.middle.limb[k];
+            words[2].limb[k] = square.high.limb[k] & square.middle.limb[k];
+            words[3].limb[k] = square.high.limb[k] & ~square.middle.limb[k];
+        }
+    }
+}
+
 bool is_lost(const Square *block, size_t position) {
     const Square *square = block + (position >> SQUARE_NUMBERS);
     size_t word = position / WORD_BITS % SQUARE_WORDS, limb = position % WORD_BITS / 64;

@@ -27,6 +27,7 @@ enum {
     WORD_BITS = 1 << WORD_NUMBERS,
     WORD_BYTES = WORD_BITS / 8,
     WORD_LIMBS = WORD_BITS / 64,
+    LIMB_NUMBERS = 6,
     MAX_LAYER = 10,
     TILE_NUMBERS = WORD_NUMBERS + MAX_LAYER,
     TILE_WORDS = 1 << MAX_LAYER,
@@ -58,6 +59,12 @@ typedef struct {
     uint32_t index;
 } Subset;
 
+/* [k]: the bits of a limb whose index has k bits set. */
+static const uint64_t LIMB_LAYERS[LIMB_NUMBERS + 1] = {
+    0x0000000000000001, 0x0000000100010116, 0x0001011601161668, 0x0116166816686880,
+    0x1668688068808000, 0x6880800080000000, 0x8000000000000000,
+};
+
 /* What all blocks over the same numbers have in common. */
 typedef struct {
     int count;                          /* numbers in the block */
@@ -86,6 +93,7 @@ typedef struct {
     void (*merge)(Word *tile, const Tiles *children, int squares);
     void (*resolve)(Word *tile, const Shape *shape, int64_t spare, const Tiles *upcoming);
     void (*pack)(Square *stored, const Word *tile, int squares);
+    void (*count_bits)(uint64_t *counts, const uint8_t *bits, size_t limbs);
 } Kernel;
 
 /* Each is NULL where the build or the processor lacks the instructions. */
@@ -97,6 +105,7 @@ void shape_init(Shape *shape, const int64_t *numbers, int count);
 size_t block_squares(int count);
 void solve_block(const Kernel *kernel, const Shape *shape, Ending ending, Square *block,
                  const Tiles *children);
+void unpack(Word *words, const Square *block, size_t squares);
 bool is_lost(const Square *block, size_t position);
 
 #endif

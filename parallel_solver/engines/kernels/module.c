@@ -97,6 +97,16 @@ static int list_kernels(const Kernel *found[KERNELS]) {
     return count;
 }
 
+/* Returns NULL with an error set unless this processor runs a kernel of that name. */
+static const Kernel *find_kernel(const char *name) {
+    const Kernel *kernels[KERNELS];
+    for (int i = list_kernels(kernels) - 1; i >= 0; i--)
+        if (strcmp(kernels[i]->name, name) == 0)
+            return kernels[i];
+    require(false, "no such kernel");
+    return NULL;
+}
+
 static PyObject *py_names(PyObject *self, PyObject *unused) {
     const Kernel *kernels[KERNELS];
     int count = list_kernels(kernels);
@@ -119,12 +129,9 @@ static PyObject *py_shape(PyObject *self, PyObject *args) {
     int64_t numbers[MAX_BLOCK_NUMBERS];
     if (!PyArg_ParseTuple(args, "sO!", &name, &PyTuple_Type, &tuple))
         return NULL;
-    const Kernel *kernels[KERNELS], *kernel = NULL;
-    for (int i = list_kernels(kernels) - 1; i >= 0; i--)
-        if (strcmp(kernels[i]->name, name) == 0)
-            kernel = kernels[i];
-    int count = read_numbers(tuple, numbers, MAX_BLOCK_NUMBERS);
-    if (count < 0 || !require(kernel, "no such kernel"))
+    const Kernel *kernel = find_kernel(name);
+    int count = kernel ? read_numbers(tuple, numbers, MAX_BLOCK_NUMBERS) : -1;
+    if (count < 0)
         return NULL;
     Prepared *prepared = PyMem_Malloc(sizeof *prepared);
     if (!prepared)
@@ -185,6 +192,45 @@ static PyObject *py_is_lost(PyObject *self, PyObject *args) {
         lost = PyBool_FromLong(is_lost(block, (size_t)position));
     PyBuffer_Release(&table);
     return lost;
+}
+
+static PyObject *py_unpack(PyObject *self, PyObject *args) {
+    Prepared *prepared;
+    Py_buffer table, bits;
+    Py_ssize_t slot;
+    if (!PyArg_ParseTuple(args, "O&w*nw*", read_prepared, &prepared, &table, &slot, &bits))
+        return NULL;
+    const Square *block = find_block(&table, prepared, slot);
+    size_t squares = block_squares(prepared->shape.count);
+    bool valid =
+        block && aligned(&bits) &&
+        require((size_t)bits.len >= squares * SQUARE_WORDS * WORD_BYTES, "buffer too small");
+    if (valid)
+        unpack(bits.buf, block, squares);
+    PyBuffer_Release(&table);
+    PyBuffer_Release(&bits);
+    return valid ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *py_count_bits(PyObject *self, PyObject *args) {
+    const char *name;
+    Py_buffer bits;
+    if (!PyArg_ParseTuple(args, "sy*", &name, &bits))
+        return NULL;
+    uint64_t counts[MAX_BLOCK_NUMBERS + 1] = {0};
+    const Kernel *kernel = find_kernel(name);
+    bool whole_limbs = bits.len % 8 == 0 && bits.len <= (1 << MAX_BLOCK_NUMBERS) / 8;
+    bool valid = kernel && require(whole_limbs, "not the size of a block");
+    if (valid)
+        kernel->count_bits(counts, bits.buf, (size_t)bits.len / 8);
+    PyBuffer_Release(&bits);
+    PyObject *list = valid ? PyList_New(MAX_BLOCK_NUMBERS + 1) : NULL;
+    for (int k = 0; list && k <= MAX_BLOCK_NUMBERS; k++) {
+        PyObject *count = PyLong_FromUnsignedLongLong(counts[k]);
+        if (!count || PyList_SetItem(list, k, count) < 0)
+            Py_CLEAR(list);
+    }
+    return list;
 }
 
 static PyObject *change_state(PyObject *args, uint8_t from, uint8_t to) {
@@ -268,6 +314,8 @@ static PyMethodDef METHODS[] = {
     {"block_bytes", py_block_bytes, METH_VARARGS, NULL},
     {"solve_block", py_solve_block, METH_VARARGS, NULL},
     {"is_lost", py_is_lost, METH_VARARGS, NULL},
+    {"unpack", py_unpack, METH_VARARGS, NULL},
+    {"count_bits", py_count_bits, METH_VARARGS, NULL},
     {"claim", py_claim, METH_VARARGS, NULL},
     {"finish", py_finish, METH_VARARGS, NULL},
     {"search", py_search, METH_VARARGS, NULL},

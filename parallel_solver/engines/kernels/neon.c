@@ -36,7 +36,7 @@ HOT void store_row(Word *const *words, int start, Vec row) {
 #include "tile.h"
 
 const Kernel *neon_kernel(void) {
-    static const Kernel kernel = {"neon", merge, resolve, pack};
+    static const Kernel kernel = {"neon", merge, resolve, pack, count_bits};
     return &kernel;
 }
 #else

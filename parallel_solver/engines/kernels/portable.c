@@ -7,21 +7,15 @@
 #define HOT __attribute__((always_inline)) static inline
 
 typedef uint64_t Vec;
-enum { PART_BYTES = sizeof(Vec), GROUP = 32, LIMB_NUMBERS = 6 };
-
-/* [k]: the bits of a limb whose index has k bits set. */
-static const Vec LAYERS[LIMB_NUMBERS + 1] = {
-    0x0000000000000001, 0x0000000100010116, 0x0001011601161668, 0x0116166816686880,
-    0x1668688068808000, 0x6880800080000000, 0x8000000000000000,
-};
+enum { PART_BYTES = sizeof(Vec), GROUP = 32 };
 
 /* Shifting a layer by a power of two adds that number to its positions. A shift that carries
  * is no move, and lands outside the next layer. */
 HOT Vec resolve_limb(Vec won) {
-    Vec layer = ~won & LAYERS[0], lost = layer;
+    Vec layer = ~won & LIMB_LAYERS[0], lost = layer;
     for (int k = 1; k <= LIMB_NUMBERS; k++) {
         Vec parents = layer << 1 | layer << 2 | layer << 4 | layer << 8 | layer << 16 | layer << 32;
-        layer = LAYERS[k] & ~(won | parents);
+        layer = LIMB_LAYERS[k] & ~(won | parents);
         lost |= layer;
     }
     return lost;
@@ -44,6 +38,6 @@ HOT void resolve_part(const Word *won, Word *const *lost, Vec *solved, int start
 #include "tile.h"
 
 const Kernel *portable_kernel(void) {
-    static const Kernel kernel = {"portable", merge, resolve, pack};
+    static const Kernel kernel = {"portable", merge, resolve, pack, count_bits};
     return &kernel;
 }

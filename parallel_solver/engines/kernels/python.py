@@ -11,6 +11,8 @@ from functools import cache, lru_cache
 from parallel_solver.game.position import Ending
 
 FREE, CLAIMED, DONE = range(3)
+MAX_BLOCK_NUMBERS = 26
+COUNTED_AT_ONCE = 16  # numbers
 
 Numbers = tuple[int, ...]
 
@@ -53,6 +55,25 @@ def solve_block(
 def is_lost(shape: Numbers, table: memoryview, slot: int, position: int) -> bool:
     """Read one position of a solved block."""
     return bool(table[slot * block_bytes(len(shape)) + position // 8] >> position % 8 & 1)
+
+
+def unpack(shape: Numbers, table: memoryview, slot: int, bits: memoryview) -> None:
+    """Copy a solved block to the start of `bits`, with one bit for each position.
+
+    `bits` must have at least 256 bytes. What follows a smaller block there means nothing.
+    """
+    size = block_bytes(len(shape))
+    bits[:size] = table[slot * size : (slot + 1) * size]
+
+
+def count_bits(name: str, bits: bytes | memoryview) -> list[int]:
+    """For each k, how many set bits of an unpacked block have an index with k bits set."""
+    counts, size = [0] * (MAX_BLOCK_NUMBERS + 1), (1 << COUNTED_AT_ONCE) // 8
+    for piece, start in enumerate(range(0, len(bits), size)):
+        value = int.from_bytes(bits[start : start + size], "little")
+        for count, layer in enumerate(_layers(COUNTED_AT_ONCE), piece.bit_count()):
+            counts[count] += (value & layer).bit_count()
+    return counts
 
 
 def claim(states: memoryview, index: int) -> bool:

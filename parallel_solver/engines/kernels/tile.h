@@ -1,4 +1,5 @@
-/* The three passes over a tile, compiled once for each instruction set.
+/* The three passes over a tile, and the count of a table's bits, compiled once for each
+ * instruction set.
  *
  * The including file defines the vector type Vec, the function prefixes TARGET and HOT, and
  * resolve_part(), which settles the moves inside GROUP words, PART_BYTES of each at a time.
@@ -105,5 +106,15 @@ TARGET static void resolve(Word *tile, const Shape *shape, int64_t spare, const 
                 fetch_square(upcoming, &fetched);
             }
         }
+    }
+}
+
+/* Adds to counts[k] the set bits whose index has k bits set. */
+TARGET static void count_bits(uint64_t *counts, const uint8_t *bits, size_t limbs) {
+    for (size_t i = 0; i < limbs; i++) {
+        uint64_t limb, *from = counts + __builtin_popcountll(i);
+        memcpy(&limb, bits + i * sizeof limb, sizeof limb);
+        for (int k = 0; k <= LIMB_NUMBERS; k++)
+            from[k] += (uint64_t)__builtin_popcountll(limb & LIMB_LAYERS[k]);
     }
 }

@@ -1,0 +1,36 @@
+"""`table`: solve every position of one game, and keep the answers."""
+
+import time
+from typing import Any
+
+import click
+
+from parallel_solver import LimitError, format_bytes, format_seconds, parse_whole
+from parallel_solver.cli import common
+
+
+@click.command("table")
+@click.argument("pool")
+@click.argument("total")
+@common.rule_option
+@click.option("--out", metavar="FILE", help="Write the table here, and not into the cache.")
+@common.solving_options
+def command(pool: str, total: str, rule: str, out: str | None, **options: Any) -> int:
+    """Solve every position of a game, and keep the table.
+
+    Every later command then answers any position of that game from the table.
+    """
+    started, goal = time.perf_counter(), parse_whole(total, "total", 0)
+    with common.open_solver(**options) as solver:
+        try:
+            table = solver.table(pool, goal, rule=rule, keep=out is None, out=out)
+        except LimitError as limit:
+            common.say(f"error: cannot make this table: {limit}")
+            return common.UNKNOWN
+    with table:
+        print(
+            f"Pool {table.pool}, total {goal}, rule {rule}: a {table.outcome()} for the first "
+            f"player.\nThe table of all {2**table.pool.size:,} positions is in {table.path} "
+            f"({format_bytes(table.bytes)}, {format_seconds(time.perf_counter() - started)})."
+        )
+    return 0

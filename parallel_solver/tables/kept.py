@@ -1,0 +1,76 @@
+"""The tables that are kept as files in the cache folder."""
+
+import os
+import warnings
+import zlib
+from functools import lru_cache
+from pathlib import Path
+
+from parallel_solver.errors import CacheWarning, TableError
+from parallel_solver.tables.format import FORMAT, Game
+from parallel_solver.tables.storage import InFile
+
+FOLDER = f"tables-v{FORMAT}"
+LONGEST_NAME = 150
+MOST_OPEN = 16
+
+
+class KeptTables:
+    """Other processes may add, replace or remove a table at any time."""
+
+    def __init__(self, directory: Path) -> None:
+        self.folder = directory / FOLDER
+        self._open: dict[Game, tuple[tuple[int, int], InFile | None]] = {}  # None: it is damaged
+
+    def path(self, game: Game) -> str:
+        """Where a game's table belongs."""
+        return _path(self.folder, game)
+
+    def paths(self) -> list[Path]:
+        """Every table file."""
+        return sorted(self.folder.glob("*.table"))
+
+    def find(self, game: Game) -> InFile | None:
+        """The game's table, if there is a usable one."""
+        try:
+            status = os.stat(self.path(game))
+        except OSError:
+            self._open.pop(game, None)
+            return None
+        version = status.st_ino, status.st_mtime_ns
+        known, storage = self._open.get(game, (None, None))
+        if known != version:
+            if len(self._open) >= MOST_OPEN:
+                self._open.clear()
+            self._open[game] = version, None
+            try:
+                storage = self.open(Path(self.path(game)))
+            except TableError as error:
+                self.reject(game, error)
+                return None
+            self._open[game] = version, storage
+        return storage
+
+    def open(self, path: Path) -> InFile:
+        """Open one of the files. Raises TableError if it is not the table that its name says."""
+        storage = InFile(path)
+        if Path(self.path(storage.layout.game)).name != path.name:
+            raise TableError(f"cannot use the table {path}: it is of the {storage.layout.game}")
+        return storage
+
+    def reject(self, game: Game, error: TableError) -> None:
+        """Warn, and leave the game's table alone until its file changes."""
+        self._open[game] = self._open.get(game, ((0, 0), None))[0], None
+        warnings.warn(f"{error}; solving without it", CacheWarning, stacklevel=2)
+
+    def close(self) -> None:
+        """Let go of the files."""
+        self._open.clear()
+
+
+@lru_cache(maxsize=64)
+def _path(folder: Path, game: Game) -> str:
+    pool = game.pool.text
+    if len(pool) > LONGEST_NAME:
+        pool = f"{pool[: LONGEST_NAME // 2]}~{zlib.crc32(pool.encode()):08x}"
+    return f"{folder}{os.sep}{game.rule}_{pool}_{game.total}.table"

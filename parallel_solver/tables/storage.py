@@ -1,0 +1,90 @@
+"""Where a table's blocks are: in memory, or in a file whose pages are verified as they are read."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from parallel_solver import system
+from parallel_solver.errors import TableError
+from parallel_solver.tables.format import TableLayout, read_layout
+
+MOST_PAGES = 256  # verified pages that a file keeps in memory
+
+
+class InMemory:
+    """The blocks, one after another."""
+
+    def __init__(self, layout: TableLayout, data: bytes | memoryview) -> None:
+        self.layout, self._data = layout, memoryview(data)
+        self.byte = self._data.__getitem__
+
+    def read(self, offset: int, size: int) -> bytes | memoryview:
+        """Whole pages of the blocks."""
+        return self._data[offset : offset + size]
+
+    def close(self) -> None:
+        """The memory is freed once nothing refers to it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InMemory, (self.layout, bytes(self._data))
+
+
+class InFile:
+    """The file is read and never mapped, since a mapped file that is cut short crashes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._pages: dict[int, bytes] = {}
+        try:
+            self._file = open(path, "rb", buffering=0)  # noqa: SIM115
+            self.status = os.fstat(self._file.fileno())
+        except OSError as error:
+            raise self._error(error.strerror) from None
+        try:
+            self.layout = read_layout(self._read_file, self.status.st_size)
+        except (TableError, OSError) as error:
+            self.close()
+            raise self._error(error) from None
+
+    def byte(self, offset: int) -> int:
+        """One byte of the blocks."""
+        inside = offset % self.layout.page_bytes
+        page = self._pages.get(offset - inside)
+        if page is None:
+            if len(self._pages) >= MOST_PAGES:
+                self._pages.clear()
+            page = self._pages[offset - inside] = self.read(offset - inside, self.layout.page_bytes)
+        return page[inside]
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Whole pages of the blocks. Raises TableError unless their checksums are right."""
+        try:
+            pages = self._read_file(len(self.layout.head) + offset, size)
+            _, (start, checksums) = self.layout.writes(offset, pages)
+            intact = len(pages) == size and self._read_file(start, len(checksums)) == checksums
+        except OSError as error:
+            raise self._error(error.strerror) from None
+        if not intact:
+            place = len(self.layout.head) + offset
+            raise self._error(f"it is damaged or truncated: a checksum fails after byte {place:,}")
+        return pages
+
+    def close(self) -> None:
+        """Close the file."""
+        self._file.close()
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InFile, (self.path,)
+
+    def _read_file(self, offset: int, size: int) -> bytes:
+        return system.read_at(self._file.fileno(), offset, size)
+
+    def _error(self, cause: object) -> TableError:
+        return TableError(f"cannot use the table {self.path}: {cause}")
+
+
+Storage = InMemory | InFile

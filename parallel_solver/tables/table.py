@@ -1,0 +1,125 @@
+"""The public `Table`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+
+from parallel_solver.errors import SolverError, TableError
+from parallel_solver.game.position import Verdicts, with_used
+from parallel_solver.game.question import ask
+from parallel_solver.game.result import Outcome
+from parallel_solver.tables.storage import InFile, Storage
+
+if TYPE_CHECKING:
+    from numpy import bool_
+    from numpy.typing import ArrayLike, NDArray
+
+
+class Table:
+    """Every position of one game. Get one from `Solver.table` or `Table.open`.
+
+    It is safe to share among threads. It can be sent to joblib workers: a table in a file
+    travels as its path, and one in memory as a copy.
+    """
+
+    def __init__(self, storage: Storage) -> None:
+        self._open_storage: Storage | None = storage
+        self.pool, self.rule, self.total = storage.layout.game
+        self.path = storage.path if isinstance(storage, InFile) else None
+        self.bytes = storage.layout.file_bytes
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a table file. Damage raises TableError, here or when the damaged part is read."""
+        return cls(InFile(Path(path).expanduser()))
+
+    def outcome(self, used: Iterable[SupportsIndex] = ()) -> Outcome:
+        """The outcome for the player to move. A finished game raises InputError."""
+        wins = self.winning_moves(used)
+        return Outcome.DRAW if self.total > self.pool.sum else Outcome.of(wins)
+
+    def winning_moves(self, used: Iterable[SupportsIndex] = ()) -> tuple[int, ...]:
+        """Every winning move, ascending. A finished game raises InputError."""
+        question = ask(self.pool, self.total, used, self.rule)
+        if self.total > self.pool.sum:
+            return ()
+        mask = with_used(self.pool, 0, question.used)
+        found = read_verdicts(self._storage, mask, question.remaining)
+        return tuple(move for move, wins in found.items() if wins)
+
+    def wins(self, masks: "ArrayLike") -> "NDArray[bool_]":
+        """For each mask, whether the player to move wins. A finished position gives False.
+
+        Bit i of a mask is set if the pool's number i+1, counted from the smallest, is used.
+        """
+        try:
+            from parallel_solver.tables.arrays import wins
+        except ImportError:
+            raise SolverError("Table.wins needs NumPy: run pip install numpy") from None
+
+        return wins(self._storage, masks)
+
+    def count_by_depth(self) -> list[tuple[int, int]]:
+        """For 0, 1, 2... numbers used: how many positions are unfinished, and how many of those
+        lose. Each mask counts as a position, so copies of a number count as different."""
+        from parallel_solver.tables.counting import count_by_depth
+
+        return count_by_depth(self._storage)
+
+    def verify(self) -> None:
+        """Read the whole table, and raise TableError if a checksum is wrong."""
+        layout = self._storage.layout
+        for offset in layout.offsets.values():
+            self._storage.read(offset, layout.block_bytes)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the table to a file. An existing file is replaced only by a complete one."""
+        from parallel_solver.tables.writing import new_file, write_block
+
+        storage, layout = self._storage, self._storage.layout
+        with new_file(Path(path), layout) as draft:
+            for block, offset in layout.offsets.items():
+                write_block(draft.file, layout, block, storage.read(offset, layout.block_bytes))
+
+    def close(self) -> None:
+        """Close the file, or let go of the memory."""
+        if self._open_storage:
+            self._open_storage.close()
+        self._open_storage = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._storage,)
+
+    def __repr__(self) -> str:
+        return f"<Table of pool {self.pool}, total {self.total}, rule {self.rule}>"
+
+    @property
+    def _storage(self) -> Storage:
+        if self._open_storage is None:
+            raise TableError("the table is closed")
+        return self._open_storage
+
+
+def read_verdicts(storage: Storage, mask: int, remaining: int) -> Verdicts:
+    """The verdict of every move of an unfinished position, in ascending order of the moves."""
+    layout, byte = storage.layout, storage.byte
+    (pool, rule, _), low, offsets = layout.game, layout.low, layout.offsets
+    left, in_block = mask ^ ((1 << pool.size) - 1), (1 << low) - 1
+    verdicts = {}
+    for bit, move in enumerate(pool.numbers):
+        if not left >> bit & 1:
+            continue
+        if move >= remaining:
+            verdicts[move] = bool(rule.verdict(move, remaining))
+            continue
+        child = left ^ 1 << bit
+        offset, index = offsets.get(child >> low), child & in_block
+        verdicts[move] = offset is not None and byte(offset + (index >> 3)) >> (index & 7) & 1 == 1
+    return verdicts

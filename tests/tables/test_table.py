@@ -1,0 +1,190 @@
+import pickle
+import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from parallel_solver import InputError, LimitError, Solver, Table, TableError
+from parallel_solver.tables import arrays
+from tests.support import (
+    DATA,
+    KERNELS,
+    best,
+    known,
+    left_after,
+    move_values,
+    needs_c,
+    positions,
+    python,
+)
+
+FIXTURE = DATA / "formats/table-v1.table"
+
+
+def check_every_position(table, pool, total, rule):
+    pool, wins, counts, losses = sorted(pool), [], Counter(), Counter()
+    for mask in range(1 << len(pool)):
+        used = [number for bit, number in enumerate(pool) if mask >> bit & 1]
+        if used and (sum(used) >= total or len(used) == len(pool)):
+            wins.append(False)
+            continue
+        values = move_values(left_after(pool, used, rule), total - sum(used), rule)
+        assert table.outcome(used) == best(values)[0]
+        assert table.winning_moves(used) == tuple(
+            m for m in sorted(values) if values[m][0] == "win"
+        )
+        wins.append(best(values)[0] == "win")
+        counts[len(used)] += 1
+        losses[len(used)] += best(values)[0] == "loss"
+    assert table.wins(np.arange(len(wins))).tolist() == wins
+    assert table.count_by_depth() == [(counts[depth], losses[depth]) for depth in sorted(counts)]
+
+
+@pytest.mark.parametrize("block_numbers", ["", 2, 6])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_every_position_matches_plain_minimax(kernel, block_numbers, make_solver, tmp_path):
+    solver = make_solver(kernel, block_numbers)
+
+    @settings(max_examples=25)
+    @given(positions(most=8, rules=["reach", "exact", "misere"]))
+    def agrees(position):
+        pool, total, _, rule = position
+        check_every_position(solver.table(pool, total, rule), pool, total, rule)
+        solver.close()
+        with solver.table(pool, total, rule, out=tmp_path / "t") as table:
+            check_every_position(table, pool, total, rule)
+
+    agrees()
+
+
+@pytest.mark.parametrize("total", [0, 1, 10, 11])
+@pytest.mark.parametrize("rule", ["reach", "exact", "misere"])
+def test_totals_at_the_edges(rule, total, make_solver):
+    check_every_position(make_solver().table(4, total, rule), range(1, 5), total, rule)
+
+
+@needs_c
+def test_every_way_of_making_a_table_gives_the_same_file(make_solver, tmp_path):
+    make_solver(block_numbers=14).table(23, 190).save(tmp_path / "held")
+    for jobs, memory in (1, None), (2, None), (2, "600K"):  # the last is less than the table
+        solver = make_solver(block_numbers=14, n_jobs=jobs, memory=memory)
+        with solver.table(23, 190, out=tmp_path / "written") as table:
+            assert table.winning_moves() == known()[23, 190][1]
+        assert (tmp_path / "written").read_bytes() == (tmp_path / "held").read_bytes()
+
+
+@needs_c
+@pytest.mark.parametrize(("n", "total"), [(22, 180), (50, 90), (64, 100)])
+def test_arrays_agree_with_single_probes(n, total, make_solver, tmp_path, monkeypatch):
+    table, chance = make_solver().table(n, total), random.Random(n)
+    cases = [chance.sample(range(1, n + 1), chance.randint(0, 2 * total // n)) for _ in range(500)]
+    masks = np.array([sum(1 << number - 1 for number in used) for used in cases], np.uint64)
+    expected = [sum(used) < total and table.outcome(used) == "win" for used in cases]
+    assert 0 < sum(expected) < len(expected)
+    assert table.wins(masks.reshape(5, -1)).ravel().tolist() == expected
+    table.save(tmp_path / "t")
+    monkeypatch.setattr(arrays, "READ_WHOLE", 0)
+    with Table.open(tmp_path / "t") as opened:
+        assert opened.wins(masks).tolist() == expected
+
+
+def test_refusals(make_solver, tmp_path):
+    table = make_solver().table(10, 40)
+    for call, cause in [
+        (lambda: table.wins([3, 1024]), "the mask 1024 is outside the pool"),
+        (lambda: table.wins([-1]), "the mask -1 is outside"),
+        (lambda: table.wins([2**70]), f"the mask {2**70} is outside"),
+        (lambda: table.wins([1.0]), "must be integers"),
+        (lambda: table.outcome([6, 7, 8, 9, 10]), "already over"),
+        (lambda: table.winning_moves([11]), "not in the pool"),
+        (lambda: table.save(tmp_path), "not an ordinary file"),
+        (lambda: make_solver().table(10, 40, "reuse"), "no tables under reuse"),
+        (lambda: make_solver().table(10, 40, keep=True), "without a cache"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()
+    for n, memory, cause in (30, "100M", "of memory"), (60, None, "would need"), (99, None, "64"):
+        with pytest.raises(LimitError, match=cause):
+            make_solver(memory=memory).table(n, n * n // 3)
+    with pytest.raises(LimitError, match="not finished within"):
+        make_solver(timeout=1e-6).table(26, 240, out=tmp_path / "t")
+    assert not list(tmp_path.iterdir())
+    table.close()
+    with pytest.raises(TableError, match="closed"):
+        table.outcome()
+
+
+@pytest.mark.parametrize("portable", ["", "1"])
+def test_a_table_outlives_its_solver_and_can_be_shared(portable, tmp_path, monkeypatch):
+    monkeypatch.setenv("PARALLEL_SOLVER_PORTABLE", portable)
+    with Solver() as solver:
+        held = solver.table(18, 120)
+    held.save(tmp_path / "t")
+    cases = [(a, b) for a in range(1, 10) for b in range(10, 19)]
+    expected = [held.winning_moves(used) for used in cases]
+    for table in held, Table.open(tmp_path / "t"):
+        with ThreadPoolExecutor(4) as threads:
+            assert list(threads.map(table.winning_moves, cases)) == expected
+        assert pickle.loads(pickle.dumps(table)).count_by_depth() == held.count_by_depth()
+        with joblib.Parallel(2, idle_worker_timeout=1) as parallel:
+            assert parallel(joblib.delayed(table.winning_moves)(c) for c in cases) == expected
+
+
+def test_only_arrays_need_numpy():
+    script = """
+        import sys
+        sys.modules["numpy"] = None
+        from parallel_solver import Solver, SolverError
+        table = Solver().table(10, 40, keep=True)
+        print(table.winning_moves((3, 7)), table.count_by_depth()[0])
+        try:
+            table.wins([0])
+        except SolverError as error:
+            print(error)
+    """
+    assert python(script).stdout == "(6,) (1, 1)\nTable.wins needs NumPy: run pip install numpy\n"
+
+
+def test_format_1_still_opens():
+    with Table.open(FIXTURE) as table:
+        check_every_position(table, range(1, 11), 40, "reach")
+
+
+def test_no_damage_gives_a_wrong_answer(tmp_path):
+    whole = FIXTURE.read_bytes()
+    places = [*range(200), *range(len(whole) - 400, len(whole))]
+    flipped = [whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :] for at in places]
+    for damaged in [*flipped, *(whole[:at] for at in places), whole + b"x"]:
+        (tmp_path / "t").write_bytes(damaged)
+        with (
+            pytest.raises(TableError, match="cannot use the table"),
+            Table.open(tmp_path / "t") as t,
+        ):
+            t.wins(np.arange(1024))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda data: b"n,total\n", "not a table file"),
+        (lambda data: data.replace(b"format 1", b"format 2"), "has format 2"),
+        (lambda data: data[:-1], "truncated"),
+        (lambda data: data.replace(b'"total": 40', b'"total": 41'), "checksum does not match"),
+    ],
+)
+def test_the_cause_is_named(change, cause, tmp_path):
+    (tmp_path / "t").write_bytes(change(FIXTURE.read_bytes()))
+    with pytest.raises(TableError, match=cause):
+        Table.open(tmp_path / "t")
+
+
+def test_a_file_that_is_cut_short_while_it_is_open(tmp_path):
+    (tmp_path / "t").write_bytes(FIXTURE.read_bytes())
+    with Table.open(tmp_path / "t") as table:
+        (tmp_path / "t").write_bytes(b"")
+        with pytest.raises(TableError, match="truncated"):
+            table.outcome()
