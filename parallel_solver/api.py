@@ -88,7 +88,7 @@ class Solver:
             try:
                 result = core.result(question, Options(display=display))
             finally:
-                core.cache.flush()
+                core.cache.flush_costly()
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
 

@@ -18,6 +18,7 @@ from parallel_solver.parallel.budget import Budget
 from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.runner import Runner
+from parallel_solver.parallel.split import Split
 from parallel_solver.settings import Settings
 from parallel_solver.tables.format import Game
 from parallel_solver.tables.shelf import Shelf
@@ -90,7 +91,7 @@ class Core:
                         # Stop at the first win. Leaving the loop stops all workers.
                         if wins and not all_moves:
                             break
-                self._after_solving(position, split.memo, time.monotonic() - started)
+                self._after_solving(position, split, time.monotonic() - started)
             if position.is_answered_by(verdicts, all_moves):
                 return Answer.of(verdicts, plan.engine.name, split.workers)
             if options.clock.expired:
@@ -115,7 +116,8 @@ class Core:
             started = time.perf_counter()
             if question.used:
                 game = Game(question.pool, question.rule, question.total)
-                self.tables.hold_if_cheaper(game, options.clock, options.display)
+                if self.tables.hold_if_cheaper(game, options.clock, options.display):
+                    self.cache.drop_cheap()
             if self.settings.timeout:
                 options = options._replace(clock=options.clock.within(self.settings.timeout))
             answer = self._solve_or_give_up(question, options)
@@ -153,11 +155,13 @@ class Core:
             options.display.say(f"note: {plans[-1].notice}; trying search for up to {seconds:g} s")
         return plans
 
-    def _after_solving(self, position: Position, memo: Memo, seconds: float) -> None:
+    def _after_solving(self, position: Position, split: Split, seconds: float) -> None:
         """Count the time towards the game's table. After a slow solve, also save what the memo
         knows about the next move or two."""
         if position.mask and not position.deadline:
             self.tables.charge(Game(*position[:3]), seconds)
+        if split.plan.engine.predictable:  # leave out the time to start workers and open files
+            seconds = min(seconds, split.plan.seconds)
         depth = sum(seconds >= least for least in SECONDS_FOR_DEPTH)
         if not depth or position.deadline or not self.cache.stores(position):
             return
@@ -165,7 +169,7 @@ class Core:
         for _ in range(depth):
             later = {at.after(move) for at in level for move in at.moves if move < at.remaining}
             for at in later | level:
-                self.cache.save(at, memo.known(at))
+                self.cache.save(at, split.memo.known(at))
             level = later
 
     def _out_of_time(self, plan: Plan) -> str:

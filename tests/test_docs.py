@@ -48,7 +48,8 @@ def test_commands(page, tmp_path):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda p: p.name)
-def test_python_examples(page):
+def test_python_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     text = "\n".join(blocks(page, "pycon"))
     assert passes(doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0))
 

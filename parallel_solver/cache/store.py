@@ -20,6 +20,7 @@ T = TypeVar("T")
 Records = dict[Position, Verdicts]
 
 WRITE_INTERVAL = 0.05  # seconds; records that come faster are written together
+CHEAP_WAIT = 1.0  # seconds for which records of cheap positions may stay unwritten
 BRIEF_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
 LAST_WAIT = 30.0  # the same on closing, when there is no later
 MOST_PARENTS = 64  # positions a move earlier that are looked up
@@ -55,6 +56,12 @@ class Store:
     def flush(self) -> None:
         """Make what was saved survive a kill."""
 
+    def flush_costly(self) -> None:
+        """Flush, unless all unwritten records are cheap and recent. They go with later ones."""
+
+    def drop_cheap(self) -> None:
+        """Forget the unwritten records of cheap positions."""
+
     def close(self) -> None:
         """Flush, and let go of files."""
 
@@ -75,7 +82,7 @@ class DiskStore(Store):
         self._writer: Writer | None = None
         self._inode: int | None = None
         self._readable = True
-        self._next_write = 0.0
+        self._next_write = self._cheap_until = 0.0
         self._lock = threading.RLock()
 
     def load(self, position: Position) -> Verdicts:
@@ -89,9 +96,22 @@ class DiskStore(Store):
 
     def save(self, position: Position, verdicts: Verdicts) -> None:
         with self._lock:
+            now = time.monotonic()
+            if not self.records:
+                self._cheap_until = now + CHEAP_WAIT
+            if not position.is_cheap:
+                self._cheap_until = 0
             super().save(position, verdicts)
-            if time.monotonic() > self._next_write:
-                self.flush()
+            if now > self._next_write:
+                self.flush_costly()
+
+    def flush_costly(self) -> None:
+        if self.records and time.monotonic() > self._cheap_until:
+            self.flush()
+
+    def drop_cheap(self) -> None:
+        with self._lock:
+            self.records = {at: known for at, known in self.records.items() if not at.is_cheap}
 
     def flush(self, wait: float = BRIEF_WAIT) -> None:
         with self._lock:

@@ -146,7 +146,7 @@ def _reuse_standard(question: Question) -> Answer:
 
 def _unused(question: Question, descending: bool = False) -> Iterator[int]:
     numbers = reversed(question.pool.numbers) if descending else question.pool.numbers
-    used = list(question.used)
+    used = question.used
     if question.pool.standard:
         return filterfalse(set(used).__contains__, numbers)
     left = list(numbers)

@@ -21,6 +21,7 @@ from parallel_solver.game.question import Deadline, Question
 from parallel_solver.game.rule import Rule
 
 MAX_IN_PLAY = 64  # the most unused numbers that any engine takes
+CHEAP_NUMBERS = 23  # with up to this many left, solving takes about as long as storing
 
 Verdicts = dict[int, bool]  # for each move that is settled, whether it wins
 
@@ -90,6 +91,12 @@ class Position(NamedTuple):
     def remaining(self) -> int:
         """How far the sum still is from the total."""
         return self.total - _unused(self.pool, self.mask)[2] if self.mask else self.total
+
+    @property
+    def is_cheap(self) -> bool:
+        """Whether it is a mid-game position that is hardly worth a record in the cache."""
+        left = self.pool.size - self.mask.bit_count()
+        return self.mask > 0 and left <= CHEAP_NUMBERS and not self.deadline
 
     def after(self, move: int) -> "Position":
         """The position after a move that does not end the game."""

@@ -42,6 +42,7 @@ class TableLayout:
     def __init__(self, game: Game, low: int, blocks: list[int]) -> None:
         """A block spans the `low` smallest numbers. One that is not listed has no losing bit."""
         self.game, self.low, self.blocks = game, low, blocks
+        self.moves = [(1 << bit, number) for bit, number in enumerate(game.pool.numbers)]
         self.block_bytes = max((1 << low) // 8, 8)
         self.page_bytes = min(self.block_bytes, PAGE_BYTES)
         self.data_bytes = len(blocks) * self.block_bytes

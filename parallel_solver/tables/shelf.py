@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 LEAST_SECONDS = 5e-4  # until a game has taken this long, its table is not considered
 OLDER_BYTES = 1 << 30  # the most that is held beside the newest table
 MOST_GAMES = 1024  # of which tables are held, or time is counted
-CHEAP_NUMBERS = 23  # a position with up to this many left is solved about as fast as it is stored
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +46,7 @@ class Shelf:
         """The verdict of every move, if a table has the position."""
         if position.deadline or position.rule.reuses or not (self._held or self._kept):
             return None
-        game = Game(*position[:3])
+        game = Game(position.pool, position.rule, position.total)
         if held := self._held.get(game):
             return read_verdicts(held, position.mask, remaining)
         if self._kept and (kept := self._kept.find(game)):
@@ -58,10 +57,8 @@ class Shelf:
         return None
 
     def needs_record(self, position: Position) -> bool:
-        """Whether an answer from a table belongs in the cache too: the table is only held, and
-        the position is the opening or would be costly to solve again."""
-        costly = position.pool.size - position.mask.bit_count() > CHEAP_NUMBERS
-        return (costly or not position.mask) and Game(*position[:3]) in self._held
+        """Whether an answer from a table belongs in the cache too, as the table is only held."""
+        return not position.is_cheap and Game(*position[:3]) in self._held
 
     def charge(self, game: Game, seconds: float) -> None:
         """Count time that was spent on a mid-game position."""

@@ -113,13 +113,14 @@ def read_verdicts(storage: Storage, mask: int, remaining: int) -> Verdicts:
     (pool, rule, _), low, offsets = layout.game, layout.low, layout.offsets
     left, in_block = mask ^ ((1 << pool.size) - 1), (1 << low) - 1
     verdicts = {}
-    for bit, move in enumerate(pool.numbers):
-        if not left >> bit & 1:
+    for bit, move in layout.moves:
+        if mask & bit:
             continue
         if move >= remaining:
             verdicts[move] = bool(rule.verdict(move, remaining))
-            continue
-        child = left ^ 1 << bit
-        offset, index = offsets.get(child >> low), child & in_block
-        verdicts[move] = offset is not None and byte(offset + (index >> 3)) >> (index & 7) & 1 == 1
+        elif (offset := offsets.get((child := left ^ bit) >> low)) is None:
+            verdicts[move] = False
+        else:
+            index = child & in_block
+            verdicts[move] = byte(offset + (index >> 3)) & 1 << (index & 7) > 0
     return verdicts

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import diskcache
 import pytest
 
-from parallel_solver import CacheWarning, Solver
+from parallel_solver import Cache, CacheWarning, Solver
 from parallel_solver.cache import records
 from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.store import DiskStore
@@ -175,3 +175,11 @@ def test_where_the_cache_lives(cache_dir, monkeypatch, tmp_path):
     assert cache_directory() == cache_dir
     monkeypatch.delenv("PARALLEL_SOLVER_CACHE")
     assert cache_directory() == ROOT / "cache"
+
+
+def test_cheap_mid_game_records_are_written_together():
+    with Solver(engine="blocks") as solver:
+        solver.solve(12, 49, [1], all_moves=True)
+        assert solver.solve(12, 49, [1]).source == "cache"
+        assert Cache().info()["records"] == 0
+    assert Cache().info()["records"] == 1
