@@ -1,5 +1,6 @@
 """`batch`: the cases in some files."""
 
+import gc
 from typing import Any
 
 import click
@@ -25,6 +26,8 @@ def command(
     def prefix(file: str) -> str:
         return f"{file}: " if len(files) > 1 else ""
 
+    # Rows make millions of short-lived tuples, and collecting less often saves much time.
+    gc.set_threshold(100_000)
     mismatches, checked = Spool[str](), 0
     with many.open_solver(**options) as solver, text_output(out) as output:
         run = many.Run(solver, scheduler)

@@ -84,7 +84,8 @@ class _Window:
                 cut_short = error.pos >= len(self.text)
                 if cut_short and self._read_more():
                     continue
-                self.at = min(error.pos, len(self.text.rstrip()))
+                self._line -= self.text.count("\n", 0, self._counted_to)
+                self._counted_to, self.at = 0, min(error.pos, len(self.text.rstrip()))
                 cause = "the file ends too soon" if cut_short else error.msg
                 raise at_line(self.line(), f"this is not valid JSON: {cause}") from None
             except RecursionError:

@@ -19,6 +19,7 @@ from parallel_solver.game.values import shown
 
 _COLUMNS = ("n", "pool", "total", "used", "rule", "outcome", "winning_moves")
 _TITLE_LINES = 100  # how far down the header may be
+_COMMENTS = ("# ", "//", "```")
 _NOT_RESULTS = "it has no outcomes; give it the output of sweep or batch"
 
 Record = tuple[int, dict[str, str]]  # a line's number, and its cell for each of _COLUMNS
@@ -35,7 +36,7 @@ class ResultRow(NamedTuple):
 def read_results(path: str) -> list[ResultRow]:
     """The rows of a CSV or JSON Lines file, or of standard input for `-`."""
     with open_text(path) as text:
-        first = next((line.lstrip() for line in text if line.strip()), "")
+        first = next(filter(None, map(str.lstrip, _without_comments(text))), "")
         found = _json_records(text) if first.startswith(("{", "[")) else _csv_records(text)
         rows = [_row(*record) for record in found]
         if not rows:
@@ -57,8 +58,12 @@ def _row(line: int, cell: dict[str, str]) -> ResultRow:
     return ResultRow(question, Outcome(outcome), moves)
 
 
+def _without_comments(text: Text) -> Iterator[str]:
+    return ("" if line.startswith(_COMMENTS) else line for line in text)
+
+
 def _json_records(text: Text) -> Iterator[Record]:
-    for line, record in records(text):
+    for line, record in records(_without_comments(text)):
         if not isinstance(record, dict) or not _is_header(list(record)):
             raise at_line(line, _NOT_RESULTS)
         values, indexes = list(record.values()), _indexes(line, list(record))
@@ -74,7 +79,7 @@ def _csv_records(text: Text) -> Iterator[Record]:
         for row in reader:
             if not any(map(str.isdigit, row)) and _is_header(row):  # joined files have several
                 names, indexes = row, _indexes(line, row)
-            elif "".join(row).strip() and not row[0].startswith("# "):
+            elif "".join(row).strip() and not row[0].startswith(_COMMENTS):
                 if "".join(row[len(names) :]).strip():
                     raise at_line(line, f"it has {len(row)} values for {len(names)} columns")
                 row += [""] * (len(names) - len(row))

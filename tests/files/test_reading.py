@@ -119,7 +119,7 @@ def test_positions_variants_and_other_columns(read):
         ("10\n11\n18\n", "line 3: .* no total follows"),
         ("10\n1x\n", "line 2: total must be"),
         ("10\n11\n18 79\n", "line 3: it has 2 values"),
-        ('{"n": 10, "total": 11}\n{"n": 10\n', "line 3: this is not valid JSON"),
+        ('{"n": 10, "total": 11}\n{"n": 10\n', "line 2: this is not valid JSON"),
         ("[[10, 11],\n[18, 79]", "line 2: .* ends too soon"),
         ('{"n": 1, "total": 1}\n{"n": 10}', "line 2: a case needs"),
         ('{"n": true, "total": 1}', "line 1: n must be"),

@@ -34,10 +34,12 @@ def read(tmp_path):
         json.dumps([json.loads(line) for line in JSON_LINES.splitlines()], indent=2),
         "sep=;\r\n" + CSV.replace(",", ";").replace(".", ",").replace("\n", "\r\n") + ";;;\r\n",
         CSV.replace(",", "\t"),
+        f"```csv\n{CSV}```\n",
+        f"// first run\n{JSON_LINES}",
         CSV.replace("reason,note", "reason,plies"),
         CSV.replace("reason,note", "reason,Outcome"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_results_however_they_were_saved(content, encoding, read):
     assert read(content, encoding) == STORED

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, tee
+from operator import attrgetter
 
 from parallel_solver.errors import InputError
 from parallel_solver.files.reading import json_cases, pairs, statement, table
-from parallel_solver.files.reading.entries import CaseFile, Entry
+from parallel_solver.files.reading.entries import CaseFile, Entry, PackedEntry, unpacked
 from parallel_solver.files.reading.lines import HEAD, is_source_code
 from parallel_solver.files.reading.report import Report
 from parallel_solver.files.spool import Spool
@@ -25,7 +26,7 @@ class Batch:
         if list(paths).count("-") > 1:
             raise InputError("standard input (-) can be given only once")
         self.reports: list[Report] = []
-        self._entries: Spool[Entry] = Spool()
+        self._entries: Spool[PackedEntry] = Spool()
         for path in paths:
             self.reports.append(Report(name_of(path)))
             with open_text(path) as text:
@@ -40,7 +41,7 @@ class Batch:
         return len(self._entries)
 
     def __iter__(self) -> Iterator[Entry]:
-        return iter(self._entries)
+        return unpacked(self._entries)
 
     def questions_and_entries(self) -> tuple[Iterable[Question], Iterator[Entry]]:
         """The questions for the solver, and their entries, in one pass. Read the two in step."""
@@ -59,7 +60,7 @@ class _Questions:
         return self.count
 
     def __iter__(self) -> Iterator[Question]:
-        return (entry.question for entry in self.entries)
+        return map(attrgetter("question"), self.entries)
 
 
 def _read(text: Text, cases: CaseFile) -> None:

@@ -1,6 +1,7 @@
 """The words for an expected answer, and the outcomes that each word matches."""
 
 import re
+from functools import lru_cache
 
 from parallel_solver.errors import InputError
 from parallel_solver.game.cells import tidy
@@ -25,9 +26,10 @@ def word(cell: str) -> str:
     return text[0] if re.fullmatch(r"[01][.,]0+", text) else text
 
 
+@lru_cache(maxsize=256)
 def expected(cell: str) -> Expected:
     """The outcomes that match an expected answer. An empty cell gives the empty set."""
-    text = word(cell) if cell else ""
+    text = word(cell)
     if text and text not in ANSWERS:
         raise InputError(f"the expected answer {shown(cell)} is not true, false, win, loss or draw")
     return ANSWERS[text or "unknown"]

@@ -1,9 +1,10 @@
 """Builds checked entries from named cells. The reader of every shape hands its cases to this."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from parallel_solver.errors import InputError
 from parallel_solver.files.reading import answers
@@ -48,10 +49,24 @@ class Entry(NamedTuple):
         return None
 
 
+# An entry as plain tuples, which pickle several times faster than named ones. A Meaning holds the
+# question's fields, the expected answer and the expected moves. Equal rows share one Meaning.
+Meaning = tuple[tuple[Any, ...], answers.Expected, tuple[int, ...]]
+PackedEntry = tuple[str, int, Meaning, tuple[tuple[str, str], ...]]
+
+
+def unpacked(entries: Iterable[PackedEntry]) -> Iterator[Entry]:
+    """Turn packed entries into Entry objects."""
+    new = tuple.__new__  # twice as fast as calling the classes
+    for file, line, (question, expected, moves), extras in entries:
+        yield new(Entry, (file, line, new(Question, question), expected, moves, extras))
+
+
 class Columns(NamedTuple):
     """What a header says about the rows below it."""
 
-    read: tuple[int | None, ...]  # the index of each field of _READ
+    pick: Callable[[list[str]], tuple[str, ...]]  # gives a row's cell for each field of _READ
+    answer: str | None  # the name of the column that is checked
     carried: tuple[tuple[str, int], ...]  # the name in the output and the index of other columns
     width: int
 
@@ -59,7 +74,7 @@ class Columns(NamedTuple):
 class CaseFile:
     """Checks the cases of one file, and adds them to the entries of the batch."""
 
-    def __init__(self, entries: Spool[Entry], report: Report, all_moves: bool) -> None:
+    def __init__(self, entries: Spool[PackedEntry], report: Report, all_moves: bool) -> None:
         self.report = report
         self.has_header = False  # true for a table and for JSON, which may have no cases
         self._entries, self._all_moves = entries, all_moves
@@ -74,8 +89,8 @@ class CaseFile:
             except InputError as error:
                 raise at_line(line, error) from None
             self.report.extra_columns |= dict.fromkeys(name for name, _ in columns.carried)
-            if self.has_header and (at := columns.read[_READ.index("expected")]) is not None:
-                self.report.answer_columns[names[at].strip()] = None
+            if self.has_header and columns.answer:
+                self.report.answer_columns[columns.answer] = None
         return self._columns[key]
 
     def add(self, line: int, columns: Columns, row: list[str]) -> None:
@@ -86,16 +101,16 @@ class CaseFile:
                 row = _fitted(row, columns.width)
             if report.cases == MAX_ENTRIES:
                 raise InputError(f"there are more than {MAX_ENTRIES:,} cases, which is the limit")
-            texts = ["" if at is None else row[at] for at in columns.read]
-            question, expected, moves = _interpret(self._all_moves, *texts)
+            meaning = _interpret(self._all_moves, *columns.pick([*row, ""]))
         except InputError as error:
             raise at_line(line, error) from None
         extras = tuple([(name, row[at]) for name, at in columns.carried]) if columns.carried else ()
-        self._entries.append(Entry(report.name, line, question, expected, moves, extras))
+        self._entries.append((report.name, line, meaning, extras))
         report.cases += 1
+        _, expected, moves = meaning
         if expected or moves:
             report.has_answers = True
-        elif not report.has_answers:
+        elif extras and not report.has_answers:
             for name, cell in extras:
                 if report.only_answers.get(name, True) and cell.strip():
                     report.only_answers[name] = _is_answer_word(cell)
@@ -128,12 +143,16 @@ def _columns(names: list[str]) -> Columns:
             while name in carried or name in _RESULT_FIELDS:
                 name = f"input_{name}"
             carried[name] = at
-    return Columns(read, tuple(carried.items()), len(names))
+    pick = itemgetter(*(-1 if at is None else at for at in read))  # `add` puts "" at -1
+    answer = read[_READ.index("expected")]
+    return Columns(
+        pick, None if answer is None else names[answer], tuple(carried.items()), len(names)
+    )
 
 
 @lru_cache(maxsize=1 << 15)
 def _interpret(
     all_moves: bool, n: str, pool: str, total: str, used: str, rule: str, expected: str, moves: str
-) -> tuple[Question, answers.Expected, tuple[int, ...]]:
-    question = cells.question(n, pool, total, used, rule, all_moves)
+) -> Meaning:
+    question = tuple(cells.question(n, pool, total, used, rule, all_moves))
     return question, answers.expected(expected), tuple(sorted(cells.numbers(moves, "each move")))

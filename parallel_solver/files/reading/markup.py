@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 _BREAK = re.compile(r"<br\s*+/?>|</(?:p|pre|div|li|tr|h[1-6])>", re.IGNORECASE)
-_TAG = re.compile(r"</?[A-Za-z!][^<>]*+>")
+_TAG = re.compile(r"</?[A-Za-z!][^<>]*+>|\x1b\[[0-9;]*+m")  # or a terminal's colour code
 # A star between digits is kept, so that 5*11 is refused and not read as 511.
 _EMPHASIS = re.compile(
     r"(?<![0-9*])\*++|(?<=[0-9])\*++(?![0-9])|[`$\u200b]|(?<!\w)_+|(?<!_)_++(?!\w)|\\(?=\W)"

@@ -11,8 +11,6 @@ from parallel_solver.game.fields import field_of, names_a_case, spelling
 from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import shown
 
-MAIN_FIELDS = ("n", "pool", "total")
-
 # Up to three words and then = or :. The name is the longest run of last words that is known.
 _NAME = re.compile(
     r"(?<![A-Za-z0-9_])((?:[A-Za-z]\w*+[ -]){0,2}[A-Za-z]\w*+)['\"]? ?[=:](?!=) ?", re.A
@@ -36,6 +34,7 @@ _UNNAMED_INPUT = re.compile(r"input ?[:=]? ?[\[(]?([-+]?[0-9.]+)[ ,;]+([-+]?[0-9
 _TRUE_OR_FALSE = re.compile(r"(?<![A-Za-z])(?:true|false)(?![A-Za-z])", re.IGNORECASE)
 _BEFORE_ANSWER = re.compile(r"(?:[^=]*:|\W*+(?!return)\w*+)[^\w=]*+|.*(?:->|=>|==|→)\W*+")
 _UNKNOWN_PAIR = re.compile(r"(?<!\w)\w++ ?= ?[^\s,;=]++")
+_REMARK = re.compile(r"(?:#|//).*|\([^()]*+\)")
 _LABEL = re.compile(r"^(?:[^:=]{0,30}: ?){1,2}|^(?:(?:example|case|test) ?[0-9]* )?\w++ ?", re.I)
 
 
@@ -136,7 +135,7 @@ def _phrase(line: int, text: str, start: int, stop: int, pairs: list[_Pair]) -> 
         phrase.answers += _unlabelled_answers(line, gaps[1:] or gaps, bool(phrase.fields))
     rest = [_UNKNOWN_PAIR.sub("", gap) for gap in gaps]
     phrase.has_unread_pair |= rest != gaps
-    words = " ".join([_LABEL.sub("", rest[0]), *rest[1:]])
+    words = " ".join([_LABEL.sub("", rest[0]), *(_REMARK.sub("", gap) for gap in rest[1:])])
     phrase.is_prose = re.search(r"[^\W\d]", _TRUE_OR_FALSE.sub("", words)) is not None
     return phrase
 

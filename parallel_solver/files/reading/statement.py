@@ -22,7 +22,7 @@ from parallel_solver.files.reading.lines import (
     numbered,
 )
 from parallel_solver.files.reading.markup import shown_lines
-from parallel_solver.files.reading.phrases import MAIN_FIELDS, Answer, Phrase
+from parallel_solver.files.reading.phrases import Answer, Phrase
 from parallel_solver.files.text import Text, at_line
 from parallel_solver.game.fields import RIGHT_ANSWER_NAMES, field_of, names_a_case
 from parallel_solver.game.values import shown
@@ -138,7 +138,7 @@ class _Reader:
         """Add the case that has been gathered, if there is one."""
         if self._fields:
             expected = _expected(self._answers, self._first_line)
-            self._cases.add_named(self._first_line, self._fields | expected)
+            self._cases.add_named(self._first_line, expected | self._fields)
         self._fields, self._answers, self._detached = {}, [], None
 
     def _take_phrase(self, line: _Line, phrase: Phrase) -> bool:
@@ -174,8 +174,7 @@ class _Reader:
 
     def _take_fields(self, line: _Line, phrase: Phrase) -> None:
         is_complete = names_a_case(list(self._fields))
-        has_main_field = any(name in self._fields for name in MAIN_FIELDS)
-        if self._fields.keys() & phrase.fields.keys() or (phrase.is_case and has_main_field):
+        if self._fields.keys() & phrase.fields.keys():
             if self._detached and line.number == self._last_line + 1:
                 raise at_line(
                     self._detached.number,

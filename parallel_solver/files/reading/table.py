@@ -139,12 +139,13 @@ class _Rows:
 
     def __iter__(self) -> Iterator[Row]:
         header, row_lines = self._header, self._row_lines
+        names = list(filter(None, header.names))
         keeps_spaces = self._has_free_text and not header.padded and header.separator != " "
         try:
             for row in _csv_reader(self._feed(), header.separator):
                 if self._number == header.line or not "".join(row).strip():
                     pass
-                elif row == header.names:
+                elif row[0] == header.names[0] and list(filter(None, row)) == names:
                     self._report.pass_over(self._number, "", "repeated header")
                 else:
                     yield self._number, self._with_spaces(row) if keeps_spaces else row
@@ -192,7 +193,8 @@ class _Rows:
 
     def _with_spaces(self, row: list[str]) -> list[str]:
         """Give free text its leading spaces back, unless the row is padded, as in `10, 11, a`."""
-        if " " in "".join(self._row_lines):
+        text = "".join(self._row_lines)
+        if text[0] == " " or f"{self._header.separator} " in text:
             with suppress(csv.Error):
                 exact = next(_csv_reader(self._row_lines, self._header.separator, padded=False))
                 if [c.lstrip(" ") for c in exact] == [c.lstrip(" ") for c in row] and all(
