@@ -151,6 +151,7 @@ class Solver:
     ) -> Results:
         """Solve each `(n, total)`, `(n, total, used)` or `(n, total, used, rule)`, in order.
 
+        A case may also be a Result, or a mapping with the columns that `batch` reads.
         `on_wait` is called whenever the next result is not ready, for example to flush a file.
         """
         from parallel_solver.sweep.cases import questions_of

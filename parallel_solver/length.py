@@ -115,19 +115,20 @@ def _best_line(
 
 def _from_reuse_pass(question: Question, answer: Answer, clock: Clock) -> Answer:
     """With reuse, one pass over the totals gives every length."""
-    position = Position.of(question._replace(total=max(question.total, 1)))
+    position = Position.of(question)
     try:
-        lengths = reuse.lengths(position, clock.check)
+        length = reuse.signed_lengths(position, clock.check)
     except OutOfTimeError:
         raise LimitError("the length was not found in time, and needs a longer timeout") from None
     moves, remaining = sorted(position.moves), position.total
     table = None
     if question.all_moves:
-        plies = ((move, 1 + lengths[max(remaining - move, 0)]) for move in moves)
-        table = tuple(MoveLength(move, Outcome.of(count % 2), count) for move, count in plies)
+        signed = ((move, length(remaining, move)) for move in moves)
+        table = tuple(MoveLength(move, Outcome.of(plies > 0), abs(plies)) for move, plies in signed)
     line: list[int] = []
-    while remaining > 0:
-        wanted = lengths[remaining] - 1
-        line.append(next(x for x in moves if lengths[max(remaining - x, 0)] == wanted))
-        remaining -= line[-1]
+    while remaining > 0 or not line:
+        # The quickest win, or else the slowest loss.
+        *_, move = min(((plies := length(remaining, move)) < 0, plies, move) for move in moves)
+        line.append(move)
+        remaining -= move
     return answer._replace(plies=len(line), best_line=tuple(line), move_lengths=table)

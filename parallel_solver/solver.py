@@ -37,6 +37,7 @@ class Options(NamedTuple):
     read_only: bool = False  # do not even save an answer from a held table
     clock: Clock = Clock()
     display: Display | None = None
+    uses: float = 1  # how many cases will use the same memory
     family_plan: Plan | None = None  # a larger case's plan, whose memo solves this case too
 
 
@@ -76,7 +77,7 @@ class Core:
             return NOT_CACHED
 
         # Plan. If a plan runs out of time, the next one takes the first moves that are left.
-        for plan in self._plans_to_run(position, options):
+        for plan in self._plans_to_run(question, options):
             clock, started = options.clock.within(plan.time_limit), time.monotonic()
             with self.runner.split(plan) as split:
                 # A joblib task for each unsettled first move. parallel/workers.py calls joblib;
@@ -125,10 +126,17 @@ class Core:
             self.runner.lock.release()
         return answer.to_result(question, time.perf_counter() - started)
 
-    def plans(self, position: Position, budget: Budget) -> list[Plan]:
-        """The plans to try in turn. Raises LimitError if no engine can take the position."""
-        settings = self.settings
-        resources = Resources(settings.kernel, budget.afford, settings.block_numbers)
+    def plans(self, question: Question, budget: Budget, uses: float = 1) -> list[Plan]:
+        """The plans to try in turn. Raises LimitError if no engine can take the question."""
+        settings, position = self.settings, Position.of(question)
+        resources = Resources(
+            settings.kernel,
+            budget.afford,
+            question.all_moves,
+            budget.held,
+            uses,
+            settings.block_numbers,
+        )
         return auto.choose(position, settings.engine, resources, settings.timeout)
 
     def close(self) -> None:
@@ -144,12 +152,12 @@ class Core:
             engine = self.settings.engine
             return Answer.unknown(limit, "rule" if engine == "auto" else engine)
 
-    def _plans_to_run(self, position: Position, options: Options) -> list[Plan]:
-        if options.family_plan and not position.deadline:
+    def _plans_to_run(self, question: Question, options: Options) -> list[Plan]:
+        if options.family_plan and not question.deadline:
             return [options.family_plan]
-        plans = self.plans(position, self.runner.budget())
+        plans = self.plans(question, self.runner.budget(), options.uses)
         if plans[-1].notice and self.tables.drop_held():  # their memory may make a better plan fit
-            plans = self.plans(position, self.runner.budget())
+            plans = self.plans(question, self.runner.budget(), options.uses)
         if plans[-1].notice and options.display:
             seconds = plans[-1].time_limit
             options.display.say(f"note: {plans[-1].notice}; trying search for up to {seconds:g} s")

@@ -18,7 +18,6 @@ from hypothesis import strategies as st
 
 from parallel_solver import Solver
 from parallel_solver.engines.kernels import available
-from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 
 ROOT = Path(__file__).parents[1]
@@ -27,7 +26,7 @@ COMMAND = [sys.executable, "-m", "parallel_solver"]
 KERNELS = list(available())
 FAST = KERNELS != ["python"]
 needs_c = pytest.mark.skipif(not FAST, reason="needs the C kernel")
-RULES = ["reach", "exact", "misere", "reuse"]
+RULES = ["reach", "exact", "misere", "reuse", "reuse-exact", "reuse-misere"]
 # A case that `search` works on for hours, in little memory.
 ENDLESS = ["50", "700", "--engine", "search", "--memory", "64M"]
 
@@ -67,10 +66,10 @@ def move_values(numbers, remaining, rule):
     values = {}
     for move in set(numbers):
         rest = list(numbers)
-        if rule != "reuse":
+        if "reuse" not in rule:
             rest.remove(move)
         if move >= remaining:
-            wins = rule in ("reach", "reuse") or (rule == "exact" and move == remaining)
+            wins = rule in ("reach", "reuse") or ("exact" in rule and move == remaining)
             values[move] = ("win" if wins else "loss", 1)
         elif not rest:
             values[move] = ("draw", 1)
@@ -87,7 +86,7 @@ def best(values):
 
 def left_after(pool, used, rule):
     rest = sorted(pool)
-    for number in used if rule != "reuse" else ():
+    for number in used if "reuse" not in rule else ():
         rest.remove(number)
     return tuple(rest)
 
@@ -97,7 +96,7 @@ def positions(draw, most=11, rules=RULES):
     """(pool, total, used, rule) for a game that is not over."""
     rule = draw(st.sampled_from(rules))
     size = draw(st.integers(1, most))
-    largest = draw(st.sampled_from([4, 30] if rule == "reuse" else [4, 30, 10**9]))
+    largest = draw(st.sampled_from([4, 30] if "reuse" in rule else [4, 30, 10**9]))
     chance = draw(st.randoms(use_true_random=True))
     pool = [chance.randint(1, largest) for _ in range(size)]
     pool = draw(st.sampled_from([pool, list(range(1, size + 1))]))
@@ -133,10 +132,10 @@ def script(name, *arguments, **options):
     return run(*arguments, command=[sys.executable, ROOT / "scripts" / name], **options)
 
 
-def plan_of(solver, *question):
+def plan_of(solver, *question, all_moves=False, uses=1):
     """The last plan that the solver would try."""
     core = solver._core()
-    return core.plans(Position.of(ask(*question)), core.runner.budget())[-1]
+    return core.plans(ask(*question, all_moves=all_moves), core.runner.budget(), uses)[-1]
 
 
 def in_mount_namespace(setup):

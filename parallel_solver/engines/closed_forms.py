@@ -1,5 +1,6 @@
 """Closed forms: answers that follow from a proof, and so need no search, at any size of pool."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import filterfalse, takewhile
 
@@ -28,7 +29,7 @@ def closed_form(question: Question, engine: str = "auto") -> Answer | None:
         return _whole_pool(question, Outcome.of(moves_last == question.rule.hit_wins))
     if question.rule is not Rule.REACH:
         return None
-    answer = _at_once(question) or _in_two(question)
+    answer = _at_once(question) or _in_two(question) or _near_the_sum(question)
     if not answer and question.pool.standard and not question.used:
         answer = _standard_opening(question)
     return answer
@@ -101,6 +102,30 @@ def _in_two(question: Question) -> Answer | None:
     return Answer(Outcome.LOSS, plies=2, best_line=line, move_lengths=table)
 
 
+def _near_the_sum(question: Question) -> Answer | None:
+    """If more than half of the numbers left exceed the spare, whoever would move last wins.
+
+    Call those numbers large, and the others small. The game cannot end while a large number is
+    left. The winner always picks the smallest number. Large numbers are in the majority, so the
+    small ones are gone before the opponent can pick the last large one. After that every number
+    must be picked, and the winner picks the last.
+    """
+    pool, spare = question.pool, question.pool.sum - question.total
+    if spare >= pool.numbers[-1] or question.length:
+        return None
+    small = spare if pool.standard else bisect_right(pool.numbers, spare)
+    small -= sum(number <= spare for number in question.used)
+    large = pool.size - len(question.used) - small
+    if large <= small:
+        return None
+    if (large + small) % 2 == 0:
+        return Answer(Outcome.LOSS)
+    if not question.all_moves:
+        return Answer(Outcome.WIN, (next(_unused(question)),))
+    # Any move wins if it leaves the large numbers in the majority, or leaves no small one.
+    return Answer(Outcome.WIN, _moves(question)) if large - 1 > small or not small else None
+
+
 def _standard_opening(question: Question) -> Answer | None:
     """For the first move of the pool 1..n under `reach`, where n+1 < total < its sum."""
     n, total = question.pool.size, question.total
@@ -118,30 +143,34 @@ def _standard_opening(question: Question) -> Answer | None:
 
 
 def _reuse_standard(question: Question) -> Answer:
-    """With reuse, the pool 1..n loses exactly when n+1 divides what remains.
+    """With reuse, the pool 1..n loses exactly when n+1 divides the distance to the goal.
 
-    No move leads from one multiple of n+1 to another, and exactly one move leads to a multiple
-    from anywhere else. The winner must step on each multiple, so every round takes off n+1.
+    The goal is the total, or under `reuse-misere` one short of it, which forces the opponent to
+    end the game. No move leads from one multiple of n+1 to another, and exactly one leads to a
+    multiple from anywhere else. The winner must step on each, so every round takes off n+1.
     """
-    n, remaining = question.pool.size, max(question.remaining, 1)
+    n, rule, remaining = question.pool.size, question.rule, question.remaining
+    forced = int(not rule.hit_wins)  # the loser's last move
 
-    def plies(remaining: int) -> int:
-        rounds, rest = divmod(max(remaining, 0), n + 1)
-        return 2 * rounds + (rest > 0)
+    def after(move: int) -> MoveLength:
+        if move >= remaining:
+            return MoveLength(move, Outcome.of(rule.verdict(move, remaining)), 1)
+        rounds, rest = divmod(remaining - move - forced, n + 1)
+        return MoveLength(move, Outcome.of(not rest), 1 + 2 * rounds + (rest > 0) + forced)
 
-    rounds, move = divmod(remaining, n + 1)
-    wins: tuple[int, ...] = (move,) if move else ()
-    if question.all_moves and remaining <= n:
-        wins = _listed(range(remaining, n + 1), n + 1 - remaining)
-    answer = Answer(Outcome.of(wins), wins)
+    # Against a multiple all moves take equally long. Any move passes a total of 0.
+    best = after((remaining - forced) % (n + 1) or 1 if remaining else 1)
+    wins: tuple[int, ...] = (best.move,) if best.outcome is Outcome.WIN else ()
+    if question.all_moves and rule.pass_wins and remaining <= n:
+        wins = _listed(range(best.move, n + 1), n + 1 - best.move)
+    answer = Answer(best.outcome, wins)
     if not question.length:
         return answer
-    table = None
-    if question.all_moves:
-        lengths = ((x, 1 + plies(remaining - x)) for x in _listed(range(1, n + 1), n))
-        table = tuple(MoveLength(x, Outcome.of(count % 2), count) for x, count in lengths)
-    line = wins[:1] + (1, n) * rounds if plies(remaining) <= MAX_LISTED else None
-    return answer._replace(plies=plies(remaining), best_line=line, move_lengths=table)
+    table = tuple(map(after, _listed(range(1, n + 1), n))) if question.all_moves else None
+    line = None
+    if best.plies <= MAX_LISTED:
+        line = (wins[:1] + (1, n) * (best.plies // 2 + 1))[: best.plies]
+    return answer._replace(plies=best.plies, best_line=line, move_lengths=table)
 
 
 def _unused(question: Question, descending: bool = False) -> Iterator[int]:

@@ -22,6 +22,9 @@ class Resources(NamedTuple):
 
     kernel: str
     afford: Callable[[int], int]  # given the bytes wanted, how many of them may be used
+    all_moves: bool = False  # if not, the first winning move ends the work
+    warm: int = 0  # bytes of memory that were written before, and so cost nothing to touch
+    uses: float = 1  # how many cases will use the memory, and so share the cost of fresh pages
     block_numbers: int | None = None  # forces the size of a block, for tests and tuning
 
 

@@ -1,19 +1,24 @@
-"""The engine for games in which numbers may be picked again, such as the classic 100 game.
+"""The engine for games in which numbers may be picked again: the subtraction games.
 
-A position is only what remains of the total, so one pass over the totals solves them all.
+A position is only what remains of the total, so one pass over the totals solves them all. Each
+outcome depends only on the max(pool) outcomes before it. Once such a window of outcomes comes
+round again, all that follows repeats too, and any total is a look-up.
 """
 
 import threading
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import lru_cache
 
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
+from parallel_solver.game.rule import Rule
 
-MAX_TOTAL = 1_000_000
-SECONDS_PER_STEP = 1e-7
+MAX_TOTALS = 10_000_000  # that are solved in search of a period
+MAX_LENGTH_TOTAL = 1_000_000  # lengths need not repeat with the outcomes
+FIRST_TOTALS = 256
+SECONDS_PER_MOVE = 1e-5
 
 _extending = threading.Lock()
 
@@ -29,40 +34,79 @@ class Reuse:
         return position.rule.reuses
 
     def plan(self, position: Position, resources: Resources) -> Plan:
-        if position.total > MAX_TOTAL:
-            raise LimitError(
-                f"under reuse, a search takes a total of up to {MAX_TOTAL:,}; "
-                "only the pool 1..n with the engine auto has no limit"
-            )
-        seconds = position.total * len(position.moves) * SECONDS_PER_STEP
+        seconds = len(position.moves) * SECONDS_PER_MOVE
         return Plan(self, position, seconds, serves_family=True, splits=False)
 
     def open(self, plan: Plan, memory: Memory) -> Memo:
-        return _Pass()
+        return _outcomes(plan.position.rule, plan.position.moves)
 
 
-class _Pass(Memo):
+class _Outcomes(Memo):
+    """The outcome of each total, solved as far as it is needed or until it repeats."""
+
+    def __init__(self, rule: Rule, moves: frozenset[int]) -> None:
+        self._rule, self._moves = rule, sorted(moves)
+        self._wins = bytearray(1)  # by what remains; the entry for 0 means nothing
+        self._period = 0
+
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
-        return lengths(position, check)[position.total - move] % 2 == 0
+        remaining = position.total - move
+        with _extending:
+            while remaining >= len(self._wins) and not self._period:
+                if len(self._wins) > MAX_TOTALS:
+                    raise LimitError(
+                        f"the outcomes of this pool do not repeat within {MAX_TOTALS:,} totals, "
+                        "which is then the limit for a total"
+                    )
+                self._solve(min(max(4 * len(self._wins), FIRST_TOTALS), MAX_TOTALS + 1), check)
+            if remaining >= len(self._wins):
+                remaining = len(self._wins) - 1 - (len(self._wins) - 1 - remaining) % self._period
+            return not self._wins[remaining]
+
+    def _solve(self, count: int, check: Check) -> None:
+        """Solve the totals below `count`, and look for the last window of them further back."""
+        wins, moves, largest = bytearray(count), self._moves, self._moves[-1]
+        if self._rule.pass_wins:
+            wins[1 : largest + 1] = b"\1" * min(largest, count - 1)
+        # Every total that has a move to a losing one wins. So does one with a winning exact hit.
+        losing = 0 if self._rule.hit_wins else wins.find(0, 1)
+        while losing >= 0:
+            check()
+            for move in moves:
+                if losing + move >= count:
+                    break
+                wins[losing + move] = True
+            losing = wins.find(0, losing + 1)
+        earlier = wins.find(wins[-largest:], 1, count - 1) if largest < count else -1
+        self._wins, self._period = wins, count - largest - earlier if earlier > 0 else 0
+
+
+_outcomes = lru_cache(maxsize=8)(_Outcomes)
 
 
 @lru_cache(maxsize=8)
-def _lengths_so_far(moves: frozenset[int]) -> "array[int]":
+def _lengths_so_far(rule: Rule, moves: frozenset[int]) -> "array[int]":
     return array("i", [0])
 
 
-def lengths(position: Position, check: Check) -> Sequence[int]:
-    """The game's length under best play, for every total up to this position's.
+def signed_lengths(position: Position, check: Check) -> Callable[[int, int], int]:
+    """A function from what remains and a move to the game's length under best play, that move
+    included. The length is positive if the move wins, and negative if it loses."""
+    rule, moves = position.rule, position.moves
+    if position.total > MAX_LENGTH_TOTAL:
+        raise LimitError(f"with reuse, lengths are found for totals up to {MAX_LENGTH_TOTAL:,}")
+    best = _lengths_so_far(rule, moves)
 
-    Whoever moves last wins, so the player to move wins exactly when the length is odd.
-    """
-    moves = position.moves
+    def length(remaining: int, move: int) -> int:
+        if move >= remaining:
+            return 1 if rule.verdict(move, remaining) else -1
+        opponents = best[remaining - move]
+        return 1 - opponents if opponents < 0 else -1 - opponents
+
     with _extending:
-        found = _lengths_so_far(moves)
-        for remaining in range(len(found), position.total + 1):
-            if remaining % 1024 == 0:
-                check()
-            after = [found[remaining - move] if move < remaining else 0 for move in moves]
-            losing = [plies for plies in after if plies % 2 == 0]
-            found.append(1 + (min(losing) if losing else max(after)))
-    return found
+        for remaining in range(len(best), position.total + 1):
+            check()
+            lengths = [length(remaining, move) for move in moves]
+            # The quickest win, or else the slowest loss.
+            best.append(min([plies for plies in lengths if plies > 0] or lengths))
+    return length

@@ -63,5 +63,5 @@ def comma_separated(file: TextIO, extra_columns: list[str]) -> Writer:
 
 def _as_text(cell: str) -> str:
     """Keep a spreadsheet from running a user's text as a formula."""
-    cell = cell.replace("\r", "\n")
+    cell = re.sub(r"\r(?!\n)", "\n", cell)
     return f"'{cell}" if _FORMULA.match(cell) else cell

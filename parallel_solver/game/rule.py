@@ -19,6 +19,20 @@ class Rule(StrEnum):
     EXACT = "exact", True, False, False, "hitting it wins, passing it loses"
     MISERE = "misere", False, False, False, "reaching or passing it loses"
     REUSE = "reuse", True, True, True, "reaching or passing it wins, and numbers may repeat"
+    REUSE_EXACT = (
+        "reuse-exact",
+        True,
+        False,
+        True,
+        "hitting it wins, passing it loses, and numbers may repeat",
+    )
+    REUSE_MISERE = (
+        "reuse-misere",
+        False,
+        False,
+        True,
+        "reaching or passing it loses, and numbers may repeat",
+    )
 
     def __new__(cls, name: str, *traits: Any) -> Self:
         rule = str.__new__(cls, name)

@@ -36,12 +36,12 @@ class Budget:
         case, and can either be used again or be freed by calling `release`."""
         self.asked_jobs = settings.jobs or _jobs_from_joblib()
         self._limit = max((settings.memory or sys.maxsize) - reserved, 0)
-        self._fork, self._held, self._release = settings.fork, held, release
+        self._fork, self.held, self._release = settings.fork, held, release
         self._room: int | None = None
 
     def afford(self, wanted: int) -> int:
         """How many of the bytes that are wanted for a memo may be used."""
-        if wanted <= max(self._held, min(SMALL_BYTES, self._limit // 2)):
+        if wanted <= max(self.held, min(SMALL_BYTES, self._limit // 2)):
             return wanted
         return min(wanted, self.room())
 
@@ -52,6 +52,7 @@ class Budget:
         """
         if self._room is None:
             self._release()
+            self.held = 0
             total = min(self._limit, available())
             processes = 1 if self.asked_jobs == 1 else 3
             self._room = total - min(processes * PROCESS_BYTES, total // 2)
@@ -73,7 +74,7 @@ class Budget:
         least = 2 if self.asked_jobs else 1
         if wanted <= least:
             return wanted
-        for_workers = min(self._limit - size, available() - max(size - self._held, 0))
+        for_workers = min(self._limit - size, available() - max(size - self.held, 0))
         return min(wanted, max(min(tasks, for_workers // PROCESS_BYTES - 1), least))
 
 

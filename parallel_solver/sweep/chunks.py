@@ -29,6 +29,7 @@ class Chunk(NamedTuple):
 
     families: list[Family]
     cache: Store  # what the parent's cache already knows about their first moves
+    uses: int  # the cases of all chunks, which use the workers' memory one after another
 
     @property
     def cases(self) -> list[Question]:
@@ -42,7 +43,7 @@ class Chunk(NamedTuple):
 
     def solve(self, core: Core, clock: Clock) -> Report:
         """Solve it in a worker, with the worker's own Core."""
-        core.cache, options = self.cache, Options(clock=clock)
+        core.cache, options = self.cache, Options(clock=clock, uses=self.uses)
         results = (r for family in self.families for r in solve_family(core, family.cases, options))
         return Report([dataclasses.replace(r, workers=1) for r in results], self.cache.records)
 
@@ -54,7 +55,10 @@ class Chunk(NamedTuple):
 
 def chunks(todo: list[Family], jobs: int, cache: Store) -> list[Chunk]:
     """The families as tasks for this many workers."""
-    packed = [Chunk(portion, Store(enabled=cache.enabled)) for portion in portions(todo, jobs)]
+    uses = sum(len(family.cases) for family in todo)
+    packed = [
+        Chunk(portion, Store(enabled=cache.enabled), uses) for portion in portions(todo, jobs)
+    ]
     for chunk in packed if cache.enabled else ():
         for position in map(Position.of, chunk.cases):
             chunk.cache.save(position, cache.load(position))

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from parallel_solver.engines import auto
 from parallel_solver.engines.engine import Plan
 from parallel_solver.errors import LimitError
-from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Result
 from parallel_solver.parallel.budget import Budget
@@ -54,7 +53,7 @@ def families(core: Core, cases: Iterable[Question], budget: Budget) -> list[Fami
         elif shares and pool.standard and not case.used:
             key = case.rule, pool.sum - case.total, (largest - pool.size) // TIER
         groups.setdefault(key, []).append(case)
-    return [_estimate(core, group, budget) for group in groups.values()]
+    return [_estimate(core, group, budget, len(cases)) for group in groups.values()]
 
 
 def assign(todo: list[Family], budget: Budget, startup_seconds: float) -> Assignment:
@@ -76,27 +75,27 @@ def assign(todo: list[Family], budget: Budget, startup_seconds: float) -> Assign
 def solve_family(core: Core, cases: list[Question], options: Options) -> Iterator[Result]:
     """Solve the cases in order, on the memo of the largest one that has a memo to share."""
     sharing, plan = len(cases), None
-    while sharing > 1 and not (plan := _family_plan(core, cases[sharing - 1])):
+    while sharing > 1 and not (plan := _family_plan(core, cases[sharing - 1], options.uses)):
         sharing -= 1
     shared = options._replace(family_plan=plan)
     for index, case in enumerate(cases):
         yield core.result(case, shared if index < sharing else options)
 
 
-def _family_plan(core: Core, case: Question) -> Plan | None:
+def _family_plan(core: Core, case: Question, uses: float) -> Plan | None:
     try:
-        plan = core.plans(Position.of(case), core.runner.budget())[0]
+        plan = core.plans(case, core.runner.budget(), uses)[0]
     except LimitError:
         return None
     return plan if plan.serves_family else None
 
 
-def _estimate(core: Core, cases: list[Question], budget: Budget) -> Family:
+def _estimate(core: Core, cases: list[Question], budget: Budget, uses: int) -> Family:
     cases.sort(key=lambda case: (case.pool.size, case.remaining))
     seconds, size, hopeless = len(cases) * SECONDS_PER_CASE, 0, 0
     for case in reversed(cases):
         try:
-            plans = core.plans(Position.of(case), budget)
+            plans = core.plans(case, budget, uses)
         except LimitError:
             hopeless += 1
             continue

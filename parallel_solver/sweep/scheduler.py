@@ -87,7 +87,7 @@ class Scheduler:
                 yield dict(zip(work[index].cases, report.results, strict=True))
 
     def _one_at_a_time(self, todo: list[Family], clock: Clock, meter: Meter) -> Solved:
-        options = Options(clock=clock, display=meter)
+        options = Options(clock=clock, display=meter, uses=sum(len(f.cases) for f in todo))
         for portion in portions(todo, 1):
             solved: dict[Question, Result] = {}
             try:

@@ -74,8 +74,13 @@ class Builder:
     def _plan(self, game: Game, room: int | None) -> Plan:
         _check_size(game)
         afford = self._runner.budget().afford if room is None else partial(min, room)
-        resources = Resources(self._settings.kernel, afford, self._settings.block_numbers)
-        return Blocks().plan_every_block(Position(*game), resources)
+        resources = Resources(
+            self._settings.kernel,
+            afford,
+            all_moves=True,
+            block_numbers=self._settings.block_numbers,
+        )
+        return Blocks().plan(Position(*game), resources)._replace(serves_family=False)
 
     def _run(self, split: Split, task: Task[None], clock: Clock, display: Display | None) -> None:
         tasks = dict.fromkeys(range(split.workers or 1), task)

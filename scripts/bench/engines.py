@@ -122,3 +122,36 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
                 worst = Row("", measured, share, most=1)
     worst.work = f"`auto` / (twice the best engine, or 0.1 s more), worst of {solved} cases"
     yield worst
+
+
+def small_cases(bench: Bench) -> Iterator[Row]:
+    """A row of the map in which the time outside the kernel matters."""
+    work = "def work(): list(Solver(cache=False, n_jobs=1).sweep([24]))"
+    yield from bench.against_release("n=24, every total", work, least=1.15)
+
+
+def reusable_numbers(bench: Bench) -> Iterator[Row]:
+    """A huge total, for pools whose period is not known yet."""
+    chance, rules = random.Random(10), ["reuse", "reuse-exact", "reuse-misere"]
+    pools = [chance.sample(range(1, 40), 10) for _ in range(100)]
+    solves = (
+        partial(one_core().solve, pool, 10**18, rule=rule) for pool in pools for rule in rules
+    )
+    slowest = max(race(*solves, rounds=1), key=lambda timed: timed.seconds)
+    won(slowest.value)
+    (flat,) = race(lambda: bench.baselines.flat_c(26, 240), rounds=2)
+    work = "ten reusable numbers below 40, total 10^18, slowest of 300 / flat C on (26, 240)"
+    yield ratio(work, slowest, flat, most=0.01)
+
+
+def early_stop(bench: Bench) -> Iterator[Row]:
+    """What stopping at the first winning move saves `blocks`."""
+    for games, n, totals in ("long", 26, range(150, 330)), ("short", 40, range(90, 130)):
+        with one_core(engine="blocks") as solver:
+
+            def solve(all_moves: bool, n: int = n, totals: range = totals) -> list[bool]:
+                return [won(solver.solve(n, total, all_moves=all_moves)) for total in totals]
+
+            every, first = race(partial(solve, True), partial(solve, False), rounds=3)
+        agree(f"n={n}", every.value, first.value)
+        yield ratio(f"`blocks`, {games} games of n={n}: all moves / early stop", every, first)

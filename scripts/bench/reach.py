@@ -23,11 +23,25 @@ def two_workers(bench: Bench) -> Iterator[Row]:
     yield ratio("n=36, total 470, warm solver: one worker / two", one, two, least=1.7)
 
 
+def first_run(bench: Bench) -> Iterator[Row]:
+    """The default schedule against those that a smaller budget forces, and its memory."""
+    for case, budgets in ("37 500", ["2800M", "4G"]), ("35 444 --all-moves", ["950M", "2G"]):
+        solve = f"solve {case} --no-cache --json"
+        commands = [solve, *(f"{solve} --memory {budget}" for budget in budgets)]
+        default, *others = race(*(partial(bench.command, c) for c in commands), rounds=3)
+        agree(case, *(answer_in(timed.value) for timed in (default, *others)))
+        best = min(others, key=lambda timed: timed.seconds)
+        yield ratio(f"`solve {case}`: default / best `--memory`", default, best, most=1.1)
+    peak, whole = bench.watched(solve).peak_bytes, 2**35 * 3 // 32
+    measured = f"{peak / GIB:.2f} GiB / {whole / GIB:.2f} GiB"
+    yield Row("the same: peak memory / the whole table", measured, peak / whole, most=0.3)
+
+
 def table_memory(bench: Bench) -> Iterator[Row]:
-    """A whole table, checked against the level-by-level schedule."""
+    """A large case, checked against a ring of smaller blocks."""
     run = bench.watched(f"solve 36 470 {OPTIONS}")
-    ring = bench.command(f"solve 36 470 {OPTIONS} --memory 3G")
-    agree("n=36", answer_in(run.output), answer_in(ring))
+    smaller = bench.command(f"solve 36 470 {OPTIONS} --memory 1600M")
+    agree("n=36", answer_in(run.output), answer_in(smaller))
     allowed = 2**36 // 8 + 300_000_000
     work = "n=36, total 470: peak memory / (one bit a position + 300 MB)"
     yield _within(work, run.peak_bytes, allowed)

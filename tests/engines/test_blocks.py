@@ -60,8 +60,20 @@ def test_a_ring_keeps_light_children_that_hit_the_total_at_the_deadline(make_sol
     assert "level by level" in caplog.text
 
 
-def test_the_table_is_preferred_whenever_it_fits(make_solver):
-    assert not plan_of(make_solver(engine="blocks", memory="1G"), 30, 340).details.slots
+@needs_c
+def test_the_schedule_is_chosen_by_its_whole_cost(make_solver):
+    solver = make_solver(engine="blocks")
+    first_run, whole = plan_of(solver, 33, 420), plan_of(solver, 33, 420, uses=100)
+    assert (first_run.details.slots > 0, whole.details.slots) == (True, 0)
+    assert first_run.size < 0.35 * whole.size
+    # The early stop pays in a small table, in a short game, and in memory that is warm.
+    assert not plan_of(solver, 26, 240).details.slots
+    assert not plan_of(solver, 48, 150).details.slots
+    list(solver.solve_many([(30, 340), *((12, total) for total in range(30, 60))]))
+    assert not plan_of(solver, 30, 342).details.slots
+
+
+def test_a_budget_that_is_too_small_is_refused(make_solver):
     with pytest.raises(LimitError, match="would need about"):
         plan_of(make_solver(engine="blocks", memory="16M"), 30, 340)
 

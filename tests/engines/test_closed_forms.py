@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from tests.support import RULES, assert_known, reference
@@ -65,6 +67,26 @@ def test_the_hundred_game(make_solver):
     huge = solver.solve(BILLION, 10**40, [5, 5], rule="reuse", length=True)
     assert huge.winning_move == (10**40 - 10) % (BILLION + 1)
     assert huge.best_line is None
-    assert "1,000,000" in solver.solve([2, 3], 10**7, rule="reuse").reason
-    hurried = make_solver(timeout=0.001).solve([2, 3, 77], 10**6, rule="reuse")
-    assert "longer timeout" in hurried.reason
+
+
+@pytest.mark.parametrize("all_moves", [False, True])
+def test_near_the_sum_against_reference(all_moves, make_solver):
+    solver, chance, checked = make_solver(), random.Random(0), 0
+    for _ in range(600):
+        pool = chance.choices(range(1, 12), k=chance.randint(3, 11))
+        used, total = pool[: chance.randint(0, 2)], sum(pool) - chance.randint(1, 6)
+        if total > sum(used) + 22:
+            found = solver.solve(pool, total, used, all_moves=all_moves)
+            expected = reference(pool, total, used, all_moves=True)
+            assert found.outcome == expected.outcome
+            assert found.winning_move in (expected.winning_moves or [None])
+            assert found.winning_moves == (expected.winning_moves if all_moves else None)
+            checked += found.source == "rule"
+    assert checked > 150
+
+
+@pytest.mark.parametrize("n", [100, 101, 10**30])
+def test_every_spare_below_half_of_n_is_a_closed_form(n, make_solver):
+    for spare in 1, 7, (n - 1) // 2:
+        result = make_solver().solve(n, n * (n + 1) // 2 - spare)
+        assert (result.source, result.outcome) == ("rule", "win" if n % 2 else "loss")

@@ -1,7 +1,8 @@
 """The main engine: the memoized depth-first search, with a whole block of positions as a node.
 
-This file plans it: how large a block is, and whether all blocks are kept. layout.py lists the
-blocks, and memo.py solves them.
+This file plans it: how large a block is, and which schedule to take. Depth first keeps the whole
+table. Level by level keeps only a *ring* of recent blocks. layout.py lists the blocks, and
+memo.py solves them.
 """
 
 from parallel_solver.engines import kernels
@@ -20,14 +21,17 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.values import format_bytes
 
 PAGE = 4096
+MAX_NUMBERS = 64
 MAX_BLOCKS = 1 << 18  # each costs every process about 200 bytes
 FEWEST_NUMBERS = 11  # in a block, unless the pool has fewer
-ONE_BLOCK = 20  # a pool up to this size is not worth dividing
+MOST_UNDIVIDED = 20  # a pool up to this size is not worth dividing
 HIGH_NUMBERS = 3  # at least; a winning first move among them saves up to half the work
 SMALL_TABLE = 1 << 24  # bytes; not worth making smaller
-LEAST_RING_SHARE = 0.15  # no ring is a smaller part of its table
+LEAST_RING_SHARE = 0.15  # a ring needs at least this share of the whole table's memory
 SECONDS_PER_BLOCK = 8e-6
 SECONDS_PER_BYTE = 1e-10
+SECONDS_PER_FRESH_BYTE = 8e-10  # from 1e-10 on an idle host, to 2.5e-9 in a cold virtual machine
+EARLY_STOP_SAVING = 0.12  # the mean over the long games of n = 22 to 24
 
 
 class Blocks:
@@ -41,26 +45,23 @@ class Blocks:
         return not position.rule.reuses
 
     def plan(self, position: Position, resources: Resources) -> Plan:
-        """Keep every block if that fits, or else go level by level. Smaller blocks are slower,
-        but waste less memory, so they are tried next."""
-        first = plan = self._fastest(position, resources)
-        while plan.details.blocks <= MAX_BLOCKS:
-            room = resources.afford(plan.size)
-            if room == plan.size:
-                return plan
-            if room >= plan.size * LEAST_RING_SHARE and (ring := _ring(plan, room)):
+        """The cheaper of the two schedules that fits. If neither does, smaller blocks are tried:
+        they are slower, but waste less memory."""
+        if len(position.numbers) > MAX_NUMBERS:
+            raise LimitError(f"blocks takes at most {MAX_NUMBERS} numbers")
+        first = whole = self._fastest(position, resources)
+        while whole.details.blocks <= MAX_BLOCKS:
+            if whole.size > SMALL_TABLE and (ring := _ring_if_cheaper(whole, resources)):
                 return ring
-            if plan.details.low <= FEWEST_NUMBERS:
+            room = resources.afford(whole.size)
+            if room == whole.size:
+                return whole
+            if room >= whole.size * LEAST_RING_SHARE and (ring := _tight_ring(whole, room)):
+                return ring
+            if whole.details.low <= FEWEST_NUMBERS:
                 break
-            plan = self._whole(position, resources.kernel, plan.details.low - 1)
+            whole = self._whole(position, resources.kernel, whole.details.low - 1)
         raise LimitError(_too_big(first, resources.afford(first.size)))
-
-    def plan_every_block(self, position: Position, resources: Resources) -> Plan:
-        """The plan for a table. Its blocks are copied out, so the memo need not keep them."""
-        plan = self.plan(position, resources)
-        if not plan.details.slots and plan.size > SMALL_TABLE:
-            plan = _ring(plan, plan.size) or plan
-        return plan._replace(serves_family=False)
 
     def open(self, plan: Plan, memory: Memory) -> Memo:
         return (LevelByLevel if plan.details.slots else DepthFirst)(plan, memory)
@@ -69,7 +70,7 @@ class Blocks:
         """The whole table with the best size of block, however much memory it takes."""
         kernel, forced, count = resources.kernel, resources.block_numbers, len(position.numbers)
         most = kernels.SPEEDS[kernel].block_numbers
-        low = min(forced or max(count - HIGH_NUMBERS, ONE_BLOCK), count, most)
+        low = min(forced or max(count - HIGH_NUMBERS, MOST_UNDIVIDED), count, most)
         plan = self._whole(position, kernel, low)
         # In a short game most of a large block is won from the start, so smaller blocks do better.
         while not forced and plan.size > SMALL_TABLE and low > FEWEST_NUMBERS:
@@ -84,7 +85,8 @@ class Blocks:
         states = blocks + -blocks % PAGE
         block_bytes = kernels.available()[kernel].block_bytes(low)
         size = states + blocks * block_bytes
-        children = max(len(position.numbers) - 16, 8) / 16  # relative to those at n=32
+        # A position costs more in a larger pool, as more children are read. SPEEDS is for n=32.
+        children = max(len(position.numbers) - 16, 8) / 16
         seconds = work(position) * children * kernels.SPEEDS[kernel].seconds_per_position
         seconds += blocks * SECONDS_PER_BLOCK + size * SECONDS_PER_BYTE
         schedule = Schedule(kernel, low, blocks, block_bytes)
@@ -103,8 +105,22 @@ def work(position: Position) -> int:
     return max(count_live(position.numbers, position.ending(), low), 1) << low
 
 
-def _ring(whole: Plan, room: int) -> Plan | None:
-    """The same blocks level by level, if that fits into `room` bytes."""
+def _ring_if_cheaper(whole: Plan, resources: Resources) -> Plan | None:
+    """A ring touches fewer fresh pages. The whole table can stop at the first winning move."""
+
+    def seconds(size: int) -> float:
+        fresh = max(size - resources.warm, 0)
+        return whole.seconds + fresh * SECONDS_PER_FRESH_BYTE / resources.uses
+
+    high = len(whole.position.numbers) - whole.details.low
+    ring = _ring(whole, ring_slots(most_bandwidth(high)))
+    share = 1 if resources.all_moves and resources.uses == 1 else 1 - EARLY_STOP_SAVING
+    cheaper = 2 * ring.size < whole.size and seconds(ring.size) < share * seconds(whole.size)
+    return ring if cheaper and resources.afford(ring.size) == ring.size else None
+
+
+def _tight_ring(whole: Plan, room: int) -> Plan | None:
+    """A ring that fits into `room` bytes, if there is one."""
     position, schedule = whole.position, whole.details
     fitting = (room - whole.zeroed) // schedule.block_bytes
     bandwidth = most_bandwidth(len(position.numbers) - schedule.low)
@@ -112,9 +128,14 @@ def _ring(whole: Plan, room: int) -> Plan | None:
         bandwidth = layout_of(position.numbers, position.ending(), schedule.low, True).bandwidth
     if fitting < bandwidth + LEAST_LEAD:
         return None
-    slots = min(ring_slots(bandwidth), fitting)
-    size = whole.zeroed + slots * schedule.block_bytes
-    return whole._replace(size=size, details=schedule._replace(slots=slots), serves_family=False)
+    return _ring(whole, min(ring_slots(bandwidth), fitting))
+
+
+def _ring(whole: Plan, slots: int) -> Plan:
+    size = whole.zeroed + slots * whole.details.block_bytes
+    return whole._replace(
+        size=size, details=whole.details._replace(slots=slots), serves_family=False
+    )
 
 
 def _too_big(whole: Plan, room: int) -> str:
