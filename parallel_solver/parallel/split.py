@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Generator, Mapping
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -48,17 +48,9 @@ class Split:
         With workers, each is a joblib task. Closing the generator stops all workers at once.
         """
         results = self._on_workers(tasks, clock) if self.workers else self._here(tasks, clock)
-        done = 0
-
-        def report() -> None:
-            assert display
-            display.show(self.memo.progress(), work or f"{done}/{len(tasks)} first moves")
-
-        slow = display and self.plan.seconds > DELAY / 2
-        with ticking(report) if slow else nullcontext(), closing(results):
-            for result in results:
-                done += 1
-                yield result
+        if display and self.plan.seconds > DELAY / 2:
+            return self._with_progress(results, len(tasks), display, work)
+        return results
 
     def __str__(self) -> str:
         plan = self.plan
@@ -66,6 +58,19 @@ class Split:
         where = f"on {self.workers} workers" if self.workers else "in this process"
         limit = f", for at most {plan.time_limit:.2g} s" if plan.time_limit else ""
         return f"running {method} in {format_bytes(plan.size)} of memory, {where}{limit}"
+
+    def _with_progress(
+        self, results: Generator[T, None, None], count: int, display: Display, work: str
+    ) -> Generator[T, None, None]:
+        done = 0
+
+        def report() -> None:
+            display.show(self.memo.progress(), work or f"{done}/{count} first moves")
+
+        with ticking(report), closing(results):
+            for result in results:
+                done += 1
+                yield result
 
     def _open(self, workers: int) -> None:
         plan, shared = self.plan, workers > 0

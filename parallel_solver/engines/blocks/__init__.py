@@ -5,6 +5,8 @@ table. Level by level keeps only a *ring* of recent blocks. layout.py lists the 
 memo.py solves them.
 """
 
+from functools import lru_cache
+
 from parallel_solver.engines import kernels
 from parallel_solver.engines.blocks.layout import count_live, most_bandwidth
 from parallel_solver.engines.blocks.memo import (
@@ -24,7 +26,7 @@ PAGE = 4096
 MAX_NUMBERS = 64
 MAX_BLOCKS = 1 << 18  # each costs every process about 200 bytes
 FEWEST_NUMBERS = 11  # in a block, unless the pool has fewer
-MOST_UNDIVIDED = 20  # a pool up to this size is not worth dividing
+MOST_UNDIVIDED = 22  # a pool up to this size is not worth dividing
 HIGH_NUMBERS = 3  # at least; a winning first move among them saves up to half the work
 SMALL_TABLE = 1 << 24  # bytes; not worth making smaller
 LEAST_RING_SHARE = 0.15  # a ring needs at least this share of the whole table's memory
@@ -80,13 +82,16 @@ class Blocks:
             plan = smaller
         return plan
 
+    # A sweep plans each case twice: to schedule it, and to solve it.
+    @lru_cache(maxsize=4096)  # noqa: B019
     def _whole(self, position: Position, kernel: str, low: int) -> Plan:
-        blocks = count_live(position.numbers, position.ending(), low)
+        numbers = position.numbers
+        blocks = count_live(numbers, position.ending(), low)
         states = blocks + -blocks % PAGE
         block_bytes = kernels.available()[kernel].block_bytes(low)
         size = states + blocks * block_bytes
         # A position costs more in a larger pool, as more children are read. SPEEDS is for n=32.
-        children = max(len(position.numbers) - 16, 8) / 16
+        children = max(len(numbers) - 16, 8) / 16
         seconds = work(position) * children * kernels.SPEEDS[kernel].seconds_per_position
         seconds += blocks * SECONDS_PER_BLOCK + size * SECONDS_PER_BYTE
         schedule = Schedule(kernel, low, blocks, block_bytes)

@@ -57,7 +57,7 @@ class DepthFirst(Memo):
 
     def __init__(self, plan: Plan, memory: Memory) -> None:
         numbers, schedule = plan.position.numbers, plan.details
-        self._schedule = schedule
+        self._schedule, self._shared = schedule, memory.processes > 1
         self._sink: Callable[[int, memoryview], None] | None = None
         self._masks = LeftMasks(numbers)
         self._low, self._block_bytes = schedule.low, schedule.block_bytes
@@ -108,11 +108,15 @@ class DepthFirst(Memo):
         # Workers walk the children in different orders, and so seldom meet. The order starts
         # after the first move. Moves inside a block all share the top block, so there the
         # process id tells workers apart.
-        missing = ~self._layout.blocks[index]
-        rotation = next((at for at, bit in enumerate(self._bits) if bit & missing), os.getpid())
-        rotation = (rotation + 1) % max(len(self._bits), 1)
-        self._visit(index, self._bits[rotation:] + self._bits[:rotation], check)
-        self._await(index, check)
+        bits = self._bits
+        if self._shared and bits:
+            missing = ~self._layout.blocks[index]
+            moved = next((at for at, bit in enumerate(bits) if bit & missing), os.getpid())
+            rotation = (moved + 1) % len(bits)
+            bits = bits[rotation:] + bits[:rotation]
+        self._visit(index, bits, check)
+        if self._shared:
+            self._await(index, check)
 
     def _visit(self, index: int, bits: list[int], check: Check) -> None:
         """Return once the block is solved, or is being solved by another worker."""
