@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from parallel_solver.sweep.forecast import Forecast
     from parallel_solver.sweep.grid import Sweep
     from parallel_solver.sweep.ranges import Numbers
+    from parallel_solver.sweep.totals import Totals
     from parallel_solver.tables.table import Table
 
 _MODULES = {
@@ -45,6 +46,7 @@ _MODULES = {
     "sweep.forecast": "Forecast",
     "sweep.grid": "Sweep",
     "sweep.ranges": "Numbers",
+    "sweep.totals": "Totals",
     "tables.table": "Table",
 }
 
@@ -68,6 +70,7 @@ __all__ = [
     "Sweep",
     "Table",
     "TableError",
+    "Totals",
     "WorkerError",
     "__version__",
     "can_i_win",

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 from weakref import WeakSet
@@ -12,9 +13,10 @@ from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.store import DiskStore, Store
 from parallel_solver.errors import LimitError, SolverError
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import Question, ask
 from parallel_solver.game.result import Outcome, Result
 from parallel_solver.game.values import flag
+from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.progress import Bar
 from parallel_solver.settings import Settings
 from parallel_solver.solver import READ_ONLY, Core, Options
@@ -26,6 +28,7 @@ if TYPE_CHECKING:  # a single solve starts sooner without these
     from parallel_solver.sweep.stream import Stream
 
 PoolLike = SupportsIndex | Iterable[SupportsIndex] | Pool | str
+TotalsLike = SupportsIndex | Iterable[SupportsIndex]
 Results = Generator[Result, None, None]
 
 log = logging.getLogger(__name__)
@@ -80,13 +83,19 @@ class Solver:
         all_moves: bool = False,
         rule: str = "reach",
         length: bool = False,
+        explain: bool = False,
     ) -> Result:
-        """Solve the pool 1..n after the numbers in `used`. Any pool, or its text, may replace n."""
+        """Solve the pool 1..n after the numbers in `used`. Any pool, or its text, may replace n.
+
+        `length` adds the game's length and a best line, and `explain` says why the outcome holds.
+        """
         question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
-        core = self._core()
+        core, explain = self._core(), flag(explain, "explain")
         with self._display() as display:
             try:
                 result = core.result(question, Options(display=display))
+                if explain:
+                    result = self._explained(question, result, display)
             finally:
                 core.cache.flush_costly()
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
@@ -127,19 +136,23 @@ class Solver:
     def sweep(
         self,
         ns: SupportsIndex | Iterable[PoolLike] | Pool,
-        totals: SupportsIndex | Iterable[SupportsIndex] | None = None,
+        totals: TotalsLike | Callable[[Pool], TotalsLike] | None = None,
         *,
         all_moves: bool = False,
-        rule: str = "reach",
+        rule: str | Iterable[str] = "reach",
         shard: tuple[int, int] | None = None,
+        length: bool = False,
     ) -> Results:
-        """Solve every total for every n (or pool) in `ns`, in order of n and then total.
+        """Solve every total for every n (or pool) in `ns`, ordered by rule, pool and total.
 
-        `totals` defaults to 1 up to each pool's sum. `shard=(i, k)` gives part i of k.
+        `totals` defaults to 1 up to each pool's sum. It may be a function from a Pool to its
+        totals, of which those below 1 are left out. `rule` may be a list. `shard=(i, k)` gives
+        part i of k.
         """
         from parallel_solver.sweep.grid import Sweep
 
-        return self.solve_many(Sweep(ns, totals, all_moves=all_moves, rule=rule, shard=shard))
+        cases = Sweep(ns, totals, all_moves=all_moves, rule=rule, shard=shard, length=length)
+        return self.solve_many(cases)
 
     def solve_many(
         self,
@@ -147,6 +160,7 @@ class Solver:
         *,
         all_moves: bool = False,
         rule: str = "reach",
+        length: bool = False,
         on_wait: Callable[[], object] | None = None,
     ) -> Results:
         """Solve each `(n, total)`, `(n, total, used)` or `(n, total, used, rule)`, in order.
@@ -158,7 +172,9 @@ class Solver:
         from parallel_solver.sweep.meter import Meter
         from parallel_solver.sweep.stream import Stream
 
-        questions, count = questions_of(cases, rule, flag(all_moves, "all_moves"))
+        questions, count = questions_of(
+            cases, rule, flag(all_moves, "all_moves"), flag(length, "length")
+        )
         meter = Meter(Bar() if self.progress else None, count)
         stream = Stream(self._scheduler(), questions, meter, on_wait)
         self._streams.add(stream)
@@ -169,7 +185,7 @@ class Solver:
         from parallel_solver.sweep.cases import questions_of
         from parallel_solver.sweep.forecast import forecast
 
-        return forecast(self._scheduler(), questions_of(cases, "reach", False)[0])
+        return forecast(self._scheduler(), questions_of(cases, "reach", False, False)[0])
 
     @property
     def saved_cases(self) -> int:
@@ -190,6 +206,16 @@ class Solver:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _explained(self, question: Question, result: Result, display: Bar | None) -> Result:
+        """The explanation may take what the answer has left of the timeout."""
+        from parallel_solver.explain import with_explanation
+
+        timeout = self._settings.timeout
+        options = Options(
+            clock=Clock().within(timeout and timeout - result.seconds), display=display
+        )
+        return with_explanation(question, result, partial(self._core().result, options=options))
 
     def _display(self) -> AbstractContextManager[Bar | None]:
         return closing(Bar()) if self.progress else nullcontext()

@@ -66,7 +66,8 @@ class Core:
 
         # Cache or table?
         position, all_moves = Position.of(question), question.all_moves
-        if from_table := self.tables.read(position, question.remaining):
+        remaining = question.remaining
+        if from_table := self.tables.read(position, remaining):
             if not options.read_only and self.tables.needs_record(position):
                 self.cache.save(position, from_table)
             return Answer.of(from_table, "table")
@@ -83,7 +84,9 @@ class Core:
                 # A joblib task for each unsettled first move. parallel/workers.py calls joblib;
                 # a case that is too small for workers runs the same tasks in this process.
                 moves = split.memo.order(position, position.moves - verdicts.keys())
-                tasks = {move: partial(solve_first_move, position, move) for move in moves}
+                tasks = {
+                    move: partial(solve_first_move, position, remaining, move) for move in moves
+                }
                 with closing(split.run(tasks, clock, options.display)) as results:
                     for move, wins in results:
                         # Save each first move, so that an interrupted solve can skip it.
@@ -188,7 +191,9 @@ class Core:
         return f"{reason}; {plan.notice}" if plan.notice else reason
 
 
-def solve_first_move(position: Position, move: int, memo: Memo, check: Check) -> bool:
+def solve_first_move(
+    position: Position, remaining: int, move: int, memo: Memo, check: Check
+) -> bool:
     """One task of the split: whether a first move wins, by the memoized search of its subgame."""
-    verdict = position.rule.verdict(move, position.remaining)
+    verdict = position.rule.verdict(move, remaining)
     return memo.child_loses(position, move, check) if verdict is None else verdict

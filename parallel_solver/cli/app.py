@@ -4,6 +4,7 @@ import re
 import sys
 import warnings
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -27,6 +28,14 @@ class _Commands(click.Group):
         command.ignore_unknown_options = any(re.match(r"-[0-9.]", arg) for arg in sys.argv)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            _warn_of_repeats(command, rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             code = super().invoke(ctx)
@@ -35,6 +44,23 @@ class _Commands(click.Group):
         except BrokenPipeError:  # whoever reads the output, such as `head`, wants no more
             streams.discard_output()
             return 0
+
+
+def _warn_of_repeats(command: click.Command, arguments: list[str]) -> None:
+    """Click takes the last value of an option that is given twice, and says nothing."""
+    subcommands = command.commands.values() if isinstance(command, click.Group) else ()
+    options = {
+        option.opts[0]
+        for option in [*command.params, *(p for sub in subcommands for p in sub.params)]
+        if isinstance(option, click.Option) and not option.is_flag and not option.multiple
+    }
+    words = [
+        word for text in arguments for word in (text.split("=", 1) if text[:2] == "--" else [text])
+    ]
+    for option in sorted(options):
+        values = [value for word, value in pairwise(words) if word == option]
+        if len(set(values)) > 1:
+            say(f"warning: {option} is given as {' and '.join(values)}; using {values[-1]}")
 
 
 def _print_version(ctx: click.Context, parameter: click.Parameter, wanted: bool) -> None:

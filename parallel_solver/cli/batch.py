@@ -14,12 +14,18 @@ from parallel_solver.files.spool import Spool
 @click.command("batch")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @common.all_moves_option
+@common.length_option
 @many.out_option
 @many.scheduler_option
 @common.cached_only_option
 @common.solving_options
 def command(
-    files: tuple[str, ...], all_moves: bool, out: str | None, scheduler: str | None, **options: Any
+    files: tuple[str, ...],
+    all_moves: bool,
+    length: bool,
+    out: str | None,
+    scheduler: str | None,
+    **options: Any,
 ) -> int:
     """Solve the cases in each FILE (- for standard input), and check any expected answers."""
 
@@ -36,8 +42,8 @@ def command(
             for warning in report.warnings():
                 common.say(f"note: {prefix(report.name)}{warning}")
         questions, entries = batch.questions_and_entries()
-        with run.results(questions, rows_to=output) as results:
-            write = many.writer(output, out, batch.extra_columns)
+        with run.results(questions, rows_to=output, length=length) as results:
+            write = many.writer(output, out, batch.extra_columns, length)
             for entry, result in zip(entries, results, strict=True):
                 write(result, entry.extras)
                 if entry.checks(result):

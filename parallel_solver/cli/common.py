@@ -7,19 +7,26 @@ from typing import Any, TypeVar
 
 import click
 
-from parallel_solver import ENGINE_NAMES, Rule, Solver, kernel_name
+from parallel_solver import ENGINE_NAMES, Rule, Solver, kernel_name, parse_whole
 
 FAILED, BAD_INPUT, UNKNOWN = 1, 2, 3
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+RULES = click.Choice([rule.value for rule in Rule])
 rule_option = click.option(
     "--rule",
-    type=click.Choice([rule.value for rule in Rule]),
+    type=RULES,
     default="reach",
     help="How the game ends. Default: reach.",
 )
 all_moves_option = click.option("--all-moves", is_flag=True, help="Find every winning move.")
+length_option = click.option(
+    "--length", is_flag=True, help="Find the game's length and a best line."
+)
+used_option = click.option(
+    "--used", multiple=True, metavar="3,7", help="Numbers that are picked already."
+)
 cached_only_option = click.option(
     "--cached-only", is_flag=True, help="Solve nothing: what is not known already is unknown."
 )
@@ -79,6 +86,12 @@ def open_solver(
     if kernel_name() == "python" and not quiet:
         say("note: using the slow Python kernel; install with a C compiler to get the fast one")
     return solver
+
+
+def parse_used(texts: tuple[str, ...]) -> list[int]:
+    """The numbers that `--used` lists."""
+    parts = " ".join(texts).replace(",", " ").split()
+    return [parse_whole(part, "each used number", 1) for part in parts]
 
 
 def say(message: str) -> None:

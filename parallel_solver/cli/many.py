@@ -28,13 +28,13 @@ scheduler_option = click.option(
 open_solver = partial(common.open_solver, log_level=logging.INFO)
 
 
-def writer(file: TextIO, out: str | None, extra_columns: list[str]) -> writing.Writer:
+def writer(file: TextIO, out: str | None, extra_columns: list[str], length: bool) -> writing.Writer:
     """The writer for the format that the name of the output asks for."""
     suffix = Path(out or "").suffix.lower()
     as_json = suffix == ".jsonl"
     if suffix not in ("", ".csv", ".txt", ".jsonl"):
         say(f"warning: {out} will hold CSV, not {suffix}; the only other format is .jsonl")
-    return (writing.json_lines if as_json else writing.comma_separated)(file, extra_columns)
+    return (writing.json_lines if as_json else writing.comma_separated)(file, extra_columns, length)
 
 
 class Run:
@@ -49,11 +49,15 @@ class Run:
         self._first_unknown: Result | None = None
 
     @contextmanager
-    def results(self, cases: Iterable[Any], rows_to: TextIO | None) -> Iterator[Iterator[Result]]:
+    def results(
+        self, cases: Iterable[Any], rows_to: TextIO | None, length: bool = False
+    ) -> Iterator[Iterator[Result]]:
         """The results in order. Rows that go to the terminal take the place of the progress bar."""
         if rows_to and rows_to.isatty():
             self._solver.progress = False
-        results = self._solver.solve_many(cases, on_wait=rows_to.flush if rows_to else None)
+        results = self._solver.solve_many(
+            cases, length=length, on_wait=rows_to.flush if rows_to else None
+        )
         cluster = nullcontext() if self._scheduler is None else dask_cluster(self._scheduler)
         try:
             with cluster, closing(results):

@@ -21,17 +21,20 @@ class _Game(NamedTuple):
 @click.command("play")
 @click.argument("pool")
 @click.argument("total")
+@common.used_option
 @common.rule_option
 @click.option("--second", is_flag=True, help="Let the computer move first.")
 @common.solving_options
-def command(pool: str, total: str, rule: str, second: bool, **options: Any) -> int:
+def command(
+    pool: str, total: str, used: tuple[str, ...], rule: str, second: bool, **options: Any
+) -> int:
     """Play a game against perfect play."""
     game = _Game(Pool.parse(pool), parse_whole(total, "total", 0), Rule(rule))
     if game.pool.size > MOST_NUMBERS and not game.rule.reuses:
         raise InputError(f"play takes up to {MOST_NUMBERS} numbers, not {game.pool.size:,}")
     with common.open_solver(**options) as solver:
         try:
-            _Match(solver, game, second).play()
+            _Match(solver, game, common.parse_used(used), second).play()
         except LimitError as limit:
             common.say(f"error: cannot play this game perfectly: {limit}")
             return common.UNKNOWN
@@ -39,9 +42,9 @@ def command(pool: str, total: str, rule: str, second: bool, **options: Any) -> i
 
 
 class _Match:
-    def __init__(self, solver: Solver, game: _Game, second: bool) -> None:
+    def __init__(self, solver: Solver, game: _Game, used: list[int], second: bool) -> None:
         self._solver, self._game, self._second = solver, game, second
-        self._moves: list[int] = []
+        self._moves, self._start = used, len(used)
 
     def play(self) -> None:
         game = self._game
@@ -59,7 +62,7 @@ class _Match:
         print(ending)
 
     def _your_turn(self) -> bool:
-        return len(self._moves) % 2 == self._second
+        return (len(self._moves) - self._start) % 2 == self._second
 
     def _analyse(self) -> Result:
         pool, total, rule = self._game
@@ -120,7 +123,7 @@ class _Match:
         return None
 
     def _undo(self) -> str | None:
-        if len(self._moves) < 2:
+        if len(self._moves) - self._start < 2:
             return "There is nothing to undo."
         del self._moves[-2:]
         return None

@@ -1,4 +1,4 @@
-"""`plot`: a picture of a result file."""
+"""`plot`: a picture of result files."""
 
 from pathlib import Path
 
@@ -10,13 +10,25 @@ from parallel_solver.files.results import read_results
 
 
 @click.command("plot")
-@click.argument("results")
+@click.argument("results", metavar="FILE...", nargs=-1, required=True)
 @click.option("--out", required=True, metavar="FILE", help="A name that ends in .png or .svg.")
+@click.option(
+    "--value",
+    type=click.Choice(["outcome", "plies", "openings"]),
+    default="outcome",
+    help="Who wins (the default), the game's length, or the number of winning moves.",
+)
+@click.option(
+    "--x",
+    type=click.Choice(["total", "spare", "rounds"]),
+    default="total",
+    help="Align by the total (the default), the pool's sum minus the total, or total/(n+1).",
+)
 @click.option(
     "--openings", type=int, metavar="N", help="Map the openings of this n. Default: the largest."
 )
-def command(results: str, out: str, openings: int | None) -> None:
-    """Draw the map of who wins from the RESULTS of a sweep or a batch.
+def command(results: tuple[str, ...], out: str, value: str, x: str, openings: int | None) -> None:
+    """Draw a map from the result files of sweeps or batches.
 
     Results with all moves also get a map of the winning openings.
     """
@@ -30,4 +42,6 @@ def command(results: str, out: str, openings: int | None) -> None:
             'plot needs matplotlib: in a clone of parallel-solver, run pip install ".[plot]"'
         ) from None
     with binary_output(out) as file:
-        draw(read_results(results), file, kind, openings)
+        draw(
+            [row for path in results for row in read_results(path)], file, kind, value, x, openings
+        )

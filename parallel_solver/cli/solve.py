@@ -12,9 +12,10 @@ from parallel_solver.cli import common
 @click.command("solve")
 @click.argument("pool")
 @click.argument("total")
-@click.option("--used", multiple=True, metavar="3,7", help="Numbers that are picked already.")
+@common.used_option
 @common.all_moves_option
-@click.option("--length", is_flag=True, help="Find the game's length, and a best line.")
+@common.length_option
+@click.option("--explain", is_flag=True, help="Say why, with a reply to each losing move.")
 @common.rule_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @common.cached_only_option
@@ -25,6 +26,7 @@ def command(
     used: tuple[str, ...],
     all_moves: bool,
     length: bool,
+    explain: bool,
     rule: str,
     as_json: bool,
     **options: Any,
@@ -33,11 +35,17 @@ def command(
 
     POOL is n, for the numbers 1 to n, or a list such as 2,3,5,7 or 10-20 or 1-6x4.
     """
-    parts = " ".join(used).replace(",", " ").split()
-    picked = [parse_whole(part, "each used number", 1) for part in parts]
     numbers, goal = Pool.parse(pool), parse_whole(total, "total", 0)
     with common.open_solver(**options) as solver:
-        result = solver.solve(numbers, goal, picked, all_moves=all_moves, rule=rule, length=length)
+        result = solver.solve(
+            numbers,
+            goal,
+            common.parse_used(used),
+            all_moves=all_moves,
+            rule=rule,
+            length=length,
+            explain=explain,
+        )
         if as_json:
             from parallel_solver.files.writing import to_json
 
@@ -45,6 +53,8 @@ def command(
         else:
             print(f"{_subject(numbers, result)}: {_verdict(numbers, result)} ({_origin(result)}).")
             _print_length(result)
+            if result.explanation:
+                print(f"\n{result.explanation}")
         sys.stdout.flush()  # closing the solver may have to wait for the cache
     return common.UNKNOWN if result.outcome is Outcome.UNKNOWN else 0
 

@@ -1,23 +1,42 @@
-"""`sweep`: every total for a range of n, or for one pool."""
+"""`sweep`: a grid of rules, pools and totals."""
 
 import re
 import sys
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import click
 
-from parallel_solver import Forecast, InputError, Numbers, Pool, Sweep, format_bytes, format_seconds
+from parallel_solver import (
+    Forecast,
+    InputError,
+    Numbers,
+    Pool,
+    Sweep,
+    Totals,
+    format_bytes,
+    format_seconds,
+)
 from parallel_solver.cli import common, many
 from parallel_solver.cli.terminal_map import MOST_CASES, terminal_map
 from parallel_solver.files.output import text_output
 
 
 @click.command("sweep")
-@click.option("--n", metavar="RANGE", help="Pools 1..n, for n in 20, 1-28 or 8,12,20-24.")
-@click.option("--pool", metavar="POOL", help="One pool, such as 1-6x4, in place of --n.")
-@click.option("--total", default="all", metavar="RANGE", help="Such as 100-300:10. Default: all.")
+@click.option(
+    "--n", multiple=True, metavar="RANGE", help="Pools 1..n, for n in 20, 1-28 or 8,12,20-24."
+)
+@click.option("--pool", multiple=True, metavar="POOL", help="A pool, such as 1-6x4 or 1-19:2.")
+@click.option(
+    "--total",
+    multiple=True,
+    metavar="TOTALS",
+    help="Such as 100-300:10, 2n+1, 2n..4n or sum-40..sum. Default: all.",
+)
+@click.option("--rule", multiple=True, type=common.RULES, help="How the game ends. Default: reach.")
 @common.all_moves_option
-@common.rule_option
+@common.length_option
 @many.out_option
 @click.option("--shard", metavar="I/K", help="Solve only part I of K, counting from 1.")
 @many.scheduler_option
@@ -25,28 +44,40 @@ from parallel_solver.files.output import text_output
 @common.cached_only_option
 @common.solving_options
 def command(
-    n: str | None,
-    pool: str | None,
-    total: str,
+    n: tuple[str, ...],
+    pool: tuple[str, ...],
+    total: tuple[str, ...],
+    rule: tuple[str, ...],
     all_moves: bool,
-    rule: str,
+    length: bool,
     out: str | None,
     shard: str | None,
     scheduler: str | None,
     dry_run: bool,
     **options: Any,
 ) -> int:
-    """Solve every total for a range of n, or for one pool."""
-    if (n is None) == (pool is None):
+    """Solve a grid of rules, pools and totals.
+
+    --n, --pool, --total and --rule may each be given several times. In a total, n is the pool's
+    size and sum is its sum.
+    """
+    if not n and not pool:
         raise InputError("give either --n RANGE or --pool POOL")
-    pools = Pool.parse(pool or "") if n is None else Numbers.parse(n, "n", 1)
-    totals = None if total.strip().lower() == "all" else Numbers.parse(total, "total", 0)
-    sweep = Sweep(pools, totals, all_moves=all_moves, rule=rule, shard=_shard(shard))
+    sizes: Iterable[int] = Numbers.parse(",".join(n), "n", 1) if n else ()
+    pools = chain(map(Pool.parse, pool), sizes) if pool else sizes
+    totals, rules, part = Totals.parse(*total), rule or "reach", _shard(shard)
+    sweep = Sweep(pools, totals, all_moves=all_moves, rule=rules, shard=part, length=length)
+    if not sweep and not part:
+        raise InputError(f"--total {' '.join(total)} gives no total of at least 1 for these pools")
     with many.open_solver(**options) as solver:
         if dry_run:
             return _print_forecast(solver.forecast(sweep))
         run = many.Run(solver, scheduler)
-        as_map = out is None and sys.stdout.isatty() and not all_moves and not shard
+        as_map = (
+            out is None
+            and sys.stdout.isatty()
+            and not (all_moves or length or shard or callable(totals))
+        )
         if as_map and len(sweep) <= MOST_CASES:
             with run.results(sweep, rows_to=None) as results:
                 print(terminal_map(list(results)))
@@ -55,7 +86,7 @@ def command(
                 text_output(out) as file,
                 run.results(sweep, rows_to=file) as results,
             ):
-                write = many.writer(file, out, [])
+                write = many.writer(file, out, [], length)
                 for result in results:
                     write(result, ())
         return run.finish()

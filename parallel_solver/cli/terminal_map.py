@@ -12,8 +12,10 @@ def terminal_map(results: list[Result]) -> str:
     """A row for each pool and a column for each total, in bands as wide as the terminal."""
     totals = sorted({result.total for result in results})
     rows: dict[str, dict[int, str]] = {}
+    several_rules = len({result.rule for result in results}) > 1
     for result in results:
-        name = f"n={result.n}" if result.pool.isdigit() else "pool"
+        name = f"n={result.n}" if result.pool.isdigit() else result.pool
+        name += f" {result.rule}" * several_rules
         rows.setdefault(name, {})[result.total] = MARKS[result.outcome]
     margin = max(map(len, ["total", *rows]))
     width = max((shutil.get_terminal_size().columns - margin - 2) // 10 * 10, 10)

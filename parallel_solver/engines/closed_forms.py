@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from enum import StrEnum, auto
 from itertools import filterfalse, takewhile
 
 from parallel_solver.errors import LimitError
@@ -9,6 +10,18 @@ from parallel_solver.game.pool import MAX_LISTED
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, MoveLength, Outcome
 from parallel_solver.game.rule import Rule
+
+
+class Form(StrEnum):
+    """The closed forms. arguments.py puts each into words."""
+
+    WHOLE_POOL = auto()
+    AT_ONCE = auto()
+    IN_TWO = auto()
+    NEAR_THE_SUM = auto()
+    PAIRS = auto()
+    IN_THREE = auto()
+    MULTIPLES = auto()
 
 
 def closed_form(question: Question, engine: str = "auto") -> Answer | None:
@@ -44,16 +57,16 @@ def _listed(moves: Iterable[int], count: int) -> tuple[int, ...]:
 
 def _whole_pool(question: Question, outcome: Outcome) -> Answer:
     count = question.pool.size - len(question.used)
-    answer = Answer(outcome)
+    answer = Answer(outcome, form=Form.WHOLE_POOL)
     if outcome is Outcome.WIN:
-        wins = _moves(question) if question.all_moves else (next(_unused(question)),)
-        answer = Answer(outcome, wins)
+        wins = _moves(question) if question.all_moves else (next(unused(question)),)
+        answer = answer._replace(wins=wins)
     if not question.length:
         return answer
     table = None
     if question.all_moves:
         table = tuple(MoveLength(move, outcome, count) for move in _moves(question))
-    line = tuple(_unused(question)) if count <= MAX_LISTED else None
+    line = tuple(unused(question)) if count <= MAX_LISTED else None
     return answer._replace(plies=count, best_line=line, move_lengths=table)
 
 
@@ -65,14 +78,14 @@ def _at_once(question: Question) -> Answer | None:
     remaining = question.remaining
     if question.pool.numbers[-1] < remaining:
         return None
-    largest = next(_unused(question, descending=True))
+    largest = next(unused(question, descending=True))
     if largest < remaining:
         return None
-    answer = Answer(Outcome.WIN, (largest,))
+    answer = Answer(Outcome.WIN, (largest,), form=Form.AT_ONCE)
     if question.all_moves:
-        enough = takewhile(lambda move: move >= remaining, _unused(question, descending=True))
+        enough = takewhile(lambda move: move >= remaining, unused(question, descending=True))
         count = min(largest - max(remaining, 1) + 1, question.pool.size)
-        answer = Answer(Outcome.WIN, tuple(sorted(set(_listed(enough, count)))))
+        answer = answer._replace(wins=tuple(sorted(set(_listed(enough, count)))))
     if not question.length:
         return answer
     table = None
@@ -91,15 +104,16 @@ def _in_two(question: Question) -> Answer | None:
     """
     if 2 * question.pool.numbers[-1] < question.remaining:
         return None
-    line = next(_unused(question)), next(_unused(question, descending=True))
+    line = next(unused(question)), next(unused(question, descending=True))
     if sum(line) < question.remaining:
         return None
+    answer = Answer(Outcome.LOSS, form=Form.IN_TWO)
     if not question.length:
-        return Answer(Outcome.LOSS)
+        return answer
     table = None
     if question.all_moves:
         table = tuple(MoveLength(move, Outcome.LOSS, 2) for move in _moves(question))
-    return Answer(Outcome.LOSS, plies=2, best_line=line, move_lengths=table)
+    return answer._replace(plies=2, best_line=line, move_lengths=table)
 
 
 def _near_the_sum(question: Question) -> Answer | None:
@@ -119,11 +133,13 @@ def _near_the_sum(question: Question) -> Answer | None:
     if large <= small:
         return None
     if (large + small) % 2 == 0:
-        return Answer(Outcome.LOSS)
+        return Answer(Outcome.LOSS, form=Form.NEAR_THE_SUM)
     if not question.all_moves:
-        return Answer(Outcome.WIN, (next(_unused(question)),))
+        return Answer(Outcome.WIN, (next(unused(question)),), form=Form.NEAR_THE_SUM)
     # Any move wins if it leaves the large numbers in the majority, or leaves no small one.
-    return Answer(Outcome.WIN, _moves(question)) if large - 1 > small or not small else None
+    if large - 1 > small or not small:
+        return Answer(Outcome.WIN, _moves(question), form=Form.NEAR_THE_SUM)
+    return None
 
 
 def _standard_opening(question: Question) -> Answer | None:
@@ -132,12 +148,13 @@ def _standard_opening(question: Question) -> Answer | None:
     if n % 2 == 0 and total % (n + 1) == 0 and not question.length:
         # The opponent answers x with n+1-x, which differs from x because n+1 is odd. Each
         # round adds n+1, and no single number does, so the opponent gets to the total first.
-        return Answer(Outcome.LOSS)
+        return Answer(Outcome.LOSS, form=Form.PAIRS)
     if total <= 2 * n and not question.all_moves:
         # Picking total-n-1 leaves the opponent exactly n+1 short. That number is below n, so
         # n is still unused, and the opponent loses in two.
         move = total - n - 1
-        answer, line = Answer(Outcome.WIN, (move,)), (move, 2 if move == 1 else 1, n)
+        answer = Answer(Outcome.WIN, (move,), form=Form.IN_THREE)
+        line = (move, 2 if move == 1 else 1, n)
         return answer._replace(plies=3, best_line=line) if question.length else answer
     return None
 
@@ -163,7 +180,7 @@ def _reuse_standard(question: Question) -> Answer:
     wins: tuple[int, ...] = (best.move,) if best.outcome is Outcome.WIN else ()
     if question.all_moves and rule.pass_wins and remaining <= n:
         wins = _listed(range(best.move, n + 1), n + 1 - best.move)
-    answer = Answer(best.outcome, wins)
+    answer = Answer(best.outcome, wins, form=Form.MULTIPLES)
     if not question.length:
         return answer
     table = tuple(map(after, _listed(range(1, n + 1), n))) if question.all_moves else None
@@ -173,7 +190,8 @@ def _reuse_standard(question: Question) -> Answer:
     return answer._replace(plies=best.plies, best_line=line, move_lengths=table)
 
 
-def _unused(question: Question, descending: bool = False) -> Iterator[int]:
+def unused(question: Question, descending: bool = False) -> Iterator[int]:
+    """The numbers that are left, in order, without listing a huge pool."""
     numbers = reversed(question.pool.numbers) if descending else question.pool.numbers
     used = question.used
     if question.pool.standard:
@@ -186,4 +204,4 @@ def _unused(question: Question, descending: bool = False) -> Iterator[int]:
 
 def _moves(question: Question) -> tuple[int, ...]:
     count = question.pool.size - len(question.used)
-    return tuple(dict.fromkeys(_listed(_unused(question), count)))
+    return tuple(dict.fromkeys(_listed(unused(question), count)))

@@ -1,23 +1,19 @@
-"""Draws the map of who wins, and of the openings that do."""
+"""Plots results: who wins, how long the game lasts, or how many openings win."""
 
-from collections.abc import Sequence
 from typing import IO, Any
 
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from parallel_solver.errors import InputError
+from parallel_solver.files import maps
 from parallel_solver.files.results import ResultRow
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 
-MAX_CELLS = 20_000_000
-MOST_OPENINGS = 64  # rows in the map of openings
+MOST_OPENINGS = 256  # rows in the map of one pool's openings
 
 # Light blue and dark brown can be told apart with any kind of colour blindness.
 OUTCOMES = {
@@ -26,94 +22,132 @@ OUTCOMES = {
     Outcome.DRAW: ("draw", "#999999"),
     Outcome.UNKNOWN: ("unknown", "#f0e442"),
 }
-OPENINGS = {True: ("this move wins", "#0072b2"), False: ("this move does not", "#e8e8e8")}
+OPENINGS = [("this move wins", "#0072b2"), ("this move does not", "#e8e8e8")]
+# For each value: its title, its unit, and the option that puts it into the results.
+VALUES = {
+    "outcome": ("outcomes", "", ""),
+    "plies": ("game length", "plies with best play", "--length"),
+    "openings": ("winning openings", "number of winning moves", "--all-moves"),
+}
 
-Game = Question  # a question whose total is set to 0, which stands for one row of the map
+Game = Question  # a question whose total is set to 0, which stands for one row of a map
+Games = dict[Game, list[ResultRow]]
 
 
-def draw(results: list[ResultRow], file: IO[bytes], kind: str, openings_n: int | None) -> None:
-    """Save the map of outcomes. If the results list all moves, add one pool's winning openings."""
-    games = sorted({_game(result) for result in results}, key=_order)
-    totals = sorted({result.question.total for result in results})
-    with_moves = {_game(result) for result in results if result.winning_moves}
-    choices = [g for g in games if g in with_moves and g.pool.size <= MOST_OPENINGS]
-    choices = [game for game in choices if openings_n in (None, game.pool.size)]
-    if openings_n and not choices:
-        raise InputError(f"there are no results with all moves for n={openings_n}")
-    heights = [_height(len(games)), *(_height(len(set(g.pool.numbers))) for g in choices[-1:])]
+def draw(
+    results: list[ResultRow], file: IO[bytes], kind: str, value: str, x: str, openings_n: int | None
+) -> None:
+    """Save a panel for each rule. Outcomes with all moves get one more, of one pool's openings."""
+    games = _by_game(results, value)
+    panels = [games]
+    if all(game.pool.standard and not game.used for game in games):
+        rules = dict.fromkeys(game.rule for game in games)
+        panels = [{g: rows for g, rows in games.items() if g.rule == rule} for rule in rules]
+    detailed = _game_with_openings(games, openings_n) if value == "outcome" or openings_n else None
+    heights = [_height(len(p)) if value == "outcome" or len(p) > 1 else 4 for p in panels]
+    heights += [_height(len(set(detailed.pool.numbers)))] if detailed else []
     figure = Figure(figsize=(13, sum(heights)), layout="constrained")
-    panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
-    _outcomes(panels[0], results, games, totals)
-    if choices:
-        _openings(panels[1], [r for r in results if _game(r) == choices[-1]], totals)
+    all_axes = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    most = max(_value(row, value) or 0 for rows in games.values() for row in rows)
+    for axes, panel in zip(all_axes, panels, strict=False):
+        _panel(axes, panel, value, x, most)
+    if detailed:
+        _openings(all_axes[-1], games[detailed], x)
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         figure.savefig(file, format=kind, dpi=130)
 
 
-def _outcomes(axes: Axes, results: list[ResultRow], games: list[Game], totals: list[int]) -> None:
-    cells = {(_game(result), result.question.total): result.outcome for result in results}
-    rules = {game.rule for game in games}
-    plain = len(rules) == 1 and all(game.pool.standard and not game.used for game in games)
-    labels = [str(game.pool.size) if plain else _name(game) for game in games]
-    _grid(axes, cells, games, labels, totals, OUTCOMES)
+def _by_game(results: list[ResultRow], value: str) -> Games:
+    """The rows that have the value. Of several rows for one case, the one that says most counts."""
+    best: dict[Question, ResultRow] = {}
+    for row in sorted(results, key=lambda r: (r.outcome != Outcome.UNKNOWN, bool(r.winning_moves))):
+        if _value(row, value) is not None:
+            best[row.question] = row
+    lacks_wins = value == "openings" and not any(row.winning_moves for row in results)
+    if not best or (lacks_wins and any(row.outcome is Outcome.WIN for row in results)):
+        raise InputError(f"the results have no {value}; make them with {VALUES[value][2]}")
+    games: Games = {}
+    for case in sorted(best, key=lambda c: (c.rule, c.pool.size, c.pool.text, c.used, c.total)):
+        games.setdefault(case._replace(total=0), []).append(best[case])
+    return games
+
+
+def _value(row: ResultRow, value: str) -> int | None:
+    if value == "outcome":
+        return list(OUTCOMES).index(row.outcome)
+    if value == "plies":
+        return row.plies
+    known = row.winning_moves or row.outcome in (Outcome.LOSS, Outcome.DRAW)
+    return len(row.winning_moves) if known else None
+
+
+def _panel(axes: Axes, games: Games, value: str, x: str, most: int) -> None:
+    (title, unit, _), first = VALUES[value], next(iter(games))
+    one_rule = all(game.rule == first.rule for game in games)
+    if value != "outcome" and len(games) == 1:
+        _points(axes, games[first], value, x)
+        axes.set_title(f"Can I Win: {title} for {_name(first)}", loc="left")
+        return
+    plain = one_rule and all(game.pool.standard and not game.used for game in games)
+    rows = [
+        maps.Row(
+            str(game.pool.size) if plain else _name(game),
+            {row.question: _value(row, value) or 0 for row in results},
+        )
+        for game, results in games.items()
+    ]
+    if value == "outcome":
+        maps.categories(axes, rows, x, list(OUTCOMES.values()))
+    else:
+        # A loss has no winning opening, and stands out in the colour that losses always have.
+        colours = matplotlib.colormaps["viridis" if value == "plies" else "Blues"]
+        colours = colours.with_extremes(under=OUTCOMES[Outcome.LOSS][1])
+        lightest = 0.5 if value == "plies" else 0.01
+        image = maps.show(axes, rows, x, cmap=colours, vmin=lightest, vmax=max(most, 1))
+        _colour_bar(axes, image, unit, value == "openings")
     axes.set_ylabel("n (the pool is 1 to n)" if plain else "game")
-    under = f" under the rule {games[0].rule}" if len(rules) == 1 else ""
-    axes.set_title(f"Can I Win: outcomes{under}", loc="left")
+    under = f" under the rule {first.rule}" if one_rule else ""
+    axes.set_title(f"Can I Win: {title}{under}", loc="left")
 
 
-def _openings(axes: Axes, results: list[ResultRow], totals: list[int]) -> None:
-    moves = sorted(set(results[0].question.pool.numbers))
-    cells = {
-        (move, result.question.total): move in result.winning_moves
-        for result in results
-        if result.winning_moves or result.outcome in (Outcome.LOSS, Outcome.DRAW)
-        for move in moves
-    }
-    _grid(axes, cells, moves, [str(move) for move in moves], totals, OPENINGS)
+def _colour_bar(axes: Axes, image: Any, unit: str, with_none: bool) -> None:
+    label = f"{unit} (brown: none)" if with_none else unit
+    ticks, extend = MaxNLocator(integer=True), "min" if with_none else "neither"
+    axes.figure.colorbar(image, ax=axes, label=label, ticks=ticks, extend=extend, pad=0.01)
+
+
+def _points(axes: Axes, results: list[ResultRow], value: str, x: str) -> None:
+    """One game's values are easier to read as heights than as colours."""
+    for outcome, (label, colour) in OUTCOMES.items():
+        if rows := [row for row in results if row.outcome is outcome]:
+            xs = [float(maps.x_of(row.question, x)) for row in rows]
+            ys = [_value(row, value) or 0 for row in rows]
+            axes.scatter(xs, ys, 22, colour, edgecolors="#333333", linewidths=0.4, label=label)
+    axes.set(xlabel=maps.X_LABELS[x], ylabel=VALUES[value][1], axisbelow=True)
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _game_with_openings(games: Games, n: int | None) -> Game | None:
+    """The last game whose results list all moves, among those with n numbers if n is given."""
+    choices = [g for g in games if g.pool.size <= MOST_OPENINGS and n in (None, g.pool.size)]
+    choices = [game for game in choices if any(row.winning_moves for row in games[game])]
+    if n and not choices:
+        raise InputError(f"there are no results with all moves for n={n}")
+    return choices[-1] if choices else None
+
+
+def _openings(axes: Axes, results: list[ResultRow], x: str) -> None:
+    game = results[0].question
+    listed = [row for row in results if _value(row, "openings") is not None]
+    rows = [
+        maps.Row(str(move), {row.question: move not in row.winning_moves for row in listed})
+        for move in sorted(set(game.pool.numbers))
+    ]
+    maps.categories(axes, rows, x, OPENINGS)
     axes.set_ylabel("opening move")
-    axes.set_title(f"Winning openings: {_name(results[0].question)}", loc="left")
-
-
-def _grid(
-    axes: Axes,
-    cells: dict[tuple[Any, int], Any],
-    rows: Sequence[Any],
-    labels: list[str],
-    totals: list[int],
-    legend: dict[Any, tuple[str, str]],
-) -> None:
-    if len(rows) * len(totals) > MAX_CELLS:
-        raise InputError(f"the map would have more than {MAX_CELLS:,} cells, which is the limit")
-    row_of, column_of, code_of = ({v: i for i, v in enumerate(s)} for s in (rows, totals, legend))
-    image = np.full((len(rows), len(totals)), np.nan, dtype=np.float32)
-    for (row, total), value in cells.items():
-        image[row_of[row], column_of[total]] = code_of[value]
-    colours = ListedColormap([colour for _, colour in legend.values()])
-    limits: dict[str, Any] = {"vmin": -0.5, "vmax": len(legend) - 0.5}
-    axes.imshow(image, colours, aspect="auto", origin="lower", interpolation="nearest", **limits)
-    _ticks(axes.xaxis, [str(total) for total in totals], totals[0], 16)
-    _ticks(axes.yaxis, labels, int(labels[0]) if labels[0].isdigit() else 0, 20)
-    axes.set_xlabel("total")
-    present = set(cells.values())
-    keys = [Patch(color=c, label=text) for value, (text, c) in legend.items() if value in present]
-    axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-
-
-def _ticks(axis: Any, labels: list[str], first: int, most: int) -> None:
-    """Label at most `most` cells. If the values are consecutive, the labels are round numbers."""
-    first %= 1000
-    spots = MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-    values = spots.tick_values(first - 0.5, first + len(labels) - 0.5)
-    axis.set_ticks([v - first for v in values if 0 <= v - first < len(labels)])
-    axis.set_major_formatter(FuncFormatter(lambda at, _: labels[round(at)]))
-
-
-def _game(result: ResultRow) -> Game:
-    return result.question._replace(total=0)
-
-
-def _order(game: Game) -> tuple[Any, ...]:
-    return game.rule, game.pool.size, game.pool.text, game.used
+    axes.set_title(f"Winning openings: {_name(game)}", loc="left")
 
 
 def _name(game: Game) -> str:

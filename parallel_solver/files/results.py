@@ -17,7 +17,7 @@ from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 from parallel_solver.game.values import shown
 
-_COLUMNS = ("n", "pool", "total", "used", "rule", "outcome", "winning_moves")
+_COLUMNS = ("n", "pool", "total", "used", "rule", "outcome", "winning_moves", "plies")
 _TITLE_LINES = 100  # how far down the header may be
 _COMMENTS = ("# ", "//", "```")
 _NOT_RESULTS = "it has no outcomes; give it the output of sweep or batch"
@@ -31,6 +31,7 @@ class ResultRow(NamedTuple):
     question: Question
     outcome: Outcome
     winning_moves: tuple[int, ...]
+    plies: int | None
 
 
 def read_results(path: str) -> list[ResultRow]:
@@ -53,9 +54,10 @@ def _row(line: int, cell: dict[str, str]) -> ResultRow:
         if outcome not in tuple(Outcome):
             raise InputError(f"outcome must be one of {', '.join(Outcome)}, not {shown(outcome)}")
         moves = cells.numbers(cell["winning_moves"], "each winning move")
+        plies = cells.number(cell["plies"], "plies", 1) if cells.tidy(cell["plies"]) else None
     except InputError as error:
         raise at_line(line, error) from None
-    return ResultRow(question, Outcome(outcome), moves)
+    return ResultRow(question, Outcome(outcome), moves, plies)
 
 
 def _without_comments(text: Text) -> Iterator[str]:

@@ -4,16 +4,15 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import fields
 from typing import TextIO
 
-from parallel_solver.game.result import Result
+from parallel_solver.game.result import USUAL_FIELDS, Result
 
 COLUMNS = (
     *("n", "total", "outcome", "winning_moves", "source", "seconds"),
     *("winning_move", "used", "pool", "rule", "reason"),
 )
-_FIELDS = [field.name for field in fields(Result)]
+LENGTH_COLUMNS = ("plies", "best_line")
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[+-](?![0-9.]+$)")
 
 Extras = Iterable[tuple[str, str]]  # a user's own columns, carried through
@@ -22,22 +21,24 @@ Writer = Callable[[Result, Extras], object]
 
 def to_json(result: Result, extras: Extras = ()) -> str:
     """One result as one JSON object."""
-    record = {name: getattr(result, name) for name in _FIELDS}
+    record = {name: getattr(result, name) for name in USUAL_FIELDS}
+    if result.explanation is not None:
+        record |= {"explanation": result.explanation, "replies": result.replies}
     record["seconds"] = round(result.seconds, 6)
     if result.move_lengths is not None:
         record["move_lengths"] = [row._asdict() for row in result.move_lengths]
     return json.dumps(record | dict(extras))
 
 
-def json_lines(file: TextIO, extra_columns: list[str]) -> Writer:
+def json_lines(file: TextIO, extra_columns: list[str], length: bool) -> Writer:
     """A writer of one object on each line."""
     return lambda result, extras: file.write(to_json(result, extras) + "\n")
 
 
-def comma_separated(file: TextIO, extra_columns: list[str]) -> Writer:
+def comma_separated(file: TextIO, extra_columns: list[str], length: bool) -> Writer:
     """A writer of CSV. The header is written at once."""
     rows = csv.writer(file, lineterminator="\n")
-    rows.writerow([*COLUMNS, *map(_as_text, extra_columns)])
+    rows.writerow([*COLUMNS, *LENGTH_COLUMNS * length, *map(_as_text, extra_columns)])
 
     def write(result: Result, extras: Extras) -> None:
         row = [
@@ -53,6 +54,8 @@ def comma_separated(file: TextIO, extra_columns: list[str]) -> Writer:
             result.rule,
             result.reason,
         ]
+        if length:
+            row += [result.plies, " ".join(map(str, result.best_line or ()))]
         if extra_columns:
             given = dict(extras)
             row += [_as_text(given.get(name, "")) for name in extra_columns]

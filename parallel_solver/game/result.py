@@ -1,6 +1,6 @@
 """What the solver says about a question."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from typing import NamedTuple, NoReturn
 
@@ -49,9 +49,15 @@ class Result:
     best_line: tuple[int, ...] | None = None
     move_lengths: tuple[MoveLength, ...] | None = None
     reason: str | None = None
+    explanation: str | None = None
+    replies: tuple[tuple[int, int], ...] | None = None
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a Result has no truth value: compare its outcome with Outcome.WIN")
+
+
+# The fields that every JSON result has. The others appear only when they are asked for.
+USUAL_FIELDS = tuple(f.name for f in fields(Result) if f.name not in ("explanation", "replies"))
 
 
 class Answer(NamedTuple):
@@ -65,6 +71,7 @@ class Answer(NamedTuple):
     best_line: tuple[int, ...] | None = None
     move_lengths: tuple[MoveLength, ...] | None = None
     reason: str | None = None
+    form: str | None = None  # which closed form gave it
 
     @classmethod
     def of(cls, verdicts: Verdicts, source: str, workers: int = 0) -> "Answer":

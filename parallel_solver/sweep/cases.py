@@ -20,15 +20,20 @@ _POOL_NOTATION = re.compile(r"[0-9](?:[-xX]|\.\.|,[1-9][0-9]?\b)")  # but not 79
 Parts = tuple[Any, Any, Any, Any]  # pool, total, used and rule
 
 
-def questions_of(cases: Any, rule: Any, all_moves: bool) -> tuple[Iterator[Question], int | None]:
+def questions_of(
+    cases: Any, rule: Any, all_moves: bool, length: bool
+) -> tuple[Iterator[Question], int | None]:
     """Validate a user's cases as they are needed. Also gives their number, if it is known."""
     default = Rule.of(rule)
 
     def question(at: int, case: Any) -> Question:
         if isinstance(case, Question):  # from a file's reader or a Sweep, which has checked it
-            return case._replace(all_moves=True) if all_moves and not case.all_moves else case
+            checked: Question = (
+                case._replace(all_moves=True) if all_moves and not case.all_moves else case
+            )
+            return checked._replace(length=True) if length else checked
         try:
-            return ask(*_parts(case, default), all_moves)
+            return ask(*_parts(case, default), all_moves, length)
         except InputError as error:
             raise InputError(f"cases[{at}]: {error}") from None
 

@@ -18,6 +18,8 @@ from parallel_solver.solver import Core, Options
 
 TIER = 8  # a family's pools differ by fewer numbers than this, so small cases are not delayed
 SECONDS_PER_CASE = 6e-5  # outside the engine
+SOLVES_PER_LENGTH = 5
+SECONDS_PER_LENGTH = 2e-3  # outside the engine, for the many small steps of a best line
 SPLIT_SECONDS = 0.3  # the least work for which one case gets all the workers
 MOST_MOVES = 64  # how many tasks one split can be expected to make
 
@@ -49,8 +51,8 @@ def families(core: Core, cases: Iterable[Question], budget: Budget) -> list[Fami
         pool = case.pool
         key: object = case
         if case.rule.reuses:
-            key = case.rule, pool
-        elif shares and pool.standard and not case.used:
+            key = case.rule, pool, case.length
+        elif shares and pool.standard and not case.used and not case.length:
             key = case.rule, pool.sum - case.total, (largest - pool.size) // TIER
         groups.setdefault(key, []).append(case)
     return [_estimate(core, group, budget, len(cases)) for group in groups.values()]
@@ -100,7 +102,9 @@ def _estimate(core: Core, cases: list[Question], budget: Budget, uses: int) -> F
             hopeless += 1
             continue
         cost = auto.cost(plans, core.settings.timeout)
-        seconds, size = seconds + cost.seconds, max(size, cost.size)
+        solves = SOLVES_PER_LENGTH if case.length else 1
+        seconds += SECONDS_PER_LENGTH * case.length
+        seconds, size = seconds + cost.seconds * solves, max(size, cost.size)
         hopeless += cost.hopeless
         if plans[0].serves_family and not cost.hopeless:
             break

@@ -53,7 +53,7 @@ class Numbers:
     @classmethod
     def parse(cls, text: str, name: str, least: int) -> Self:
         """From the command line: `20`, `1-28`, `100-300:10` or `8,12,20-24`."""
-        return cls([_parse_range(part.strip(), name, least) for part in text.split(",")], name)
+        return cls([parse_range(part.strip(), name, least) for part in text.split(",")], name)
 
     def __len__(self) -> int:
         return self._count
@@ -102,7 +102,8 @@ def as_list(value: Any, name: str) -> list[Any]:
     return listed
 
 
-def _parse_range(text: str, name: str, least: int) -> range:
+def parse_range(text: str, name: str, least: int) -> range:
+    """Read a number or one range, such as 100-300:10."""
     match = re.fullmatch(r"(-?[0-9]+)(?:(?:-|\.\.)([0-9]+)(?::([0-9]+))?)?", text)
     if not match:
         raise InputError(

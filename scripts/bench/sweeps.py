@@ -92,3 +92,14 @@ def long_sweep(bench: Bench) -> Iterator[Row]:
     measured = f"{long.peak_bytes / 2**20:.1f} MiB / {short.peak_bytes / 2**20:.1f} MiB"
     work = "peak memory, sweep of 1,000,000 cases by rule / of 100,000"
     yield Row(work, measured, long.peak_bytes / short.peak_bytes, most=1.2)
+
+
+def length_cost(bench: Bench) -> Iterator[Row]:
+    """What finding every game's length adds to a sweep."""
+    lengths, plain = race(
+        lambda: bench.command(f"sweep --n 1-26 --length {bench.new_cache()}"),
+        lambda: bench.command(f"sweep --n 1-26 {bench.new_cache()}"),
+        rounds=3,
+    )
+    agree("n=1-26", _answers(lengths), _answers(plain))
+    yield ratio("sweep n=1-26: with `--length` / without", lengths, plain, most=10)

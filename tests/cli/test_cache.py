@@ -24,7 +24,7 @@ def test_info(cache_dir):
     run("sweep", "--n", "9-10")
     facts = json.loads(run("cache", "info", "--json").stdout)
     assert (facts["path"], facts["format"]) == (str(cache_dir), 1)
-    assert facts["coverage"] == {"9": 26, "10": 31}
+    assert facts["coverage"] == {"9": 22, "10": 27}
     run("solve", 11, 40)
     run("solve", 11, 40, "--used", 1, "--all-moves")
     text = run("cache", "--cache-dir", cache_dir, "info").stdout

@@ -53,3 +53,11 @@ def test_the_computer_always_makes_a_best_move(monkeypatch, capsys):
         assert not has_won or output.endswith("I win.\n")
 
     plays_perfectly()
+
+
+def test_starting_from_a_position():
+    output = run("play", 10, 40, "--used", "3,7,1", stdin="undo\n7\n2\nundo\nundo\n").stdout
+    assert output.count("Pool: 2 4 5 6 8 9 10\nSum: 11 of 40") == 2
+    assert (output.count("nothing to undo"), output.count("7 is used up")) == (2, 1)
+    assert "I pick 6." in run("play", 10, 40, "--used", "3,7", "--second").stdout
+    assert "already over" in run("play", 10, 15, "--used", "8,7", code=2).stderr

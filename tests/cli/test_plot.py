@@ -4,8 +4,11 @@ import matplotlib.image
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
 
+from parallel_solver.files import maps
 from parallel_solver.files.plotting import OUTCOMES
+from parallel_solver.game.question import ask
 from tests.support import DATA, run
 
 
@@ -52,3 +55,37 @@ def test_a_missing_extra_is_named(module, arguments, extra):
     )
     done = run(*arguments, command=[sys.executable, "-c", script], code=1)
     assert f'pip install ".[{extra}]"' in done.stderr
+
+
+@pytest.mark.parametrize(("value", "x"), [("plies", "rounds"), ("openings", "spare")])
+def test_several_files_and_other_values(value, x, tmp_path):
+    files = [tmp_path / "a.csv", tmp_path / "b.jsonl"]
+    run("sweep", "--n", "5-8", "--length", "--all-moves", "--out", files[0])
+    run("sweep", "--n", 9, "--length", "--all-moves", "--rule", "exact", "--out", files[1])
+    run("plot", *files, "--value", value, "--x", x, "--out", tmp_path / "map.svg")
+    svg = (tmp_path / "map.svg").read_text()
+    assert ("under the rule reach" in svg, "for pool 1-9, exact" in svg) == (True, True)
+    assert svg.count(f">{x} (the") == 2
+
+
+@pytest.mark.parametrize(("value", "option"), [("plies", "--length"), ("openings", "--all-moves")])
+def test_a_value_that_the_results_lack(value, option, tmp_path):
+    run("sweep", "--n", 6, "--out", tmp_path / "r.csv")
+    done = run("plot", tmp_path / "r.csv", "--value", value, "--out", tmp_path / "a.png", code=2)
+    assert f"make them with {option}" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("x", "total_of"),
+    [
+        ("total", lambda n: 7),
+        ("spare", lambda n: n * (n + 1) // 2 - 3),
+        ("rounds", lambda n: 2 * n + 2),
+    ],
+)
+def test_each_axis_lines_up_its_own_pattern(x, total_of):
+    def row(n):
+        return maps.Row(str(n), {ask(n, t): t == total_of(n) for t in range(1, n * (n + 1) // 2)})
+
+    image = maps.show(Figure().subplots(), [row(n) for n in (6, 9, 14)], x).get_array()
+    assert (image == 1).filled(False).all(axis=0).any()

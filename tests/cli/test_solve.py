@@ -100,7 +100,7 @@ def test_quiet_and_verbose():
     assert run(*solve, env={"PARALLEL_SOLVER_KERNEL": "python"}).stderr == ""
     said = run(*solve, "--verbose").stderr
     assert re.search(r"blocks would take.*starting 2 workers.*running blocks", said, re.DOTALL)
-    assert "55 cases: 31 to solve" in run("sweep", "--n", 10, "--verbose").stderr
+    assert "55 cases: 27 to solve" in run("sweep", "--n", 10, "--verbose").stderr
 
 
 @needs_c

@@ -52,12 +52,12 @@ def test_a_terminal_gets_a_map():
 
 def test_a_dry_run_counts_and_solves_nothing(cache_dir):
     assert (
-        "55 cases: 24 by rule, 0 cached, 31 to solve" in run("sweep", "--n", 10, "--dry-run").stdout
+        "55 cases: 28 by rule, 0 cached, 27 to solve" in run("sweep", "--n", 10, "--dry-run").stdout
     )
     assert not cache_dir.exists()
     run("sweep", "--n", 10)
     report = run("sweep", "--n", "10,33", "--dry-run").stdout
-    assert re.search(r"31 cached.*\nestimated time: .*\nestimated peak memory: .* GiB", report)
+    assert re.search(r"27 cached.*\nestimated time: .*\nestimated peak memory: .* GiB", report)
 
 
 @pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
@@ -103,7 +103,13 @@ def test_unknown_rows_exit_with_3():
     ("arguments", "cause"),
     [
         ("", "either --n"),
-        ("--n 3 --pool 1,2", "either --n"),
+        ("--n 5 --total n*n", "a linear term such as 2n+1"),
+        ("--n 5 --total __import__('os')", "a linear term such as 2n+1"),
+        ("--n 5 --total 2n-4n", "could be a range or a difference"),
+        ("--n 5 --total 1-sum", "could be a range or a difference"),
+        ("--n 5 --total n-9", "no total of at least 1"),
+        ("--n 1-9999999 --total 2n", "the limit is 100,000 pools"),
+        ("--n 1-99999 --total 1..n", "the limit"),
         ("--n 1-1000000000", "the limit"),
         ("--n 5 --total 1-99999999999999999999999", "the limit"),
         ("--n 9-3", "backwards"),
@@ -145,3 +151,34 @@ def test_the_next_run_removes_the_draft_that_a_kill_left(tmp_path):
         process.wait()
     run("sweep", "--n", 3, "--out", out)
     assert list(out.parent.iterdir()) == [out]
+
+
+def test_a_grid_is_ordered_by_rule_pool_and_total():
+    grid = ["--pool", "1-4x2", "--n", 5, "--n", 3, "--rule", "reach", "--rule", "misere"]
+    grid += ["--total", "sum-1..sum", "--total", "2n-7,4"]
+    found = [(r["rule"], r["pool"], int(r["total"])) for r in rows(run("sweep", *grid).stdout)]
+    totals = {"3": [4, 5, 6], "5": [3, 4, 14, 15], "1-4x2": [4, 9, 19, 20]}
+    assert found == [(r, p, t) for r in ("reach", "misere") for p in totals for t in totals[p]]
+    assert "22 cases" in run("sweep", *grid, "--dry-run").stdout
+    assert " 0 unknown" in run("sweep", *grid, "--cached-only").stderr
+    shards = [
+        row for i in (1, 2, 3) for row in rows(run("sweep", *grid, "--shard", f"{i}/3").stdout)
+    ]
+    assert sorted((r["rule"], r["pool"], int(r["total"])) for r in shards) == sorted(found)
+
+
+def test_length_adds_two_columns_and_is_cached():
+    first = run("sweep", "--n", 10, "--total", "39-40", "--length", "--jobs", 2).stdout
+    again = run(
+        "batch", "-", "--length", "--cached-only", stdin="n,total,x\n10,39,a\n10,40,b"
+    ).stdout
+    assert again.splitlines()[0].endswith(",reason,plies,best_line,x")
+    lengths = [[(r["plies"], r["best_line"]) for r in rows(text)] for text in (first, again)]
+    assert lengths[0] == lengths[1]
+    assert lengths[0][1] == ("8", "1 2 3 4 5 9 6 10")
+
+
+def test_an_option_that_is_given_twice_gets_a_warning():
+    twice = run("solve", 10, 40, "--rule", "exact", "--rule=misere", "--jobs", 1, "--jobs", 1)
+    assert twice.stderr == "warning: --rule is given as exact and misere; using misere\n"
+    assert "rule misere" in twice.stdout

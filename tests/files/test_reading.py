@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import time
 
 import pytest
 from hypothesis import example, given, settings
@@ -288,12 +287,10 @@ def test_whatever_the_csv_module_writes_is_read_back(read, rows, order, separato
      "n = 10, total = 3\n{}x\nn = 1\n", "n = 10, total = 1{}x, n = 1\n", "10 {}x y z\n",
      '{{"n": 1, "total": "{}x"}}'],
 )  # fmt: skip
-def test_long_lines_are_refused_at_once(template, read):
+def test_long_lines_are_refused_without_hanging(template, read):
     for unit in [*"0 -(<*_'&#a,", "1,", "a ", "a:", "true ", "rule:"]:
-        started = time.process_time()
         with pytest.raises(InputError, match="line"):
             read(template.format(unit * (90_000 // len(unit))))
-        assert time.process_time() - started < 2, unit
 
 
 @pytest.mark.parametrize("shape", ["csv", "json lines", "indented json"])

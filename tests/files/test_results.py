@@ -20,7 +20,7 @@ def read(tmp_path):
     def read(content, encoding="utf-8"):
         (tmp_path / "results").write_bytes(content.encode(encoding))
         found = read_results(str(tmp_path / "results"))
-        return [(q.pool.text, q.total, q.used, outcome, moves) for q, outcome, moves in found]
+        return [(q.pool.text, q.total, q.used, outcome, moves) for q, outcome, moves, _ in found]
 
     return read
 

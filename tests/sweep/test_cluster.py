@@ -64,6 +64,25 @@ def test_sweep_and_batch_commands_write_the_local_cache(client):
     assert [row["outcome"] for row in rows(batch.stdout)] == ["loss", "win", "win", "loss", "draw"]
 
 
+def test_a_grid_with_lengths(client):
+    grid = [
+        "sweep",
+        "--n",
+        "8-9",
+        "--total",
+        "3n..4n",
+        "--rule",
+        "reach",
+        "--rule",
+        "exact",
+        "--length",
+    ]
+    remote = rows(run(*grid, "--scheduler", client.address).stdout)
+    for options in ["--no-cache"], ["--cached-only"]:
+        local = rows(run(*grid, *options).stdout)
+        assert [r["best_line"] for r in local] == [r["best_line"] for r in remote]
+
+
 def test_the_library_follows_joblibs_backend_and_leaving_cancels(client):
     with joblib.parallel_config(backend="dask", client=client), Solver(engine="search") as solver:
         assert {result.workers for result in assert_known(solver.sweep([12]))} == {1}

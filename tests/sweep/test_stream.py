@@ -155,3 +155,22 @@ def test_shards_cover_the_sweep_evenly_whatever_is_cached(totals, parts, make_so
         for shard in shards
     ]
     assert max(work) < 1.3 * min(work)
+
+
+def test_totals_may_be_a_function_of_the_pool(make_solver):
+    solver = make_solver()
+    assert cases(solver.sweep([3, 4], lambda pool: pool.size - 3)) == [(4, 1)]
+    assert cases(solver.sweep(4, lambda pool: range(pool.sum, -9, -6))) == [(4, 4), (4, 10)]
+    assert cases(solver.sweep(4, lambda pool: (t for t in [2, 0, -1, 2]))) == [(4, 2)]
+    with pytest.raises(InputError, match=r"not 1\.5"):
+        solver.sweep(4, lambda pool: 1.5)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_lengths_in_a_sweep_are_those_of_single_solves(jobs, make_solver):
+    results = make_solver(n_jobs=jobs, cache=True).sweep(range(5, 9), rule=RULES, length=True)
+    plain = make_solver()
+    for r in results:
+        expected = plain.solve(r.n, r.total, rule=r.rule, length=True)
+        assert (r.plies, r.best_line) == (expected.plies, expected.best_line)
+        assert r.workers == jobs - 1 or r.source in ("rule", "cache")

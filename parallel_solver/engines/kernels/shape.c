@@ -1,26 +1,24 @@
 /* Builds the look-up tables that all blocks over the same numbers share. */
 #include "block.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static int by_sum(const void *left, const void *right) {
-    const Subset *a = left, *b = right;
-    if (a->sum != b->sum)
-        return a->sum < b->sum ? -1 : 1;
-    return (int)a->index - (int)b->index;
-}
-
-static int by_layer_then_sum(const void *left, const void *right) {
-    const Subset *a = left, *b = right;
-    int gap = __builtin_popcount(a->index) - __builtin_popcount(b->index);
-    return gap ? gap : by_sum(left, right);
-}
-
-static void list_subsets(Subset *subsets, const int64_t *numbers, int count) {
+/* Lists the subsets in ascending order of their sums. Each number doubles the list: the subsets
+ * with it are in the same order as those without, so the two are merged, from the back. */
+static void list_by_sum(Subset *subsets, const int64_t *numbers, int count) {
+    Subset without[TILE_WORDS / 2];
     subsets[0] = (Subset){0, 0};
-    for (uint32_t i = 1; i < 1u << count; i++)
-        subsets[i] = (Subset){subsets[i & (i - 1)].sum + numbers[__builtin_ctz(i)], i};
+    for (int bit = 0; bit < count; bit++) {
+        int size = 1 << bit, plain = size - 1;
+        memcpy(without, subsets, (size_t)size * sizeof *subsets);
+        for (int with = size - 1; with >= 0;) {
+            Subset extended = {without[with].sum + numbers[bit], without[with].index | 1u << bit};
+            bool take_plain = plain >= 0 && without[plain].sum > extended.sum;
+            subsets[plain + with + 1] = take_plain ? without[plain] : extended;
+            plain -= take_plain;
+            with -= !take_plain;
+        }
+    }
 }
 
 static void set_bit(Word *word, uint32_t bit) {
@@ -29,8 +27,7 @@ static void set_bit(Word *word, uint32_t bit) {
 
 static void rank_bits(Shape *shape) {
     Subset bits[WORD_BITS];
-    list_subsets(bits, shape->numbers, WORD_NUMBERS);
-    qsort(bits, WORD_BITS, sizeof *bits, by_sum);
+    list_by_sum(bits, shape->numbers, WORD_NUMBERS);
     for (int i = 0; i < WORD_BITS; i++) {
         if (i == 0 || bits[i].sum != bits[i - 1].sum) {
             shape->sums[shape->distinct++] = bits[i].sum;
@@ -44,10 +41,15 @@ static void rank_bits(Shape *shape) {
 
 static void order_words(Shape *shape) {
     int words = 1 << shape->last_layer;
-    list_subsets(shape->words, shape->numbers + WORD_NUMBERS, shape->last_layer);
-    qsort(shape->words, (size_t)words, sizeof *shape->words, by_layer_then_sum);
+    int next[MAX_LAYER + 2] = {0};
+    Subset by_sum[TILE_WORDS];
+    list_by_sum(by_sum, shape->numbers + WORD_NUMBERS, shape->last_layer);
     for (int i = 0; i < words; i++)
-        shape->layer_start[__builtin_popcount(shape->words[i].index) + 1] = i + 1;
+        next[__builtin_popcount(i) + 1]++;
+    for (int layer = 0; layer <= shape->last_layer; layer++)
+        shape->layer_start[layer + 1] = next[layer + 1] += next[layer];
+    for (int i = 0; i < words; i++)
+        shape->words[next[__builtin_popcount(by_sum[i].index)]++] = by_sum[i];
 }
 
 /* A block smaller than a square is padded with zeros, whose positions nothing real depends on. */

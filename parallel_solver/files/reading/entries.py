@@ -1,6 +1,5 @@
 """Builds checked entries from named cells. The reader of every shape hands its cases to this."""
 
-import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from operator import itemgetter
@@ -14,11 +13,11 @@ from parallel_solver.files.text import at_line
 from parallel_solver.game import cells
 from parallel_solver.game.fields import QUESTION_FIELDS, locate
 from parallel_solver.game.question import Question
-from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.result import USUAL_FIELDS, Outcome, Result
 
 MAX_ENTRIES = 10_000_000
 
-_RESULT_FIELDS = {field.name for field in dataclasses.fields(Result)}
+_RESULT_FIELDS = set(USUAL_FIELDS)
 _ONLY_IN_RESULT_FILES = {"outcome", "winning_moves", "source", "seconds"}
 _READ = (*QUESTION_FIELDS, "expected", "moves")
 

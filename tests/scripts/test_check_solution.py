@@ -1,0 +1,76 @@
+import pytest
+
+from tests.support import script
+
+SOLUTION = """
+class Solution:
+    def canIWin(self, maxChoosableInteger: int, desiredTotal: int) -> bool:
+        n, memo = maxChoosableInteger, defaultdict(bool)
+        if n * (n + 1) // 2 < desiredTotal: return False
+        def wins(left: Tuple[int], need):
+            key = left
+            if key not in memo:
+                memo[key] = any(x >= need or not wins(left - {x}, need - x) for x in left)
+            return memo[key]
+        print("debugging")
+        return wins(frozenset(range(1, n + 1)), desiredTotal)
+"""
+
+
+@pytest.fixture
+def check(tmp_path):
+    def check(source, *options, code, function=""):
+        (tmp_path / "s.py").write_text(source)
+        done = script("check_solution.py", f"{tmp_path}/s.py{function}", *options, code=code)
+        return done.stdout + done.stderr
+
+    return check
+
+
+def test_a_right_solution(check):
+    assert (
+        check(SOLUTION, "--max-n", 8, code=0)
+        == "The solution is right in all 152 cases up to n=8.\n"
+    )
+
+
+def test_one_that_forgets_the_draw(check):
+    report = check(SOLUTION.replace("< desiredTotal", "< 0"), code=1)
+    assert report.startswith("For n=1, total=2 the solution returns True. The answer is False.")
+    assert "nobody can reach 2" in report
+
+
+def test_one_that_keys_its_memo_on_the_sum(check):
+    report = check(SOLUTION.replace("key = left", "key = need"), code=1)
+    assert report.startswith("For n=4, total=9 the solution returns True.")
+
+
+def test_one_that_uses_the_remainder(check):
+    source = (
+        "def f(n, total): return total == 0 or (2 * total <= n * n + n and total % (n + 1) > 0)"
+    )
+    report = check(source, code=1, function=":f")
+    assert report.startswith("For n=4, total=9 the solution returns True.")
+    assert "short of the pool's sum" in report
+
+
+@pytest.mark.parametrize(
+    ("failure", "words"),
+    [
+        ("1 // 0", "raises ZeroDivisionError: integer division or modulo by zero (line 1)"),
+        ("__import__('time').sleep(99)", "gives no answer within 1 s"),
+        ("__import__('os')._exit(0)", "crashes"),
+        ("None", "returns None, not True or False"),
+    ],
+)
+def test_failures_are_reported_with_their_case(failure, words, check):
+    source = f"def f(n, total): return {failure} if total else True"
+    assert f"For n=1, total=1 the solution {words}" in check(
+        source, "--timeout", 1, code=1, function=":f"
+    )
+
+
+def test_a_file_that_cannot_be_loaded(check):
+    assert "SyntaxError" in check("def (", code=2)
+    assert "defines no class Solution" in check("x = 1", code=2)
+    assert "defines no g" in check("x = 1", code=2, function=":g")

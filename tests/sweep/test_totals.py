@@ -1,0 +1,31 @@
+import pytest
+
+from parallel_solver import InputError, Pool, Totals
+
+
+@pytest.mark.parametrize(
+    ("text", "totals"),
+    [
+        ("2n+1", [21]),
+        ("2*N + 1", [21]),
+        ("1+n", [11]),
+        ("-2n+25", [5]),
+        ("sum-n", [45]),
+        ("2n..2n+2,0", [0, 20, 21, 22]),
+        ("n..3n:7", [10, 17, 24]),
+        ("sum-62..sum-50:3", [2, 5]),
+        ("5-6,n", [5, 6, 10]),
+        ("all,sum+1", list(range(1, 57))),
+        ("3n..2n", []),
+    ],
+)
+def test_terms(text, totals):
+    assert list(Totals.parse(text)(Pool(10))) == totals
+
+
+@pytest.mark.parametrize(
+    "text", ["", "n/2", "2(n+1)", "n n", "n2", "2.5n", "n..", "n:2", "x", "n+"]
+)
+def test_anything_else_shows_the_forms(text):
+    with pytest.raises(InputError, match=r"sum-40\.\.sum"):
+        Totals.parse(text)
