@@ -9,7 +9,7 @@ import click
 from parallel_solver import InputError, LimitError, Outcome, Pool, Result, Rule, Solver, parse_whole
 from parallel_solver.cli import common
 
-MOST_NUMBERS = 64
+MOST_NUMBERS = 4096
 
 
 class _Game(NamedTuple):

@@ -3,6 +3,9 @@
 It reads the rules for itself, and takes no shortcut but its memo.
 """
 
+from bisect import bisect_left
+from itertools import accumulate
+
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
 from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.errors import LimitError
@@ -10,6 +13,7 @@ from parallel_solver.game.position import Position
 
 BYTES_PER_ENTRY = 150  # of a dict, while it grows
 SECONDS_PER_POSITION = 1e-6
+MAX_PLIES = 500  # well within Python's limit for recursion
 MAX_REUSE_TOTAL = 1_000_000
 
 
@@ -28,6 +32,8 @@ class Reference:
             if position.total > MAX_REUSE_TOTAL:
                 raise LimitError(f"with reuse, reference takes totals up to {MAX_REUSE_TOTAL:,}")
             return Plan(self, position, position.total * SECONDS_PER_POSITION, splits=False)
+        if bisect_left(list(accumulate(position.numbers)), position.remaining) >= MAX_PLIES:
+            raise LimitError(f"reference takes games that last at most {MAX_PLIES} moves")
         positions = 2 ** min(len(position.numbers), 64)
         # Each running task has a dict of its own, and there is a task for each move.
         room = resources.afford(positions * BYTES_PER_ENTRY * len(position.moves))

@@ -1,24 +1,39 @@
-"""The engine for short games with big pools: a search of single positions, best move first."""
+"""The engine for short games with big pools, and for pools with many copies: a search of single
+positions, best move first."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from math import prod
+from math import exp, log, prod
+from typing import NamedTuple
 
 from parallel_solver.engines import kernels
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
-from parallel_solver.engines.kernels.python import score
-from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.values import format_bytes
 
-SMALLEST_MEMO = 1 << 14
-LARGEST_MEMO = 1 << 29
-BYTES_PER_POSITION = 16
+SMALLEST_MEMO = 1 << 13
+LARGEST_HASH = 1 << 29
+LARGEST_DENSE = 1 << 33
+BYTES_PER_NODE = 64  # in a hash table, with room for a guess that is too low
+POSITIONS_PER_WORD = 32  # in a dense memo
+WORD_BYTES = 8
+LARGEST_HISTORY = 1 << 18
+HISTORY_SHARE = 16  # a memo is at least this many times the size of its history
+MOST_NODES = 1e30  # a larger guess says no more, and might not fit a float
+
+
+class Layout(NamedTuple):
+    """A plan's memory holds the history of the move order, and then the memo."""
+
+    kernel: str
+    history: int  # bytes
+    dense: bool  # two bits for every position, rather than a hash table
 
 
 class Search:
-    """Its memo is a hash table of a fixed size. A plan's details are the kernel's name."""
+    """A plan's details are a Layout."""
 
     name = "search"
     automatic = True
@@ -28,19 +43,17 @@ class Search:
         return not position.rule.reuses
 
     def plan(self, position: Position, resources: Resources) -> Plan:
-        numbers = position.numbers
-        positions = prod(copies + 1 for copies in Counter(capped(position)).values())
-        wanted = min(max(positions * BYTES_PER_POSITION, SMALLEST_MEMO), LARGEST_MEMO)
-        size = 1 << max(resources.afford(wanted).bit_length() - 1, 0)
-        if size < SMALLEST_MEMO:
-            raise LimitError(f"search needs at least {format_bytes(2 * SMALLEST_MEMO)} of memory")
-        rounds = position.remaining * len(numbers) / (2 * sum(numbers))
-        nodes = min(len(numbers) ** rounds, positions)
-        seconds = nodes * kernels.SPEEDS[resources.kernel].seconds_per_node
-        return Plan(self, position, seconds, size, size, resources.kernel)
+        copies = Counter(capped(position))
+        positions = prod(count + 1 for count in copies.values())
+        nodes = _guess_nodes(position, positions)
+        memo, dense = _choose_memo(positions, nodes, resources)
+        seconds = nodes * len(copies) * kernels.SPEEDS[resources.kernel].seconds_per_move
+        layout = Layout(resources.kernel, _history_bytes(memo), dense)
+        size = layout.history + memo
+        return Plan(self, position, seconds, size, size, layout)
 
     def open(self, plan: Plan, memory: Memory) -> Memo:
-        return _HashMemo(plan, memory)
+        return _SearchMemo(plan, memory)
 
 
 def capped(position: Position) -> tuple[int, ...]:
@@ -49,29 +62,82 @@ def capped(position: Position) -> tuple[int, ...]:
     The game cannot end while such a number is left, whatever its size. So they act as copies of
     one number, and a game with a small spare has few distinct positions.
     """
-    most = position.spare + 1
-    return tuple(min(number, most) for number in position.numbers)
+    numbers, spare = position.numbers, position.spare
+    small = bisect_right(numbers, spare)
+    return numbers[:small] + (spare + 1,) * (len(numbers) - small)
 
 
-class _HashMemo(Memo):
+def _guess_nodes(position: Position, positions: int) -> float:
+    """A proof tries every move of the loser and one of the winner, so each round multiplies it."""
+    numbers = position.numbers
+    rounds = position.remaining * len(numbers) / (2 * sum(numbers))
+    return exp(min(rounds * log(len(numbers)), log(positions), log(MOST_NODES)))
+
+
+def _choose_memo(positions: int, nodes: float, resources: Resources) -> tuple[int, bool]:
+    """The memo's bytes, and whether it is dense. It is if a hash table would be no smaller."""
+
+    def affords(memo: int) -> bool:
+        size = memo + _history_bytes(memo)
+        return resources.afford(size) >= size
+
+    wanted = max(int(nodes * BYTES_PER_NODE), SMALLEST_MEMO)
+    dense = max(-(-positions // POSITIONS_PER_WORD) * WORD_BYTES, SMALLEST_MEMO)
+    if resources.kernel != "python" and dense <= min(wanted, LARGEST_DENSE) and affords(dense):
+        return dense, True
+    memo = _power_of_two(resources.afford(min(wanted, LARGEST_HASH)))
+    if not affords(memo):
+        memo //= 2
+    if memo < SMALLEST_MEMO:
+        raise LimitError(f"search needs at least {format_bytes(4 * SMALLEST_MEMO)} of memory")
+    return memo, False
+
+
+def _history_bytes(memo: int) -> int:
+    return min(_power_of_two(memo // HISTORY_SHARE), LARGEST_HISTORY)
+
+
+def _power_of_two(most: int) -> int:
+    return 1 << max(most.bit_length() - 1, 0)
+
+
+class _SearchMemo(Memo):
+    """Gives the kernel a position as the capped numbers that were used since the plan's."""
+
     def __init__(self, plan: Plan, memory: Memory) -> None:
-        self._numbers, self._ending = capped(plan.position), plan.position.ending()
-        self._kernel = kernels.available()[plan.details]
-        self._memo = memory.view
-        self._masks = LeftMasks(self._numbers)
+        root, layout = plan.position, plan.details
+        self._root, self._cap, self._dense = root, root.spare + 1, layout.dense
+        self._kernel = kernels.available()[layout.kernel]
+        self._game = self._kernel.game(capped(root), root.ending(), layout.dense)
+        self._history, self._memo = memory.view[: layout.history], memory.view[layout.history :]
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
         check()
-        left = self._masks.after(position, move)
-        return self._kernel.search(self._numbers, self._ending, self._memo, left, check)
+        used = (*self._used(position), min(move, self._cap))
+        return self._kernel.search(self._game, self._memo, self._history, used, check)
 
     def recall(self, position: Position, move: int) -> bool | None:
-        return self._kernel.recall(self._memo, self._masks.after(position, move))
+        used = (*self._used(position), min(move, self._cap))
+        return self._kernel.recall(self._game, self._memo, self._history, used)
 
     def order(self, position: Position, moves: Iterable[int]) -> list[int]:
-        def rank(move: int) -> tuple[bool, int, int]:
-            child = self._masks.after(position, move)
-            values = [number for bit, number in enumerate(self._numbers) if child >> bit & 1]
-            return sum(values) > self._ending.spare, -score(values, self._ending), move
+        best = self._kernel.order(self._game, self._memo, self._history, self._used(position))
+        ranks = {move: rank for rank, move in enumerate(best)}
+        remaining, cap, last = position.remaining, self._cap, len(best)
 
-        return sorted(moves, key=rank)
+        def rank(move: int) -> int:
+            """A move that ends the game costs nothing to try."""
+            return -1 if move >= remaining else ranks.get(min(move, cap), last)
+
+        return sorted(sorted(moves), key=rank)
+
+    def __str__(self) -> str:
+        return "dense memo" if self._dense else ""
+
+    def _used(self, position: Position) -> tuple[int, ...]:
+        used, since = [], position.mask ^ self._root.mask
+        while since:
+            bit = since.bit_length() - 1
+            used.append(min(position.pool.numbers[bit], self._cap))
+            since ^= 1 << bit
+        return tuple(used)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import items, parse_whole, shown, whole
 
-MAX_POOL_SIZE = 64  # for a pool other than 1..n
+MAX_POOL_SIZE = 4096  # for a pool other than 1..n
 MAX_VALUE = 10**9
 MAX_LISTED = 1_000_000  # the longest list of numbers that is accepted or returned
 
@@ -17,7 +17,7 @@ _ITEM = r"([0-9]+)(?:(?:-|\.\.)([0-9]+)(?::([0-9]+))?)?(?:[xX]([0-9]+))?"
 
 
 class Pool:
-    """1..n of any size, or up to 64 positive integers that may repeat.
+    """1..n of any size, or up to 4,096 positive integers that may repeat.
 
     >>> pool = Pool.parse("1-3x2")
     >>> pool.numbers, pool.size, pool.sum
@@ -99,7 +99,7 @@ def _ascending(value: Any) -> range | tuple[int, ...]:
 
 
 def _too_many(finding: str) -> InputError:
-    return InputError(f"{finding}; the limit for a pool other than 1..n is {MAX_POOL_SIZE}")
+    return InputError(f"{finding}; the limit for a pool other than 1..n is {MAX_POOL_SIZE:,}")
 
 
 def _parse_item(item: str, text: str) -> tuple[range, int]:

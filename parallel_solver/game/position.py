@@ -20,7 +20,7 @@ from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import Deadline, Question
 from parallel_solver.game.rule import Rule
 
-MAX_IN_PLAY = 64  # the most unused numbers that any engine takes
+MAX_IN_PLAY = 4096  # the most unused numbers that any engine takes
 CHEAP_NUMBERS = 23  # with up to this many left, solving takes about as long as storing
 
 Verdicts = dict[int, bool]  # for each move that is settled, whether it wins

@@ -10,13 +10,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_SEARCHED = 16, MEMO_BITS = 12 };
+enum { MOST_SEARCHED = 16, MEMO_BITS = 12, HISTORY_BITS = 8 };
+
+typedef struct {
+    int64_t numbers[MAX_NUMBERS];
+    Ending ending;
+} Game;
 
 static bool always(void *context) {
     return true;
 }
 
-static void run_blocks(const Kernel *kernel, const Search *game, int count) {
+static void run_blocks(const Kernel *kernel, const Game *game, int count) {
     static Shape shape;
     Square *block = malloc(block_squares(count) * sizeof *block);
     shape_init(&shape, game->numbers, count);
@@ -28,17 +33,25 @@ static void run_blocks(const Kernel *kernel, const Search *game, int count) {
     free(block);
 }
 
-static void run_search(Search *game, int count) {
-    game->memo = (Memo){calloc(1 << MEMO_BITS, sizeof(Bucket)), MEMO_BITS};
+static void run_search(const Game *game, int count) {
+    Search *state = search_new(game->numbers, count, game->ending);
+    state->carry_on = always;
+    state->memo = (Memo){calloc(BUCKET_ENTRIES << MEMO_BITS, sizeof(uint64_t)), false, MEMO_BITS};
+    state->history = (History){calloc(1 << HISTORY_BITS, sizeof(uint32_t)), HISTORY_BITS};
     printf("search=");
-    for (int move = 0; move < count; move++)
-        printf("%d", search(game, ((UINT64_C(1) << count) - 1) ^ UINT64_C(1) << move) == LOSES);
-    free(game->memo.buckets);
+    for (int move = 0; move < count; move++) {
+        play(&state->board, find_kind(&state->board, game->numbers[move]));
+        printf("%d", search(state) == LOSES);
+        take_back(&state->board, 0);
+    }
+    free(state->memo.words);
+    free(state->history.tallies);
+    search_free(state);
 }
 
 int main(void) {
     const Kernel *kernels[] = {avx2_kernel(), neon_kernel(), portable_kernel()};
-    Search game = {.carry_on = always};
+    Game game;
     int count, without_largest;
     while (scanf("%d %" SCNd64 " %d %d %" SCNd64, &count, &game.ending.spare, &without_largest,
                  &game.ending.horizon, &game.ending.finished) == 5) {

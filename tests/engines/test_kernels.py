@@ -67,7 +67,6 @@ def test_a_block_is_claimed_once(name):
 def test_the_boundary_refuses_what_would_overrun(name):
     kernel, ending = available()[name], Ending(0, True)
     shape, table = kernel.shape(name, (1, 2, 3)), memoryview(bytearray(kernel.block_bytes(3) + 1))
-    memo = memoryview(bytearray(1 << 14))
     for cause, call in [
         ("slot outside", lambda: kernel.solve_block(shape, ending, table, 1, [])),
         ("slot outside", lambda: kernel.solve_block(shape, ending, table, 0, [-1])),
@@ -79,8 +78,6 @@ def test_the_boundary_refuses_what_would_overrun(name):
         ("ascending", lambda: kernel.shape(name, (2, 1))),
         ("no such kernel", lambda: kernel.shape("other", (1,))),
         ("no such state", lambda: kernel.claim(table, len(table))),
-        ("memo too small", lambda: kernel.recall(table, 1)),
-        ("position outside", lambda: kernel.search((1, 2), ending, memo, 4, print)),
     ]:
         with pytest.raises(ValueError, match=cause):
             call()

@@ -26,23 +26,25 @@ class Routines(Protocol):
     count_bits: Callable[[str, bytes | memoryview], list[int]]
     claim: Callable[[memoryview, int], bool]
     finish: Callable[[memoryview, int], bool]
-    search: Callable[[tuple[int, ...], Ending, memoryview, int, Callable[[], None]], bool]
-    recall: Callable[[memoryview, int], bool | None]
+    game: Callable[[tuple[int, ...], Ending, bool], Any]
+    search: Callable[[Any, memoryview, memoryview, tuple[int, ...], Callable[[], None]], bool]
+    recall: Callable[[Any, memoryview, memoryview, tuple[int, ...]], bool | None]
+    order: Callable[[Any, memoryview, memoryview, tuple[int, ...]], list[int]]
 
 
 class Speed(NamedTuple):
     """Rough figures for one kernel. They steer choices and estimates, never answers."""
 
     seconds_per_position: float
-    seconds_per_node: float
+    seconds_per_move: float  # that the search looks at
     block_numbers: int  # the largest block that is solved within about ten milliseconds
 
 
 SPEEDS = {
-    "avx2": Speed(4e-11, 4e-7, 24),
-    "neon": Speed(7e-11, 4e-7, 24),
-    "portable": Speed(1.5e-10, 4e-7, 24),
-    "python": Speed(1e-8, 2e-4, 18),
+    "avx2": Speed(4e-11, 1e-8, 24),
+    "neon": Speed(7e-11, 1e-8, 24),
+    "portable": Speed(1.5e-10, 1e-8, 24),
+    "python": Speed(1e-8, 1e-5, 18),
 }
 
 

@@ -1,15 +1,10 @@
 /* The Python boundary: checks every argument and buffer, then calls a kernel without the GIL.
  * python.py has the same functions in Python, and documents them. */
-#define PY_SSIZE_T_CLEAN
-#include <pyconfig.h>
-#ifndef Py_GIL_DISABLED /* free-threaded Python has no stable ABI */
-#define Py_LIMITED_API 0x030B0000
-#endif
-#include <Python.h>
+#include "boundary.h"
 
 #include "block.h"
-#include "search.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum { FREE, CLAIMED, DONE };
@@ -22,14 +17,14 @@ typedef struct {
     Shape shape;
 } Prepared;
 
-static bool require(bool condition, const char *complaint) {
+bool require(bool condition, const char *complaint) {
     if (!condition && !PyErr_Occurred())
         PyErr_SetString(PyExc_ValueError, complaint);
     return condition;
 }
 
 /* Returns how many numbers there are, or -1 with an error set. */
-static int read_numbers(PyObject *tuple, int64_t *numbers, int most) {
+int read_numbers(PyObject *tuple, int64_t *numbers, int most) {
     Py_ssize_t count = PyTuple_Size(tuple);
     if (!require(count >= 0 && count <= most, "too many numbers"))
         return -1;
@@ -54,7 +49,7 @@ static int read_ending(PyObject *tuple, void *target) {
                    "ending out of range");
 }
 
-static bool aligned(const Py_buffer *buffer) {
+bool aligned(const Py_buffer *buffer) {
     return require((uintptr_t)buffer->buf % sizeof(uint64_t) == 0, "misaligned buffer");
 }
 
@@ -76,14 +71,6 @@ static bool find_children(Tiles *children, const Py_buffer *table, const Prepare
         if (!(children->tile[children->count] = find_block(table, prepared, slot)))
             return false;
     }
-    return true;
-}
-
-static bool find_memo(Memo *memo, const Py_buffer *buffer) {
-    size_t buckets = (size_t)buffer->len / sizeof(Bucket);
-    if (!aligned(buffer) || !require(buckets >> MIN_BUCKET_BITS, "memo too small"))
-        return false;
-    *memo = (Memo){buffer->buf, 63 - __builtin_clzll(buckets)};
     return true;
 }
 
@@ -255,59 +242,6 @@ static PyObject *py_finish(PyObject *self, PyObject *args) {
     return change_state(args, CLAIMED, DONE);
 }
 
-typedef struct {
-    PyObject *check;
-    PyThreadState *thread;
-} Caller;
-
-static bool carry_on(void *context) {
-    Caller *caller = context;
-    PyEval_RestoreThread(caller->thread);
-    PyObject *result = PyErr_CheckSignals() < 0 ? NULL : PyObject_CallNoArgs(caller->check);
-    bool raised = !result;
-    Py_XDECREF(result);
-    caller->thread = PyEval_SaveThread();
-    return !raised;
-}
-
-static PyObject *py_search(PyObject *self, PyObject *args) {
-    Caller caller;
-    Search state = {.carry_on = carry_on, .context = &caller};
-    PyObject *tuple;
-    Py_buffer memo;
-    unsigned long long left;
-    if (!PyArg_ParseTuple(args, "O!O&w*KO", &PyTuple_Type, &tuple, read_ending, &state.ending,
-                          &memo, &left, &caller.check))
-        return NULL;
-    Answer answer = UNKNOWN;
-    int count = read_numbers(tuple, state.numbers, MAX_NUMBERS);
-    if (count >= 0 && find_memo(&state.memo, &memo) &&
-        require(count == MAX_NUMBERS || !(left >> count), "position outside the pool")) {
-        for (int i = 1; i < count; i++)
-            state.repeats |= (uint64_t)(state.numbers[i] == state.numbers[i - 1]) << i;
-        caller.thread = PyEval_SaveThread();
-        answer = search(&state, left);
-        PyEval_RestoreThread(caller.thread);
-    }
-    PyBuffer_Release(&memo);
-    return answer == UNKNOWN ? NULL : PyBool_FromLong(answer == LOSES);
-}
-
-static PyObject *py_recall(PyObject *self, PyObject *args) {
-    Py_buffer buffer;
-    unsigned long long left;
-    if (!PyArg_ParseTuple(args, "w*K", &buffer, &left))
-        return NULL;
-    Memo memo;
-    PyObject *lost = NULL;
-    if (find_memo(&memo, &buffer)) {
-        Answer answer = recall(memo, left);
-        lost = answer == UNKNOWN ? Py_NewRef(Py_None) : PyBool_FromLong(answer == LOSES);
-    }
-    PyBuffer_Release(&buffer);
-    return lost;
-}
-
 static PyMethodDef METHODS[] = {
     {"names", py_names, METH_NOARGS, NULL},
     {"shape", py_shape, METH_VARARGS, NULL},
@@ -318,6 +252,8 @@ static PyMethodDef METHODS[] = {
     {"count_bits", py_count_bits, METH_VARARGS, NULL},
     {"claim", py_claim, METH_VARARGS, NULL},
     {"finish", py_finish, METH_VARARGS, NULL},
+    {"game", py_game, METH_VARARGS, NULL},
+    {"order", py_order, METH_VARARGS, NULL},
     {"search", py_search, METH_VARARGS, NULL},
     {"recall", py_recall, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

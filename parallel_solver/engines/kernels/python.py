@@ -4,10 +4,13 @@ The C extension has the same functions under the same names. A position is a mas
 the numbers still left, so a move clears a bit.
 """
 
-from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache, lru_cache
 
+from parallel_solver.engines.kernels.python_search import game as game
+from parallel_solver.engines.kernels.python_search import order as order
+from parallel_solver.engines.kernels.python_search import recall as recall
+from parallel_solver.engines.kernels.python_search import search as search
 from parallel_solver.game.position import Ending
 
 FREE, CLAIMED, DONE = range(3)
@@ -84,73 +87,6 @@ def claim(states: memoryview, index: int) -> bool:
 def finish(states: memoryview, index: int) -> bool:
     """Move a state from CLAIMED to DONE, after all that this process wrote before."""
     return _change_state(states, index, CLAIMED, DONE)
-
-
-def search(
-    numbers: Numbers, ending: Ending, memo: memoryview, left: int, check: Callable[[], None]
-) -> bool:
-    """Whether the player to move loses. `check` is called often, and raises to give up."""
-    entries = memo.cast("Q")
-
-    def loses(left: int, values: list[int]) -> bool:
-        if ending.is_won(sum(values), len(values), values[-1] if values else 0):
-            return False
-        known = _recall(entries, left)
-        if known is not None:
-            return known
-        check()
-        children = sorted(_children(left, values), key=lambda c: -score(c[1], ending))
-        lost = not any(loses(*child) for child in children)
-        index, key = _locate(entries, left)
-        entries[index] = key | lost
-        return lost
-
-    return loses(left, [number for bit, number in enumerate(numbers) if left >> bit & 1])
-
-
-def recall(memo: memoryview, left: int) -> bool | None:
-    """Whether the player to move loses, if `search` left the answer in the memo."""
-    return _recall(memo.cast("Q"), left)
-
-
-def score(values: Sequence[int], ending: Ending) -> int:
-    """Score a position by how likely it is to lose. It orders moves, and decides nothing.
-
-    The opponent can answer the smallest number with the largest, and so on inwards. The score
-    is the margin by which such pairs reach the total on the opponent's move.
-    """
-    needed = sum(values) - ending.spare
-    if values and not ending.without_largest:
-        needed -= values[0]
-    paired = 0
-    for index in range(len(values) // 2):
-        low, before = values[index], paired
-        paired += low + values[-1 - index]
-        if paired >= needed:
-            room = needed - 1 - (paired - low)
-            return min(paired - needed, room) if room >= 0 else max(room, before - needed)
-    return paired - needed
-
-
-def _children(left: int, values: list[int]) -> Iterator[tuple[int, list[int]]]:
-    rest = left
-    for index, value in enumerate(values):
-        bit = rest & -rest
-        rest ^= bit
-        if index == 0 or value != values[index - 1]:
-            yield left ^ bit, values[:index] + values[index + 1 :]
-
-
-def _locate(entries: memoryview, left: int) -> tuple[int, int]:
-    """An entry's index is a remainder and its key the quotient: together, the whole mask."""
-    quotient, index = divmod(left, len(entries) - 3)
-    return index, (quotient + 1) << 1
-
-
-def _recall(entries: memoryview, left: int) -> bool | None:
-    index, key = _locate(entries, left)
-    entry = entries[index]
-    return bool(entry & 1) if entry & ~1 == key else None
 
 
 def _change_state(states: memoryview, index: int, old: int, new: int) -> bool:

@@ -1,150 +1,149 @@
 #include "search.h"
 
-enum { NODES_PER_CHECK = 1 << 12, ANSWER_BITS = 2, COUNT_BITS = 7 };
-_Static_assert(ANSWER_BITS + COUNT_BITS <= MIN_BUCKET_BITS, "an entry must hold its whole key");
+#include <stdlib.h>
 
-typedef struct {
-    int64_t score;
-    int number; /* index into Search.numbers */
-} Move;
+enum { WORK_PER_CHECK = 1 << 16 };
+/* With more than this many halves of the largest number to go, all children are looked up
+ * before any is searched. In a shorter game, the cache misses cost more than they save. */
+enum { HALVES_TO_LOOK_AHEAD = 7 };
 
-/* One-to-one, so the bucket (the top bits) and the rest of the hash make up the full key. An
- * entry is that rest, then how many numbers are left, then the answer: one atomic word. */
-static uint64_t hash(uint64_t left) {
-    const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
-    left *= odd;
-    return (left ^ left >> 32) * odd;
+Search *search_new(const int64_t *numbers, int count, Ending ending) {
+    Search *state = malloc(sizeof *state);
+    if (!state)
+        return NULL;
+    board_init(&state->board, numbers, count, ending);
+    size_t frames = (size_t)state->board.longest + 1;
+    state->work = 0;
+    state->next_check = WORK_PER_CHECK;
+    state->frames = malloc(frames * sizeof(Frame));
+    state->moves = malloc((frames * (size_t)state->board.kinds + 1) * sizeof(Move));
+    if (state->frames && state->moves)
+        return state;
+    search_free(state);
+    return NULL;
 }
 
-static Bucket *bucket_of(Memo memo, uint64_t left) {
-    return memo.buckets + (hash(left) >> (64 - memo.bits));
+void search_free(Search *state) {
+    free(state->frames);
+    free(state->moves);
+    free(state);
 }
 
-Answer recall(Memo memo, uint64_t left) {
-    Bucket *bucket = bucket_of(memo, left);
-    uint64_t key = hash(left) << memo.bits;
-    for (int i = 0; i < BUCKET_ENTRIES; i++) {
-        uint64_t entry = atomic_load_explicit(&bucket->entry[i], memory_order_relaxed);
-        if (entry && !((entry ^ key) >> memo.bits))
-            return (Answer)(entry % (1 << ANSWER_BITS));
+static bool has_key(const Board *board) {
+    return board->depth <= board->keyed_depth;
+}
+
+static bool looks_ahead(const Search *state) {
+    const Board *board = &state->board;
+    int64_t need = board->sum - board->ending.spare;
+    int64_t largest = board->kind[board->kind->previous].value;
+    return board->depth < board->keyed_depth &&
+           (state->memo.dense || 2 * need > HALVES_TO_LOOK_AHEAD * largest);
+}
+
+/* Drops the moves that the memo knows to lose. True if it knows one to win. */
+static bool look_ahead(const Search *state, Frame *frame) {
+    const Board *board = &state->board;
+    for (int i = 0; i < frame->count; i++)
+        __builtin_prefetch(place_of(state->memo, key_after(board, frame->moves[i].kind)));
+    int open = 0;
+    for (int i = 0; i < frame->count; i++) {
+        Answer child = recall(state->memo, key_after(board, frame->moves[i].kind));
+        if (child == LOSES)
+            return true;
+        frame->moves[open].kind = frame->moves[i].kind;
+        open += child == UNKNOWN;
     }
-    return UNKNOWN;
+    frame->count = open;
+    return false;
 }
 
-/* Takes the place of the entry with the fewest numbers left: the cheapest to solve again. */
-static Answer remember(Memo memo, uint64_t left, Answer answer) {
-    Bucket *bucket = bucket_of(memo, left);
-    int victim = 0;
-    uint64_t least = UINT64_MAX;
-    for (int i = 0; i < BUCKET_ENTRIES; i++) {
-        uint64_t entry = atomic_load_explicit(&bucket->entry[i], memory_order_relaxed);
-        uint64_t worth = entry % (1 << (ANSWER_BITS + COUNT_BITS));
-        if (worth < least) {
-            least = worth;
-            victim = i;
-        }
-    }
-    uint64_t count = (uint64_t)__builtin_popcountll(left);
-    uint64_t entry = hash(left) << memo.bits | count << ANSWER_BITS | answer;
-    atomic_store_explicit(&bucket->entry[victim], entry, memory_order_relaxed);
+static Answer leave(const Search *state, const Frame *frame, Answer answer) {
+    if (has_key(&state->board))
+        remember(state->memo, frame->key, answer, state->work - frame->work_before);
     return answer;
 }
 
-static int64_t smallest(const Search *state, uint64_t left) {
-    return left ? state->numbers[__builtin_ctzll(left)] : 0;
-}
-
-static int64_t largest(const Search *state, uint64_t left) {
-    return left ? state->numbers[63 - __builtin_clzll(left)] : 0;
-}
-
-static bool already_won(const Search *state, uint64_t left, int count, int64_t sum) {
-    const Ending *ending = &state->ending;
-    return sum - (ending->without_largest ? largest(state, left) : 0) <= ending->spare ||
-           count < ending->horizon || (count == ending->horizon && sum > ending->finished);
-}
-
-static uint64_t without(uint64_t left, int number) {
-    return left & ~(UINT64_C(1) << number);
-}
-
-/* Moves that hand over a won position are skipped, and so are further copies of a number. */
-static int list_moves(const Search *state, uint64_t left, int64_t sum, Move *moves) {
-    int found = 0, count = __builtin_popcountll(left);
-    for (uint64_t rest = left & ~(left << 1 & state->repeats); rest; rest &= rest - 1) {
-        int number = __builtin_ctzll(rest);
-        uint64_t child = without(left, number);
-        if (already_won(state, child, count - 1, sum - state->numbers[number]))
-            continue;
-        __builtin_prefetch(bucket_of(state->memo, child));
-        moves[found++].number = number;
+/* Starts on an unfinished position. UNKNOWN means that the frame has its moves to try. */
+static Answer enter(Search *state, Frame *frame, Move *moves) {
+    const Board *board = &state->board;
+    if (has_key(board)) { /* the entry arrives while the moves are listed */
+        frame->key = key_after(board, 0);
+        __builtin_prefetch(place_of(state->memo, frame->key));
     }
-    return found;
+    bool wins = false;
+    frame->work_before = state->work;
+    frame->moves = moves;
+    frame->count = list_moves(board, moves, &wins);
+    state->work += (uint64_t)board->kinds;
+    if (wins || !frame->count)
+        return wins ? WINS : LOSES;
+    Answer known = has_key(board) ? recall(state->memo, frame->key) : UNKNOWN;
+    if (known != UNKNOWN)
+        return known;
+    if (looks_ahead(state) && look_ahead(state, frame))
+        return leave(state, frame, WINS);
+    rate_moves(board, state->history, moves, frame->count);
+    return UNKNOWN;
 }
 
-/* How likely a position is to lose; see score() in python.py. */
-static int64_t score(const Search *state, uint64_t left, int64_t sum) {
-    int64_t needed = sum - state->ending.spare, paired = 0;
-    if (!state->ending.without_largest)
-        needed -= smallest(state, left);
-    while (left & (left - 1)) {
-        int64_t low = smallest(state, left), before = paired;
-        paired += low + largest(state, left);
-        if (paired >= needed) {
-            int64_t room = needed - 1 - (paired - low);
-            if (room >= 0)
-                return paired - needed < room ? paired - needed : room;
-            return room > before - needed ? room : before - needed;
+static bool must_stop(Search *state) {
+    if (state->work < state->next_check)
+        return false;
+    state->next_check = state->work + WORK_PER_CHECK;
+    return !state->carry_on(state->context);
+}
+
+Answer look_up(const Search *state) {
+    const Board *board = &state->board;
+    Answer answer = at_a_glance(board);
+    if (answer == UNKNOWN && has_key(board))
+        answer = recall(state->memo, key_after(board, 0));
+    return answer;
+}
+
+Answer search(Search *state) {
+    Board *board = &state->board;
+    Frame *frame = state->frames;
+    int depth = board->depth;
+    Answer answer = look_up(state);
+    if (answer != UNKNOWN)
+        return answer;
+    answer = enter(state, frame, state->moves);
+    while (answer == UNKNOWN || frame > state->frames) {
+        if (answer != UNKNOWN) { /* a child is solved: back to its parent */
+            frame--;
+            take_back(board, board->depth - 1);
+            learn(state->history, frame->trying, answer);
+            answer = answer == LOSES ? leave(state, frame, WINS) : UNKNOWN;
+        } else if (frame->count == 0) {
+            answer = leave(state, frame, LOSES);
+        } else if (must_stop(state)) {
+            take_back(board, depth);
+            return UNKNOWN;
+        } else {
+            frame->trying = take_best(frame->moves, frame->count--);
+            play(board, frame->trying.kind);
+            answer = enter(state, frame + 1, frame->moves + frame->count);
+            frame++;
         }
-        left = without(left & (left - 1), 63 - __builtin_clzll(left));
     }
-    return paired - needed;
+    return answer;
 }
 
-/* Removes and returns the move with the best score, the smaller number on a tie. */
-static int take_best(Move *moves, int count) {
-    int best = 0;
-    for (int i = 1; i < count; i++)
-        if (moves[i].score > moves[best].score ||
-            (moves[i].score == moves[best].score && moves[i].number < moves[best].number))
-            best = i;
-    int number = moves[best].number;
-    moves[best] = moves[count - 1];
-    return number;
+static int by_promise(const void *first, const void *second) {
+    const Move *one = first, *other = second;
+    if (one->promise == other->promise)
+        return one->kind - other->kind;
+    return one->promise > other->promise ? -1 : 1;
 }
 
-/* Solves a position that is not already won. */
-static Answer descend(Search *state, uint64_t left, int64_t sum) {
-    if (++state->nodes % NODES_PER_CHECK == 0 && !state->carry_on(state->context))
-        return UNKNOWN;
-    Move moves[MAX_NUMBERS];
-    int count = list_moves(state, left, sum, moves), open = 0;
-    for (int i = 0; i < count; i++) {
-        Answer known = recall(state->memo, without(left, moves[i].number));
-        if (known == LOSES)
-            return remember(state->memo, left, WINS);
-        if (known == UNKNOWN)
-            moves[open++] = moves[i];
+int order_moves(Search *state) {
+    bool wins = false;
+    int count = list_moves(&state->board, state->moves, &wins);
+    if (count > 1) {
+        rate_moves(&state->board, state->history, state->moves, count);
+        qsort(state->moves, (size_t)count, sizeof(Move), by_promise);
     }
-    for (int i = 0; i < open; i++) {
-        int number = moves[i].number;
-        moves[i].score = score(state, without(left, number), sum - state->numbers[number]);
-    }
-    for (; open > 0; open--) {
-        int number = take_best(moves, open);
-        Answer child = descend(state, without(left, number), sum - state->numbers[number]);
-        if (child != WINS)
-            return child == LOSES ? remember(state->memo, left, WINS) : UNKNOWN;
-    }
-    return remember(state->memo, left, LOSES);
-}
-
-Answer search(Search *state, uint64_t left) {
-    int64_t sum = 0;
-    for (uint64_t rest = left; rest; rest &= rest - 1)
-        sum += smallest(state, rest);
-    if (already_won(state, left, __builtin_popcountll(left), sum))
-        return remember(state->memo, left, WINS);
-    Answer known = recall(state->memo, left);
-    return known == UNKNOWN ? descend(state, left, sum) : known;
+    return count;
 }

@@ -1,38 +1,42 @@
-/* The search kernel: a depth-first search over 64-bit masks of the numbers left. */
+/* The search kernel: a memoized depth-first search of single positions, best move first. */
 #ifndef SEARCH_H
 #define SEARCH_H
 
-#include "ending.h"
+#include "moves.h"
 
-#include <stdatomic.h>
-
-enum { BUCKET_ENTRIES = 4, MIN_BUCKET_BITS = 9 };
-
-typedef enum { UNKNOWN, WINS, LOSES } Answer;
+/* A position on the path that is being searched. The path is on the heap, as it may be too long
+ * for a thread's stack. */
+typedef struct {
+    Move *moves; /* those not tried yet */
+    int count;
+    Move trying;
+    uint64_t key, work_before;
+} Frame;
 
 typedef struct {
-    _Atomic uint64_t entry[BUCKET_ENTRIES];
-} Bucket;
-
-/* A hash table of solved positions, which several processes may fill at once. */
-typedef struct {
-    Bucket *buckets;
-    int bits; /* there are 2^bits buckets */
-} Memo;
-
-typedef struct {
-    int64_t numbers[MAX_NUMBERS]; /* ascending */
-    uint64_t repeats;             /* the numbers that equal the one before */
-    Ending ending;
     Memo memo;
+    History history;
     bool (*carry_on)(void *context); /* asked every few milliseconds */
     void *context;
-    uint64_t nodes;
+    uint64_t work, next_check; /* in moves that were looked at */
+    Frame *frames;
+    Move *moves;
+    Board board;
 } Search;
 
-Answer recall(Memo memo, uint64_t left);
+/* A search of up to MAX_SEARCHED ascending numbers, or NULL if there is no memory. The caller
+ * sets its memo, history and carry_on. */
+Search *search_new(const int64_t *numbers, int count, Ending ending);
 
-/* UNKNOWN only when carry_on() said no. */
-Answer search(Search *state, uint64_t left);
+void search_free(Search *state);
+
+/* The board's outcome for the player to move, if it takes no search. */
+Answer look_up(const Search *state);
+
+/* The board's outcome. UNKNOWN only when carry_on() said no. The board ends as it began. */
+Answer search(Search *state);
+
+/* Leaves in `state->moves` those that may win, best first, and returns how many there are. */
+int order_moves(Search *state);
 
 #endif
