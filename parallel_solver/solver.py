@@ -26,6 +26,7 @@ from parallel_solver.tables.shelf import Shelf
 # A solve that takes the first of these times also saves the positions one move later, and one
 # that takes the second also saves those two moves later.
 SECONDS_FOR_DEPTH = (0.05, 1.0)
+MOST_RECALLS = (128**2, 64**3)  # for each of those depths; a wide pool has too many positions
 
 NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
 
@@ -176,6 +177,8 @@ class Core:
         depth = sum(seconds >= least for least in SECONDS_FOR_DEPTH)
         if not depth or position.deadline or not self.cache.stores(position):
             return
+        while depth and len(position.moves) ** (depth + 1) > MOST_RECALLS[depth - 1]:
+            depth -= 1
         level = {position}
         for _ in range(depth):
             later = {at.after(move) for at in level for move in at.moves if move < at.remaining}

@@ -42,8 +42,8 @@ def test_every_leetcode_input_and_no_file_is_left(cache_dir):
 
 
 def test_can_i_win_raises_rather_than_guess():
-    with pytest.raises(LimitError, match="at most 64"):
-        can_i_win(100, 1000)
+    with pytest.raises(LimitError, match="too long for search"):
+        can_i_win(100, 2000)
 
 
 @pytest.mark.parametrize("engine", ["auto", "blocks", "search", "reference"])

@@ -31,7 +31,7 @@ def command(
     """Play a game against perfect play."""
     game = _Game(Pool.parse(pool), parse_whole(total, "total", 0), Rule(rule))
     if game.pool.size > MOST_NUMBERS and not game.rule.reuses:
-        raise InputError(f"play takes up to {MOST_NUMBERS} numbers, not {game.pool.size:,}")
+        raise InputError(f"play takes up to {MOST_NUMBERS:,} numbers, not {game.pool.size:,}")
     with common.open_solver(**options) as solver:
         try:
             _Match(solver, game, common.parse_used(used), second).play()

@@ -4,13 +4,16 @@ import logging
 from typing import NamedTuple
 
 from parallel_solver.engines import ENGINES
+from parallel_solver.engines.blocks import MAX_NUMBERS
 from parallel_solver.engines.engine import Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 
 FALLBACK_SECONDS = 60.0  # how long search runs when nothing else can, and no timeout is set
-NEGLIGIBLE_SECONDS = 0.085  # a plan this quick is taken without looking further
+INSTANT_SECONDS = 0.005  # a plan this quick is taken without looking further
+NEGLIGIBLE_SECONDS = 0.085  # a plan this quick gives way only to a guess that is quicker still
 GUESS_ERROR = 100  # how much faster than its guess an unpredictable engine may well be
+HOPELESS = 10_000  # a guess of this many times the time allowed is not even tried
 FIRST_TRY_SHARE = 0.6  # the share of a predictable plan's time that an unpredictable one gets first
 TRIAL_BYTES = 1 << 23
 TRIAL_SECONDS = 0.3  # about how long a search takes to fill TRIAL_BYTES
@@ -43,11 +46,12 @@ def choose(
         log.debug("%s would take about %.2g s on one core", engine.name, plan.seconds)
         if not engine.predictable:
             guess = min(plan, guess or plan, key=lambda plan: plan.seconds)
-        elif plan.seconds < NEGLIGIBLE_SECONDS:
+        elif plan.seconds < INSTANT_SECONDS:
             return [plan]
         elif sure is None or plan.seconds < sure.seconds:
             sure = plan
-    if sure and guess and guess.seconds < sure.seconds * GUESS_ERROR:
+    margin = GUESS_ERROR if sure and sure.seconds >= NEGLIGIBLE_SECONDS else 1
+    if sure and guess and guess.seconds < sure.seconds * margin:
         # Giving the guess a share of the sure time keeps the total near twice the better one.
         turn = max(sure.seconds * FIRST_TRY_SHARE, NEGLIGIBLE_SECONDS)
         return [*_with_trial(guess._replace(time_limit=turn), resources), sure]
@@ -56,7 +60,7 @@ def choose(
     if not guess:
         raise LimitError(refusal)
     if not named:
-        guess = guess._replace(notice=refusal, time_limit=timeout or FALLBACK_SECONDS)
+        guess = _as_last_resort(guess, refusal, timeout or FALLBACK_SECONDS)
     return _with_trial(guess, resources)
 
 
@@ -68,6 +72,22 @@ def cost(plans: list[Plan], timeout: float | None) -> Cost:
     limit = min(last.time_limit or likely.seconds, timeout or likely.seconds)
     margin = 1 if likely.engine.predictable else GUESS_ERROR
     return Cost(min(likely.seconds, limit), likely.size, likely.seconds > limit * margin)
+
+
+def _as_last_resort(guess: Plan, refusal: str | None, seconds: float) -> Plan:
+    """Limit the time of a plan that has no sure one behind it.
+
+    Where a table is out of the question, search is the usual way and needs no notice. But there
+    a case can be so far out of reach that trying it would only waste the time.
+    """
+    if len(guess.position.numbers) <= MAX_NUMBERS:
+        return guess._replace(notice=refusal, time_limit=seconds)
+    if guess.seconds > seconds * HOPELESS:
+        raise LimitError(
+            f"the game is too long for {guess.engine.name}, which would take far more than "
+            f"{seconds:g} s; {refusal}"
+        )
+    return guess._replace(time_limit=seconds)
 
 
 def _with_trial(plan: Plan, resources: Resources) -> list[Plan]:

@@ -27,7 +27,7 @@ def test_endings():
     assert run("play", 10, 9, "--rule", "exact", stdin="10\n").stdout.endswith("I win.\n")
     assert run("play", 2, 9, "--second", stdin="2\n").stdout.endswith("a draw.\n")
     assert "I pick 1." in run("play", 10, 100, "--rule", "reuse", "--second").stdout
-    assert "up to 64 numbers" in run("play", 70, 100, code=2).stderr
+    assert "up to 4,096 numbers" in run("play", 5000, 100, code=2).stderr
     assert "cannot play" in run("play", 50, 700, "--timeout", 0.1, code=3).stderr
 
 

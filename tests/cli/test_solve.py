@@ -70,7 +70,7 @@ def test_bad_input_exits_with_2(arguments, cause):
 
 
 def test_unknown_exits_with_3():
-    assert "at most 64" in run("solve", 65, 1000, code=3).stdout
+    assert "too long for search" in run("solve", 1000, 250000, code=3).stdout
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -73,6 +73,7 @@ def test_a_named_engine_keeps_to_the_budget(engine, memory, cause, jobs, make_so
 
 def test_blocks_finishes_the_first_moves_that_search_left(make_solver, monkeypatch, caplog):
     caplog.set_level("DEBUG", "parallel_solver")
+    monkeypatch.setattr(auto, "INSTANT_SECONDS", 0)
     monkeypatch.setattr(auto, "NEGLIGIBLE_SECONDS", 0)
     monkeypatch.setattr(auto, "GUESS_ERROR", float("inf"))
     results = assert_known([make_solver().solve(22, 190, all_moves=True)], all_moves=True)

@@ -44,7 +44,7 @@ def test_the_text_of_a_pool_reads_back(numbers):
         ("0" * 20_000 + "x", "cannot read"),
         ("6-1", "backwards"),
         ("2.5", "whole number"),
-        ("2-66", "65 numbers"),
+        ("2-4098", "4,097 numbers"),
         ("1-1000000000x9", "9,000,000,000 numbers"),
         ("3,1000000001", "the limit is 1,000,000,000"),
         ("9" * 5000, "100 digits"),

@@ -28,6 +28,7 @@ MAX_BLOCKS = 1 << 18  # each costs every process about 200 bytes
 FEWEST_NUMBERS = 11  # in a block, unless the pool has fewer
 MOST_UNDIVIDED = 22  # a pool up to this size is not worth dividing
 HIGH_NUMBERS = 3  # at least; a winning first move among them saves up to half the work
+MOST_HIGH = 24  # numbers outside a block, for which a ring is measured exactly
 SMALL_TABLE = 1 << 24  # bytes; not worth making smaller
 LEAST_RING_SHARE = 0.15  # a ring needs at least this share of the whole table's memory
 SECONDS_PER_BLOCK = 8e-6
@@ -129,7 +130,8 @@ def _tight_ring(whole: Plan, room: int) -> Plan | None:
     position, schedule = whole.position, whole.details
     fitting = (room - whole.zeroed) // schedule.block_bytes
     bandwidth = most_bandwidth(len(position.numbers) - schedule.low)
-    if fitting < bandwidth + LEAST_LEAD:  # the exact figure is smaller, but slow to find
+    # The exact figure is smaller, but slow to find: seconds for a short game with a big pool.
+    if fitting < bandwidth + LEAST_LEAD and len(position.numbers) - schedule.low <= MOST_HIGH:
         bandwidth = layout_of(position.numbers, position.ending(), schedule.low, True).bandwidth
     if fitting < bandwidth + LEAST_LEAD:
         return None

@@ -90,7 +90,7 @@ static inline bool has_reply(const Board *board, const Ends *ends, int64_t move,
            within(need - largest - reach(ending, second), smallest);
 }
 
-int list_moves(const Board *board, Move *moves, bool *wins) {
+static int list_open_moves(const Board *board, Move *moves, bool *wins) {
     const Ending ending = board->ending;
     const Kind *kind = board->kind, *below = kind + kind->previous;
     /* A reply must leave two numbers, and stay clear of the horizon. */
@@ -118,6 +118,18 @@ int list_moves(const Board *board, Move *moves, bool *wins) {
         if (answer == UNKNOWN && !(replies && has_reply(board, &ends, move, reply)))
             moves[found++].kind = at;
     }
+    return found;
+}
+
+int list_moves(const Board *board, Move *moves, bool *wins) {
+    const Kind *kind = board->kind;
+    /* Further from the end, no child is marked or lost at a glance, and a reply is rare. */
+    int64_t in_sight = GLANCED_AT * kind[kind->previous].value + kind[kind->next].value;
+    if (board->ending.horizon >= 0 || board->sum - board->ending.spare <= in_sight)
+        return list_open_moves(board, moves, wins);
+    int found = 0;
+    for (int at = kind->next; at; at = kind[at].next)
+        moves[found++].kind = at;
     return found;
 }
 

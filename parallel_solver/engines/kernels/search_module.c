@@ -1,4 +1,5 @@
-/* The Python boundary of the search. python_search.py has the same functions, and documents them. */
+/* The Python boundary of the search. python_search.py has the same functions, and documents them.
+ */
 #include "boundary.h"
 
 #include "search.h"
