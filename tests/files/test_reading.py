@@ -262,6 +262,8 @@ NOTES = st.lists(TRICKY | st.characters(codec="utf-8", exclude_characters="\0"),
     ",",
     csv.QUOTE_MINIMAL,
 )
+@example([(4, 123, "#\r\ntotal", " n")], ["b", "a", "n", "total"], "|", csv.QUOTE_NONNUMERIC)
+@example([(4, 123, "\ufeffx", "")], ["a", "b", "n", "total"], ",", csv.QUOTE_MINIMAL)
 @given(
     st.lists(
         st.tuples(st.integers(1, 30), st.integers(0, 500), NOTES.map("".join), NOTES.map("".join)),

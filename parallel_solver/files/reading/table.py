@@ -38,11 +38,13 @@ class Header(NamedTuple):
 
 
 def find_header(text: Text) -> Header | None:
-    """The last line that could be a header, above the first line that has a digit."""
+    """The last line that could be a header, above the first row or line with a digit."""
     head = list(islice(text.exact_lines(), 2 * HEAD))
     found = None
     for index, line in enumerate(head[:HEAD]):
-        if found and re.search("[0-9]", line) and not is_comment(line):
+        has_digit = re.search("[0-9]", line) and not is_comment(line)
+        # A row's first line has no digit if it opens a quoted value that goes on below.
+        if found and (has_digit or (found.has_row_below and found.separator != " ")):
             break
         if len(line) <= MAX_LINE:
             headers = (_header(head, index, separator) for separator in SEPARATORS)
@@ -161,15 +163,21 @@ class _Rows:
             if not row_lines:
                 self._number = number
                 if not line[0].isdigit() or after_gap:
-                    line = line.lstrip(BOM)
-                    if number > header.line and self._is_no_row(line, after_gap):
-                        after_gap = after_gap or not line.strip()
+                    bare = line.lstrip(BOM)  # the start of a file that was joined to another
+                    if number > header.line and self._is_no_row(bare, after_gap):
+                        after_gap = after_gap or not bare.strip()
                         continue
+                    if bare != line and (0 in self._known or self._is_header(bare)):
+                        line = bare
                     after_gap = False
                 if header.separator == " ":
                     line = _aligned(line)
             row_lines.append(line)
             yield line
+
+    def _is_header(self, line: str) -> bool:
+        names = [name.strip('" \r\n') for name in line.split(self._header.separator)]
+        return names == [name.strip() for name in self._header.names]
 
     def _is_no_row(self, line: str, after_gap: bool) -> bool:
         separator = self._header.separator
