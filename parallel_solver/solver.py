@@ -122,7 +122,7 @@ class Core:
             if question.used:
                 game = Game(question.pool, question.rule, question.total)
                 if self.tables.hold_if_cheaper(game, options.clock, options.display):
-                    self.cache.drop_cheap()
+                    self.cache.drop_cheap(game)
             if self.settings.timeout:
                 options = options._replace(clock=options.clock.within(self.settings.timeout))
             answer = self._solve_or_give_up(question, options)

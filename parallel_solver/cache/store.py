@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, TypeVar
 from parallel_solver.cache import records
 from parallel_solver.cache.location import DATABASE, FOLDER, FORMAT, newer_formats
 from parallel_solver.errors import CacheWarning
+from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position, Verdicts
+from parallel_solver.game.rule import Rule
 
 if TYPE_CHECKING:
     from parallel_solver.cache.database import Reader, Writer
@@ -59,8 +61,8 @@ class Store:
     def flush_costly(self) -> None:
         """Flush, unless all unwritten records are cheap and recent. They go with later ones."""
 
-    def drop_cheap(self) -> None:
-        """Forget the unwritten records of cheap positions."""
+    def drop_cheap(self, game: tuple[Pool, Rule, int]) -> None:
+        """Forget the unwritten records of one game's cheap positions."""
 
     def close(self) -> None:
         """Flush, and let go of files."""
@@ -109,9 +111,11 @@ class DiskStore(Store):
         if self.records and time.monotonic() > self._cheap_until:
             self.flush()
 
-    def drop_cheap(self) -> None:
+    def drop_cheap(self, game: tuple[Pool, Rule, int]) -> None:
         with self._lock:
-            self.records = {at: known for at, known in self.records.items() if not at.is_cheap}
+            self.records = {
+                at: known for at, known in self.records.items() if not at.is_cheap or at[:3] != game
+            }
 
     def flush(self, wait: float = BRIEF_WAIT) -> None:
         with self._lock:

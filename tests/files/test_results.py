@@ -36,7 +36,7 @@ def read(tmp_path):
         CSV.replace(",", "\t"),
         f"```csv\n{CSV}```\n",
         f"// first run\n{JSON_LINES}",
-        CSV.replace("reason,note", "reason,plies"),
+        CSV.replace("reason,note", "reason,best_line"),
         CSV.replace("reason,note", "reason,Outcome"),
     ],
     ids=range(9),
