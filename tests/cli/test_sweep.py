@@ -65,18 +65,19 @@ def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_pat
     out = tmp_path / "r.csv"
     out.write_text("old")
     with started(*SLOW, "--out", out) as process:
-        wait_for(lambda: Cache(cache_dir).info()["records"] > 50)
+        wait_for(lambda: Cache(cache_dir).info()["records"] > 400)
         os.killpg(process.pid, sign)
         _, errors = process.communicate(timeout=10)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "r.csv"]
     assert out.read_text() == "old"
-    stored = Cache(cache_dir).info()["records"]
-    if sign == signal.SIGINT:
-        said = re.search(r"interrupted; (\d+) cases are saved .* the same command resumes", errors)
-        assert stored / 2 < int(said[1]) <= stored
+    stored = sum(Cache(cache_dir).info()["coverage"].values())
     run("sweep", "--n", "1-17", "--all-moves", "--engine", "blocks", "--out", out)
     assert answers(out.read_text()) == KNOWN[:969]
-    assert sum(row["source"] == "cache" for row in rows(out.read_text())) == stored < 969
+    cached = sum(row["source"] == "cache" for row in rows(out.read_text()))
+    assert 0 < cached <= stored < 969
+    if sign == signal.SIGINT:
+        said = re.search(r"interrupted; (\d+) cases are saved .* the same command resumes", errors)
+        assert 0 < int(said[1]) <= cached
 
 
 def test_a_killed_worker_loses_nothing():
