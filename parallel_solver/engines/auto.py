@@ -13,6 +13,7 @@ FALLBACK_SECONDS = 60.0  # how long search runs when nothing else can, and no ti
 INSTANT_SECONDS = 0.005  # a plan this quick is taken without looking further
 NEGLIGIBLE_SECONDS = 0.085  # a plan this quick gives way only to a guess that is quicker still
 GUESS_ERROR = 100  # how much faster than its guess an unpredictable engine may well be
+UNLIKELY = 2  # a guess of this many times the time allowed will most likely end as `unknown`
 HOPELESS = 10_000  # a guess of this many times the time allowed is not even tried
 FIRST_TRY_SHARE = 0.6  # the share of a predictable plan's time that an unpredictable one gets first
 TRIAL_BYTES = 1 << 23
@@ -70,7 +71,7 @@ def cost(plans: list[Plan], timeout: float | None) -> Cost:
     last = plans[-1]
     likely = next((p for p in plans if p.seconds <= (p.time_limit or p.seconds)), last)
     limit = min(last.time_limit or likely.seconds, timeout or likely.seconds)
-    margin = 1 if likely.engine.predictable else GUESS_ERROR
+    margin = 1 if likely.engine.predictable else UNLIKELY
     return Cost(min(likely.seconds, limit), likely.size, likely.seconds > limit * margin)
 
 

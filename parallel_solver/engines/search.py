@@ -15,8 +15,11 @@ from parallel_solver.game.values import format_bytes
 
 SMALLEST_MEMO = 1 << 13
 LARGEST_HASH = 1 << 29
-LARGEST_DENSE = 1 << 33
-BYTES_PER_NODE = 64  # in a hash table, with room for a guess that is too low
+LARGEST_DENSE = 1 << 32
+USUAL_HASH = 1 << 26  # however small the guess, unless there are too few positions to fill it
+BYTES_PER_POSITION = 16  # in a hash table
+BYTES_PER_GUESSED_NODE = 256  # with room for a guess that is too low
+VISITED_SHARE = 0.1  # of all positions, in a long game
 POSITIONS_PER_WORD = 32  # in a dense memo
 WORD_BYTES = 8
 LARGEST_HISTORY = 1 << 18
@@ -45,7 +48,7 @@ class Search:
     def plan(self, position: Position, resources: Resources) -> Plan:
         copies = Counter(capped(position))
         positions = prod(count + 1 for count in copies.values())
-        nodes = _guess_nodes(position, positions)
+        nodes = _guess_nodes(position, len(copies), positions)
         memo, dense = _choose_memo(positions, nodes, resources)
         seconds = nodes * len(copies) * kernels.SPEEDS[resources.kernel].seconds_per_move
         layout = Layout(resources.kernel, _history_bytes(memo), dense)
@@ -67,11 +70,15 @@ def capped(position: Position) -> tuple[int, ...]:
     return numbers[:small] + (spare + 1,) * (len(numbers) - small)
 
 
-def _guess_nodes(position: Position, positions: int) -> float:
-    """A proof tries every move of the loser and one of the winner, so each round multiplies it."""
+def _guess_nodes(position: Position, kinds: int, positions: int) -> float:
+    """A proof tries every move of the loser and one of the winner, so each round multiplies it.
+    The last round is in closed form."""
     numbers = position.numbers
     rounds = position.remaining * len(numbers) / (2 * sum(numbers))
-    return exp(min(rounds * log(len(numbers)), log(positions), log(MOST_NODES)))
+    if position.deadline:
+        rounds = min(rounds, (position.deadline.plies + 1) / 2)
+    in_a_long_game = log(positions) + log(VISITED_SHARE)
+    return exp(min(max(rounds - 1, 0) * log(kinds), in_a_long_game, log(MOST_NODES)))
 
 
 def _choose_memo(positions: int, nodes: float, resources: Resources) -> tuple[int, bool]:
@@ -81,11 +88,13 @@ def _choose_memo(positions: int, nodes: float, resources: Resources) -> tuple[in
         size = memo + _history_bytes(memo)
         return resources.afford(size) >= size
 
-    wanted = max(int(nodes * BYTES_PER_NODE), SMALLEST_MEMO)
+    guessed = max(int(nodes * BYTES_PER_GUESSED_NODE), USUAL_HASH)
+    wanted = max(min(guessed, positions * BYTES_PER_POSITION, LARGEST_HASH), SMALLEST_MEMO)
     dense = max(-(-positions // POSITIONS_PER_WORD) * WORD_BYTES, SMALLEST_MEMO)
-    if resources.kernel != "python" and dense <= min(wanted, LARGEST_DENSE) and affords(dense):
+    pays = dense <= max(wanted, min(nodes * BYTES_PER_POSITION, LARGEST_DENSE))
+    if pays and resources.kernel != "python" and affords(dense):
         return dense, True
-    memo = _power_of_two(resources.afford(min(wanted, LARGEST_HASH)))
+    memo = _power_of_two(resources.afford(wanted))
     if not affords(memo):
         memo //= 2
     if memo < SMALLEST_MEMO:

@@ -1,4 +1,4 @@
-"""`search` against `reference` and `blocks`: its closed forms, both keys, both memos, wide pools."""
+"""`search` against `reference` and `blocks`: closed forms, both keys, both memos, wide pools."""
 
 import random
 import threading

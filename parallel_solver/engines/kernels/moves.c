@@ -4,6 +4,7 @@
 #include "moves.h"
 
 enum { MOST_PAIRS = 32, GLANCED_AT = 3, TALLY_BITS = 16, MOST_TRIES = 1000 };
+static const uint32_t NO_TALLY = UINT32_MAX;
 static const float LIKELY = 0.6f, PER_MARGIN = 0.01f, UNLIKELY = 0.3f;
 
 /* The smallest numbers left, ascending, and the largest, descending; 0 where there are no more. */
@@ -189,6 +190,11 @@ void rate_moves(const Board *board, History history, Move *moves, int count) {
     }
 }
 
+void rate_by_size(Move *moves, int count) {
+    for (int i = 0; i < count; i++)
+        moves[i] = (Move){moves[i].kind, NO_TALLY, (float)moves[i].kind};
+}
+
 Move take_best(Move *moves, int count) {
     int best = 0;
     float most = moves[0].promise;
@@ -203,6 +209,8 @@ Move take_best(Move *moves, int count) {
 }
 
 void learn(History history, Move move, Answer child) {
+    if (move.tally == NO_TALLY)
+        return;
     _Atomic uint32_t *place = history.tallies + move.tally;
     uint32_t tally = atomic_load_explicit(place, memory_order_relaxed);
     uint32_t tried = (tally >> TALLY_BITS) + 1, lost = tally % (1 << TALLY_BITS) + (child == LOSES);

@@ -30,6 +30,9 @@ int list_moves(const Board *board, Move *moves, bool *wins);
 /* Sets each move's tally and promise. */
 void rate_moves(const Board *board, History history, Move *moves, int count);
 
+/* The same without the history: the largest number has the most promise. */
+void rate_by_size(Move *moves, int count);
+
 /* Removes and returns the move with the most promise. */
 Move take_best(Move *moves, int count);
 

@@ -41,6 +41,12 @@ static bool looks_ahead(const Search *state) {
            (state->memo.dense || 2 * need > HALVES_TO_LOOK_AHEAD * largest);
 }
 
+/* In a long game with repeats, so many lines meet that no order saves the time it takes. */
+static bool meets_most_positions(const Search *state) {
+    const Board *board = &state->board;
+    return state->memo.dense && board->count + board->depth >= 2 * board->kinds;
+}
+
 /* Drops the moves that the memo knows to lose. True if it knows one to win. */
 static bool look_ahead(const Search *state, Frame *frame) {
     const Board *board = &state->board;
@@ -83,7 +89,10 @@ static Answer enter(Search *state, Frame *frame, Move *moves) {
         return known;
     if (looks_ahead(state) && look_ahead(state, frame))
         return leave(state, frame, WINS);
-    rate_moves(board, state->history, moves, frame->count);
+    if (meets_most_positions(state))
+        rate_by_size(moves, frame->count);
+    else
+        rate_moves(board, state->history, moves, frame->count);
     return UNKNOWN;
 }
 
