@@ -9,6 +9,8 @@ from functools import partial
 from bench.harness import Bench, Row, agree, duration, one_core, race, ratio, won
 from parallel_solver import Outcome, can_i_win
 
+AUTO_POOLS = 20, 26, 30, 33, 36, 40, 48, 56, 64
+
 
 def one_case(bench: Bench) -> Iterator[Row]:
     """One hard case against flat C."""
@@ -97,8 +99,8 @@ def variants(bench: Bench) -> Iterator[Row]:
 
 def auto_choice(bench: Bench) -> Iterator[Row]:
     """`auto` against the better of the two named engines, from short games to long ones."""
-    worst, solved = Row("", "", 0), 0
-    for n in 20, 26, 30, 33, 36, 40, 48, 56, 64:
+    worst, solved, missed = Row("", "", 0), 0, 0
+    for n in AUTO_POOLS:
         whole = n * (n + 1) // 2
         short = [int(rounds * (n + 1)) + 1 for rounds in (2.3, 2.9, 3.3, 3.9, 4.5)]
         for total in [*short, whole * 2 // 5, whole * 3 // 4, whole - 20, whole - 8]:
@@ -117,10 +119,13 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
                 continue
             agree(f"n={n}, total {total}", *answers)
             auto, best, solved = times.pop("auto"), min(times.values()), solved + 1
-            if (share := auto / max(2 * best, best + 0.1)) > worst.ratio:
+            share = auto / max(2 * best, best + 0.1)
+            missed += share > 1
+            if share > worst.ratio:
                 measured = f"{duration(auto)} against {duration(best)}, at n={n}, total {total}"
                 worst = Row("", measured, share, most=1)
     worst.work = f"`auto` / (twice the best engine, or 0.1 s more), worst of {solved} cases"
+    worst.measured += f"; {missed} of the cases miss"
     yield worst
 
 

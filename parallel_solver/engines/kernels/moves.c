@@ -4,6 +4,7 @@
 #include "moves.h"
 
 enum { MOST_PAIRS = 32, GLANCED_AT = 3, TALLY_BITS = 16, MOST_TRIES = 1000 };
+enum { CHEAPNESS_SQUARINGS = 4 }; /* the 16th power, found by counting the positions visited */
 static const uint32_t NO_TALLY = UINT32_MAX;
 static const float LIKELY = 0.6f, PER_MARGIN = 0.01f, UNLIKELY = 0.3f;
 
@@ -163,7 +164,7 @@ static inline uint32_t sort_of(const Board *board, const Ends *ends, int64_t mov
     return (uint32_t)(sort * odd >> (64 - bits));
 }
 
-/* How many pairs score() may need, given that each is worth at least the middle number. */
+/* About how many pairs score() needs, if each is worth twice the mean number. */
 static int count_pairs(const Board *board) {
     int64_t need = board->sum - board->ending.spare;
     int64_t pairs = need * board->count / board->sum / 2 + 2, most = (board->count - 1) / 2;
@@ -171,8 +172,16 @@ static int count_pairs(const Board *board) {
     return pairs < MOST_PAIRS ? (int)pairs : MOST_PAIRS;
 }
 
-/* The promise is the share of such children that lost, with the score's guess as one more try.
- * It is divided by a rough size of the subgame, so that cheap proofs are tried first. */
+/* A larger move leaves a far smaller subgame. `share` is the move over the largest number. */
+static inline float cheapness(float share) {
+    float power = 1 + share;
+    for (int i = 0; i < CHEAPNESS_SQUARINGS; i++)
+        power *= power;
+    return power;
+}
+
+/* The promise is the share of such children that lost, with the score's guess as one more try,
+ * weighted so that cheap proofs are tried first. */
 void rate_moves(const Board *board, History history, Move *moves, int count) {
     int pairs = count_pairs(board);
     Ends ends;
@@ -185,8 +194,7 @@ void rate_moves(const Board *board, History history, Move *moves, int count) {
         float tried = (float)(tally >> TALLY_BITS), lost = (float)(tally % (1 << TALLY_BITS));
         float margin = (float)score(board, &ends, pairs, move);
         float guess = margin >= 0 ? LIKELY + PER_MARGIN * margin : UNLIKELY / (1 - margin);
-        float length = (float)(board->sum - board->ending.spare - move) * per_largest;
-        next->promise = (lost + guess) / ((tried + 1) * (1 + length * length * length));
+        next->promise = (lost + guess) / (tried + 1) * cheapness((float)move * per_largest);
     }
 }
 
