@@ -4,7 +4,7 @@ import logging
 from typing import NamedTuple
 
 from parallel_solver.engines import ENGINES
-from parallel_solver.engines.blocks import MAX_NUMBERS
+from parallel_solver.engines.blocks import MAX_NUMBERS, SECONDS_PER_FRESH_BYTE
 from parallel_solver.engines.engine import Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
@@ -51,10 +51,7 @@ def choose(
             return [plan]
         elif sure is None or plan.seconds < sure.seconds:
             sure = plan
-    margin = GUESS_ERROR if sure and sure.seconds >= NEGLIGIBLE_SECONDS else 1
-    if sure and guess and guess.seconds < sure.seconds * margin:
-        # Giving the guess a share of the sure time keeps the total near twice the better one.
-        turn = max(sure.seconds * FIRST_TRY_SHARE, NEGLIGIBLE_SECONDS)
+    if sure and guess and (turn := _first_turn(guess, sure, resources)):
         return [*_with_trial(guess._replace(time_limit=turn), resources), sure]
     if sure:
         return [sure]
@@ -73,6 +70,18 @@ def cost(plans: list[Plan], timeout: float | None) -> Cost:
     limit = min(last.time_limit or likely.seconds, timeout or likely.seconds)
     margin = 1 if likely.engine.predictable else UNLIKELY
     return Cost(min(likely.seconds, limit), likely.size, likely.seconds > limit * margin)
+
+
+def _first_turn(guess: Plan, sure: Plan, resources: Resources) -> float | None:
+    """The seconds for which a guess is tried before the sure plan, if it is worth trying.
+
+    Giving it a share of the sure time keeps the total near twice the better of the two.
+    """
+    fresh = max(sure.size - resources.warm, 0)
+    seconds = sure.seconds + fresh * SECONDS_PER_FRESH_BYTE / resources.uses
+    if guess.seconds >= seconds * (GUESS_ERROR if seconds >= NEGLIGIBLE_SECONDS else 1):
+        return None
+    return max(seconds * FIRST_TRY_SHARE, NEGLIGIBLE_SECONDS)
 
 
 def _as_last_resort(guess: Plan, refusal: str | None, seconds: float) -> Plan:

@@ -111,7 +111,8 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
                 if engine == "auto" and not answers:
                     break
                 with one_core(engine=engine, timeout=limit) as solver:
-                    (timed,) = race(partial(solver.solve, n, total), rounds=2)
+                    other = partial(solver.solve, 9, 23)  # so that no round finds the memo full
+                    (timed,) = race(partial(solver.solve, n, total), rounds=2, before=other)
                 if engine == "auto" or timed.value.outcome is not Outcome.UNKNOWN:
                     times[engine] = timed.seconds
                     answers.append(won(timed.value))

@@ -167,3 +167,20 @@ def test_the_boundary_refuses_what_would_overrun():
     ]:
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+def test_a_hopeless_wide_game_is_unknown_at_once(make_solver):
+    for n, total in (1000, 250000), (4096, 4_000_000):
+        result = make_solver().solve(n, total)
+        assert "too long for search" in result.reason
+        assert result.seconds < 5
+    assert "at most 4,096" in make_solver().solve(4097, 9000).reason
+
+
+@needs_c
+def test_a_wide_position_is_cached(make_solver):
+    first, second = (
+        make_solver(cache=True).solve(300, 700, [7, 150], all_moves=True) for _ in "12"
+    )
+    assert (first.source, second.source) == ("search", "cache")
+    assert first.winning_moves == second.winning_moves
