@@ -14,7 +14,7 @@ from tests.support import assert_known, needs_c, reference
     [
         (26, 240, "blocks"),
         (63, 190, "search"),
-        (64, 2075, "search"),
+        (100, 250, "search"),
         ([*range(1, 5)] * 16, 101, "search"),
     ],
 )
