@@ -2,12 +2,12 @@
 
 import logging
 import os
+import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
-from weakref import WeakSet
 
 from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.store import DiskStore, Store
@@ -223,9 +223,11 @@ class Solver:
     def _start(self) -> None:
         directory, timeout = self._directory, self._settings.timeout
         cache = DiskStore(directory, timeout) if directory else Store(enabled=False)
+        if directory:  # for a solver that is never closed
+            weakref.finalize(self, _flush_in, os.getpid(), cache)
         self._pid, self._own_core = os.getpid(), Core(self._settings, cache)
         self._sweeps: Scheduler | None = None
-        self._streams: WeakSet[Stream] = WeakSet()
+        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
 
     def _core(self) -> Core:
         """A forked child starts afresh, since the workers and the files are its parent's."""
@@ -240,6 +242,11 @@ class Solver:
         core = self._core()
         self._sweeps = self._sweeps or Scheduler(core)
         return self._sweeps
+
+
+def _flush_in(pid: int, cache: Store) -> None:
+    if os.getpid() == pid:
+        cache.flush()
 
 
 @contextmanager

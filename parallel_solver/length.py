@@ -57,6 +57,7 @@ def with_length(question: Question, solve: Callable[[Question], Answer], clock: 
 
 def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -> Answer:
     position = Position.of(question)
+    possible = {mover_wins: _possible_lengths(position, mover_wins) for mover_wins in (True, False)}
 
     def shortest(mover_wins: bool, move: int | None = None) -> int:
         """The first deadline that the winner meets, after `move` or else after the best move."""
@@ -66,9 +67,7 @@ def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -
             wins = wins_within((), Deadline(plies, mover_wins))
             return (bool(wins) if move is None else move in wins) == mover_wins
 
-        lengths = _possible_lengths(
-            position, mover_wins
-        )  # the last is always met, so it needs no solve
+        lengths = possible[mover_wins]  # the last is always met, so it needs no solve
         return lengths[bisect_left(lengths, True, hi=len(lengths) - 1, key=is_met)]
 
     wins = answer.outcome is Outcome.WIN

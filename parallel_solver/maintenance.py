@@ -61,6 +61,10 @@ class Cache:
                 counts["opening"] += 1
                 if case := _standard_case(key, value):
                     stored[case[0]].add(case[1])
+        tables = [self._describe(path) for path in self._tables.paths()]
+        for table in tables:
+            if table.get("rule") == "reach" and table["pool"].isdigit():
+                stored[int(table["pool"])].add(table["total"])
         return {
             "path": str(self.directory),
             "format": location.FORMAT,
@@ -70,7 +74,7 @@ class Cache:
             "damaged": counts["damaged"],
             "coverage": {n: len(stored[n]) for n in sorted(stored)},
             "known": {n: _known_totals(n, stored[n]) for n in sorted(stored) if n <= MOST_COUNTED},
-            "tables": [self._describe(path) for path in self._tables.paths()],
+            "tables": tables,
             "newer_formats": location.newer_formats(self.directory),
             "set_aside": [str(path) for path in location.set_aside_folders(self.directory)],
         }

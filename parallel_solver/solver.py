@@ -10,7 +10,7 @@ from parallel_solver.engines import auto
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.engine import Check, Memo, Plan, Resources
 from parallel_solver.errors import LimitError
-from parallel_solver.game.position import Position
+from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Result
 from parallel_solver.length import with_length
@@ -27,6 +27,7 @@ from parallel_solver.tables.shelf import Shelf
 # that takes the second also saves those two moves later.
 SECONDS_FOR_DEPTH = (0.05, 1.0)
 MOST_RECALLS = (128**2, 64**3)  # for each of those depths; a wide pool has too many positions
+BULK = 100  # answers from one held table
 
 NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
 
@@ -69,8 +70,8 @@ class Core:
         position, all_moves = Position.of(question), question.all_moves
         remaining = question.remaining
         if from_table := self.tables.read(position, remaining):
-            if not options.read_only and self.tables.needs_record(position):
-                self.cache.save(position, from_table)
+            if not options.read_only:
+                self._after_table(position, from_table)
             return Answer.of(from_table, "table")
         verdicts = self.cache.load(position)
         if position.is_answered_by(verdicts, all_moves):
@@ -121,8 +122,7 @@ class Core:
             started = time.perf_counter()
             if question.used:
                 game = Game(question.pool, question.rule, question.total)
-                if self.tables.hold_if_cheaper(game, options.clock, options.display):
-                    self.cache.drop_cheap(game)
+                self.tables.hold_if_cheaper(game, options.clock, options.display)
             if self.settings.timeout:
                 options = options._replace(clock=options.clock.within(self.settings.timeout))
             answer = self._solve_or_give_up(question, options)
@@ -166,6 +166,16 @@ class Core:
             seconds = plans[-1].time_limit
             options.display.say(f"note: {plans[-1].notice}; trying search for up to {seconds:g} s")
         return plans
+
+    def _after_table(self, position: Position, verdicts: Verdicts) -> None:
+        """A held table does not outlast the solver, so save its answers. But in bulk, cheap
+        positions take longer to write and read than to get from a new table."""
+        game = Game(position.pool, position.rule, position.total)
+        answers = self.tables.count_answer(game)
+        if answers == BULK:
+            self.cache.drop_cheap(game)
+        if answers and (answers < BULK or not position.is_cheap):
+            self.cache.save(position, verdicts)
 
     def _after_solving(self, position: Position, split: Split, seconds: float) -> None:
         """Count the time towards the game's table. After a slow solve, also save what the memo

@@ -51,6 +51,8 @@ def command(
                     if mismatch := entry.mismatch(result):
                         place = f"{prefix(entry.file)}line {entry.line}"
                         case = f"pool {entry.question.pool}, total {result.total}"
+                        case += f", rule {result.rule}" * (result.rule != "reach")
+                        case += f", after {' '.join(map(str, result.used))}" * bool(result.used)
                         mismatches.append(f"{place}: {case}: {mismatch}")
     code = run.finish()
     for mismatch in mismatches:

@@ -69,6 +69,7 @@ def command(
     sweep = Sweep(pools, totals, all_moves=all_moves, rule=rules, shard=part, length=length)
     if not sweep and not part:
         raise InputError(f"--total {' '.join(total)} gives no total of at least 1 for these pools")
+    options["cached_only"] &= not dry_run  # a dry run says what is cached anyway
     with many.open_solver(**options) as solver:
         if dry_run:
             return _print_forecast(solver.forecast(sweep))

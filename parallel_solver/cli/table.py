@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from parallel_solver import LimitError, format_bytes, format_seconds, parse_whole
+from parallel_solver import InputError, LimitError, format_bytes, format_seconds, parse_whole
 from parallel_solver.cli import common
 
 
@@ -20,6 +20,8 @@ def command(pool: str, total: str, rule: str, out: str | None, **options: Any) -
 
     Every later command then answers any position of that game from the table.
     """
+    if out == "-":
+        raise InputError("a table cannot be written to standard output; give --out a file name")
     started, goal = time.perf_counter(), parse_whole(total, "total", 0)
     with common.open_solver(**options) as solver:
         try:

@@ -37,19 +37,26 @@ def x_of(case: Question, x: str) -> float:
     return case.total if x == "total" else case.pool.sum - case.total
 
 
-def categories(axes: Axes, rows: Sequence[Row], x: str, legend: list[tuple[str, str]]) -> None:
+def categories(
+    axes: Axes, rows: Sequence[Row], x: str, legend: list[tuple[str, str]], on_top: int
+) -> None:
     """A map whose values are indexes into `legend`, which has a label and a colour for each."""
     colours = ListedColormap([colour for _, colour in legend])
-    show(axes, rows, x, cmap=colours, vmin=-0.5, vmax=len(legend) - 0.5)
+    show(axes, rows, x, on_top, cmap=colours, vmin=-0.5, vmax=len(legend) - 0.5)
     present = {value for row in rows for value in row.cells.values()}
     keys = [Patch(color=c, label=text) for at, (text, c) in enumerate(legend) if at in present]
     axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def show(axes: Axes, rows: Sequence[Row], x: str, **colouring: Any) -> AxesImage:
-    """Draw the rows from the bottom up. Cases without a value stay blank."""
+def show(
+    axes: Axes, rows: Sequence[Row], x: str, on_top: int | None = None, **colouring: Any
+) -> AxesImage:
+    """Draw the rows from the bottom up. Cases without a value stay blank.
+
+    Where several cells fall on one pixel, the value `on_top` is the one that shows.
+    """
     if x == "rounds":
-        image, left, right = _by_rounds(rows)
+        image, left, right = _by_rounds(rows, on_top)
         colouring["extent"] = left, right, -0.5, len(rows) - 0.5
     else:
         # A column for each value that occurs, so that a sweep with a step has no gaps.
@@ -63,7 +70,7 @@ def show(axes: Axes, rows: Sequence[Row], x: str, **colouring: Any) -> AxesImage
     return axes.imshow(image, aspect="auto", origin="lower", interpolation="nearest", **colouring)
 
 
-def _by_rounds(rows: Sequence[Row]) -> tuple[Any, float, float]:
+def _by_rounds(rows: Sequence[Row], on_top: int | None) -> tuple[Any, float, float]:
     """Each pool has its own scale, so cells are painted into narrow columns of a fixed width."""
     spans = []
     for at, row in enumerate(rows):
@@ -75,7 +82,7 @@ def _by_rounds(rows: Sequence[Row]) -> tuple[Any, float, float]:
     left, right = min(span[1] for span in spans), max(span[2] for span in spans)
     right = max(right, left + 1e-9 * abs(left))  # a huge total leaves a cell no width
     image, scale = _blank(len(rows), ROUNDS_COLUMNS), ROUNDS_COLUMNS / (right - left)
-    for at, start, stop, value in spans:
+    for at, start, stop, value in sorted(spans, key=lambda span: span[3] == on_top):
         first = min(round((start - left) * scale), ROUNDS_COLUMNS - 1)
         image[at, first : max(round((stop - left) * scale), first + 1)] = value
     return image, left, right

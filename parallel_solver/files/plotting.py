@@ -1,9 +1,10 @@
 """Plots results: who wins, how long the game lasts, or how many openings win."""
 
-from typing import IO, Any
+from typing import IO
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -97,23 +98,31 @@ def _panel(axes: Axes, games: Games, value: str, x: str, most: int) -> None:
         for game, results in games.items()
     ]
     if value == "outcome":
-        maps.categories(axes, rows, x, list(OUTCOMES.values()))
+        maps.categories(axes, rows, x, list(OUTCOMES.values()), list(OUTCOMES).index(Outcome.LOSS))
     else:
-        # A loss has no winning opening, and stands out in the colour that losses always have.
-        colours = matplotlib.colormaps["viridis" if value == "plies" else "Blues"]
-        colours = colours.with_extremes(under=OUTCOMES[Outcome.LOSS][1])
-        lightest = 0.5 if value == "plies" else 0.01
-        image = maps.show(axes, rows, x, cmap=colours, vmin=lightest, vmax=max(most, 1))
-        _colour_bar(axes, image, unit, value == "openings")
+        (_lengths if value == "plies" else _counts)(axes, rows, x, unit, max(most, 2))
     axes.set_ylabel("n (the pool is 1 to n)" if plain else "game")
     under = f" under the rule {first.rule}" if one_rule else ""
     axes.set_title(f"Can I Win: {title}{under}", loc="left")
 
 
-def _colour_bar(axes: Axes, image: Any, unit: str, with_none: bool) -> None:
-    label = f"{unit} (brown: none)" if with_none else unit
-    ticks, extend = MaxNLocator(integer=True), "min" if with_none else "neither"
-    axes.figure.colorbar(image, ax=axes, label=label, ticks=ticks, extend=extend, pad=0.01)
+def _lengths(axes: Axes, rows: list[maps.Row], x: str, unit: str, most: int) -> None:
+    image = maps.show(axes, rows, x, cmap="viridis", vmin=1, vmax=most)
+    axes.figure.colorbar(image, ax=axes, label=unit, ticks=MaxNLocator(integer=True), pad=0.01)
+
+
+def _counts(axes: Axes, rows: list[maps.Row], x: str, unit: str, most: int) -> None:
+    """Small counts matter most, so the scale is logarithmic. Zero has the colour of a loss."""
+    blues = LinearSegmentedColormap.from_list("counts", ["#c6e6f8", "#2b8cbe", "#081d58"])
+    colours = blues.with_extremes(under=OUTCOMES[Outcome.LOSS][1])
+    image = maps.show(
+        axes, rows, x, on_top=0, cmap=colours, norm=SymLogNorm(1, vmin=0.9, vmax=most)
+    )
+    ticks = [step * 10**power for power in range(7) for step in (1, 2, 5)]
+    label = f"{unit} (brown: none)"
+    axes.figure.colorbar(
+        image, ax=axes, label=label, ticks=ticks, format="%d", extend="min", pad=0.01
+    )
 
 
 def _points(axes: Axes, results: list[ResultRow], value: str, x: str) -> None:
@@ -145,7 +154,7 @@ def _openings(axes: Axes, results: list[ResultRow], x: str) -> None:
         maps.Row(str(move), {row.question: move not in row.winning_moves for row in listed})
         for move in sorted(set(game.pool.numbers))
     ]
-    maps.categories(axes, rows, x, OPENINGS)
+    maps.categories(axes, rows, x, OPENINGS, on_top=0)
     axes.set_ylabel("opening move")
     axes.set_title(f"Winning openings: {_name(game)}", loc="left")
 

@@ -39,6 +39,7 @@ class Shelf:
         self._settings, self._runner = settings, runner
         self._kept = KeptTables(directory) if directory else None
         self._held: dict[Game, InMemory] = {}  # the oldest first
+        self._answers: dict[Game, int] = {}
         self._spent: dict[Game, float] = {}  # -inf: the table was tried, and hit a limit
         self._costs: dict[Game, tuple[float, int]] = {}
 
@@ -56,9 +57,13 @@ class Shelf:
                 self._kept.reject(game, error)
         return None
 
-    def needs_record(self, position: Position) -> bool:
-        """Whether an answer from a table belongs in the cache too, as the table is only held."""
-        return not position.is_cheap and Game(*position[:3]) in self._held
+    def count_answer(self, game: Game) -> int:
+        """Count an answer from a game's held table, and say how many it has given. 0 if the
+        answer came from a kept table."""
+        if game not in self._held:
+            return 0
+        self._answers[game] = count = self._answers.get(game, 0) + 1
+        return count
 
     def charge(self, game: Game, seconds: float) -> None:
         """Count time that was spent on a mid-game position."""
@@ -107,6 +112,8 @@ class Shelf:
             )
         with self._runner.lock:
             table = self._existing(game)
+            if not table and self._settings.cached_only:
+                raise LimitError("there is no such table yet, and solving was not asked for")
             if keep and not (table and table.path):
                 table = self._write(game, table, self._kept_path(game), display)
             if out:
@@ -125,6 +132,7 @@ class Shelf:
             game = next(iter(self._held))
             del self._held[game]
             self._spent.pop(game, None)
+            self._answers.pop(game, None)
         self._runner.table_bytes = self._held_bytes()
         return len(self._held) < count
 

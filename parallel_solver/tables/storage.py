@@ -6,7 +6,7 @@ from typing import Any
 
 from parallel_solver import system
 from parallel_solver.errors import TableError
-from parallel_solver.tables.format import TableLayout, read_layout
+from parallel_solver.tables.format import Game, TableLayout, read_layout
 
 MOST_PAGES = 256  # verified pages that a file keeps in memory
 
@@ -32,16 +32,19 @@ class InMemory:
 class InFile:
     """The file is read and never mapped, since a mapped file that is cut short crashes."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, game: Game | None = None) -> None:
+        """With `game`, the file must be the table of that game."""
         self.path = path.absolute()
         self._pages: dict[int, bytes] = {}
         try:
             self._file = open(path, "rb", buffering=0)  # noqa: SIM115
-            self.status = os.fstat(self._file.fileno())
+            size = os.fstat(self._file.fileno()).st_size
         except OSError as error:
             raise self._error(error.strerror) from None
         try:
-            self.layout = read_layout(self._read_file, self.status.st_size)
+            self.layout = read_layout(self._read_file, size)
+            if game not in (None, self.layout.game):
+                raise TableError(f"it is of the {self.layout.game}, not of the {game}")
         except (TableError, OSError) as error:
             self.close()
             raise self._error(error) from None
@@ -78,7 +81,7 @@ class InFile:
             self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return InFile, (self.path,)
+        return InFile, (self.path, self.layout.game)
 
     def _read_file(self, offset: int, size: int) -> bytes:
         return system.read_at(self._file.fileno(), offset, size)

@@ -13,7 +13,17 @@ from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.store import DiskStore
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
-from tests.support import FAST, ROOT, answers, assert_known, reference, run, started, wait_for
+from tests.support import (
+    FAST,
+    ROOT,
+    answers,
+    assert_known,
+    python,
+    reference,
+    run,
+    started,
+    wait_for,
+)
 
 KEY = b"reach 20 152 0x0"
 
@@ -183,3 +193,8 @@ def test_cheap_mid_game_records_are_written_together():
         assert solver.solve(12, 49, [1]).source == "cache"
         assert Cache().info()["records"] == 0
     assert Cache().info()["records"] == 1
+
+
+def test_a_solver_that_is_never_closed_loses_no_record():
+    script = "import parallel_solver as p; s = p.Solver(); print(s.solve(20, 100, (3, 4)).source)"
+    assert [python(script).stdout for _ in range(2)] == ["blocks\n", "cache\n"]

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from parallel_solver import Cache, CacheWarning, Solver
+from parallel_solver import Cache, CacheWarning, LimitError, Solver
 from tests.support import busy_workers, in_mount_namespace, needs_c, rows, run, started
 
 
@@ -140,3 +140,11 @@ def test_cached_only_shows_what_is_known(cache_dir):
     run("sweep", "--n", 12, "--total", "40-45")
     found = rows(run("sweep", "--n", 12, "--total", "44-47", "--cached-only", code=3).stdout)
     assert [row["outcome"] == "unknown" for row in found] == [False, False, True, True]
+
+
+def test_a_few_answers_from_a_held_table_are_cached():
+    cases = "n,total,used\n" + "".join(f"18,100,{k}\n" for k in range(1, 19))
+    assert "18 from tables" in run("batch", "-", stdin=cases).stderr
+    assert "18 from cache" in run("batch", "-", "--cached-only", stdin=cases).stderr
+    with Solver(cached_only=True) as solver, pytest.raises(LimitError, match="no such table"):
+        solver.table(18, 100)

@@ -188,3 +188,11 @@ def test_a_file_that_is_cut_short_while_it_is_open(tmp_path):
         (tmp_path / "t").write_bytes(b"")
         with pytest.raises(TableError, match="truncated"):
             table.outcome()
+
+
+def test_a_pickled_table_does_not_become_another_game(make_solver, tmp_path):
+    with make_solver().table(12, 50, out=tmp_path / "t") as table:
+        pickled = pickle.dumps(table)
+    make_solver().table(12, 51, out=tmp_path / "t")
+    with pytest.raises(TableError, match="not of the pool 1-12, total 50"):
+        pickle.loads(pickled)
