@@ -96,7 +96,7 @@ def test_a_closed_pipe_ends_quietly():
 
 
 def test_unknown_rows_exit_with_3():
-    done = run("sweep", "--n", 70, "--total", "140-143", code=3)
+    done = run("sweep", "--n", 5000, "--total", "10000-10003", code=3)
     assert [row["outcome"] for row in rows(done.stdout)] == ["win", "unknown", "loss", "unknown"]
 
 
