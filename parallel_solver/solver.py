@@ -82,7 +82,7 @@ class Core:
         # Plan. If a plan runs out of time, the next one takes the first moves that are left.
         for plan in self._plans_to_run(question, options):
             clock, started = options.clock.within(plan.time_limit), time.monotonic()
-            with self.runner.split(plan) as split:
+            with self.runner.split(plan, resume=plan is options.family_plan) as split:
                 # A joblib task for each unsettled first move. parallel/workers.py calls joblib;
                 # a case that is too small for workers runs the same tasks in this process.
                 moves = split.memo.order(position, position.moves - verdicts.keys())

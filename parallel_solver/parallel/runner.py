@@ -44,9 +44,9 @@ class Runner:
             self._reserved -= size
 
     @contextmanager
-    def split(self, plan: Plan) -> Iterator[Split]:
-        """Open a plan's memo. If the same plan ran last, its memo is used as it was left."""
-        if not self._last or self._last.plan is not plan:
+    def split(self, plan: Plan, resume: bool = False) -> Iterator[Split]:
+        """Open a plan's memo. With `resume`, keep its contents if the same plan ran last."""
+        if not (resume and self._last and self._last.plan is plan):
             self._last = None
             self._last = Split(plan, self._jobs(plan), self._workers, self._arena)
             log.log(logging.INFO if plan.seconds > QUICK else logging.DEBUG, "%s", self._last)
@@ -56,7 +56,7 @@ class Runner:
             self.release()  # blocks may be left claimed, so the memo is of no more use
             raise
         # A worker that died while the others were stopping may have left a block claimed.
-        if not plan.serves_family or (self._last.workers and not self._workers.running):
+        if not resume or (self._last.workers and not self._workers.running):
             self._last = None
 
     def release(self) -> None:

@@ -80,7 +80,7 @@ class Builder:
             all_moves=True,
             block_numbers=self._settings.block_numbers,
         )
-        return Blocks().plan(Position(*game), resources)._replace(serves_family=False)
+        return Blocks().plan(Position(*game), resources)
 
     def _run(self, split: Split, task: Task[None], clock: Clock, display: Display | None) -> None:
         tasks = dict.fromkeys(range(split.workers or 1), task)

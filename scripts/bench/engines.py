@@ -132,7 +132,7 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
 
 def small_cases(bench: Bench) -> Iterator[Row]:
     """A row of the map in which the time outside the kernel matters."""
-    work = "def work(): list(Solver(cache=False, n_jobs=1).sweep([24]))"
+    work = "def work(timed): list(Solver(cache=False, n_jobs=1).sweep([23 + timed]))"
     yield from bench.against_release("n=24, every total", work, least=1.15)
 
 

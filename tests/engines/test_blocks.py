@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parallel_solver import LimitError, Pool
+from parallel_solver.engines.blocks import memo
 from parallel_solver.engines.blocks.layout import Layout, count_live, most_bandwidth
 from parallel_solver.game.position import Ending, Position
 from parallel_solver.game.question import Deadline, ask
@@ -116,3 +117,12 @@ def test_positions_in_dead_blocks(make_solver):
 def test_seventeen_billion_positions(make_solver):
     result = make_solver(n_jobs=2).solve(34, 421, all_moves=True)
     assert (result.winning_moves, result.source, result.workers) == ((1,), "blocks", 2)
+
+
+def test_a_repeated_solve_does_its_work_again(make_solver, monkeypatch):
+    """Otherwise the benchmark would time nothing."""
+    solved, fill = [], memo.DepthFirst._fill
+    monkeypatch.setattr(memo.DepthFirst, "_fill", lambda *args: solved.append(fill(*args)))
+    solver = make_solver(engine="blocks")
+    assert_known([solver.solve(12, 49), solver.solve(12, 49)])
+    assert len(solved) == 2
