@@ -30,6 +30,7 @@ def test_joblibs_context_can_be_read():
     assert joblib.Parallel(2, "threading")([inside()]) == ["nested"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_grows_is_not_restarted():
     script = """
         import os, sys, time

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from bench.harness import GIB, Bench, Row, agree, answer_in, duration, one_core, race, ratio
+from bench.harness import GIB, Bench, Row, agree, answer_in, duration, idle, one_core, race, ratio
 from parallel_solver import Solver
 
 OPTIONS = "--no-cache --json --all-moves"
@@ -14,7 +14,7 @@ def two_workers(bench: Bench) -> Iterator[Row]:
     for n, total, least in (35, 444, 1.6), (36, 470, 1.7):
         solve = f"solve {n} {total} {OPTIONS} --jobs"
         commands = (partial(bench.command, f"{solve} {jobs}") for jobs in (1, 2))
-        one, two = race(*commands)
+        one, two = race(*commands, rounds=3, before=idle)
         agree(f"n={n}", answer_in(one.value), answer_in(two.value))
         yield ratio(f"n={n}, total {total}, whole command: one worker / two", one, two, least=least)
     with one_core() as single, Solver(cache=False, n_jobs=2) as double:
@@ -28,7 +28,9 @@ def first_run(bench: Bench) -> Iterator[Row]:
     for case, budgets in ("37 500", ["2800M", "4G"]), ("35 444 --all-moves", ["950M", "2G"]):
         solve = f"solve {case} --no-cache --json"
         commands = [solve, *(f"{solve} --memory {budget}" for budget in budgets)]
-        default, *others = race(*(partial(bench.command, c) for c in commands), rounds=3)
+        default, *others = race(
+            *(partial(bench.command, c) for c in commands), rounds=3, before=idle
+        )
         agree(case, *(answer_in(timed.value) for timed in (default, *others)))
         best = min(others, key=lambda timed: timed.seconds)
         yield ratio(f"`solve {case}`: default / best `--memory`", default, best, most=1.1)
@@ -57,8 +59,8 @@ def level_by_level(bench: Bench) -> Iterator[Row]:
         if n != 39:
             answer_in(run.output)
             continue
-        (large,) = race(partial(bench.command, solve), rounds=1)
-        (small,) = race(partial(bench.command, f"solve 34 421 {OPTIONS}"))
+        (large,) = race(partial(bench.command, solve), rounds=1, before=idle)
+        (small,) = race(partial(bench.command, f"solve 34 421 {OPTIONS}"), rounds=3, before=idle)
         agree("n=39", answer_in(run.output), answer_in(large.value))
         measured = f"{duration(large.seconds)} / (32 x {duration(small.seconds)})"
         work = "time for each position, whole command: n=39, total 601 / n=34, total 421"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from bench.harness import Bench, agree, answer_in, duration, one_core, race, won
+from bench.harness import Bench, agree, answer_in, duration, idle, one_core, race, won
 from parallel_solver import Solver
 
 # For each line: its style, and its largest n in a quick run and in a full one.
@@ -45,8 +45,9 @@ def time_against_n(bench: Bench, full: bool, plot: Path) -> list[str]:
                     times[name][n] = timed.seconds
                     answers.append(timed.value)
         solve = f"solve {n} {total} --all-moves --no-cache --json"
+        rounds, before = (1, idle) if n >= 30 else (3, None)
+        (command,) = race(partial(bench.command, solve), rounds=rounds, before=before)
         watched = bench.watched(solve)
-        (command,) = race(partial(bench.command, solve), rounds=3 if n < 37 else 1)
         outcomes = [answer_in(output)[0] == "win" for output in (watched.output, command.value)]
         agree(f"n={n}, total {total}", *answers, *outcomes)
         commands[n] = command.seconds

@@ -12,7 +12,7 @@ from parallel_solver.game.question import Deadline, ask
 from tests.support import KERNELS, assert_known, move_values, needs_c, plan_of, positions, reference
 
 
-@pytest.mark.parametrize("jobs", [2, 4])
+@pytest.mark.parametrize("jobs", [2, pytest.param(4, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
     solver = make_solver(kernel, block_numbers=3, engine="blocks", n_jobs=jobs)

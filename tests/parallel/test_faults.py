@@ -65,7 +65,10 @@ def test_ctrl_c_interrupts_the_c_search():
 @pytest.mark.parametrize(
     "sign", [pytest.param(signal.SIGTERM, marks=pytest.mark.slow), signal.SIGKILL]
 )
-@pytest.mark.parametrize("command", [[*COMMAND, "solve", *ENDLESS, "--jobs", "2"], LIBRARY])
+@pytest.mark.parametrize(
+    "command",
+    [[*COMMAND, "solve", *ENDLESS, "--jobs", "2"], pytest.param(LIBRARY, marks=pytest.mark.slow)],
+)
 @pytest.mark.parametrize("portable", ["", "1"])
 def test_nothing_outlives_the_parent(command, sign, portable, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))

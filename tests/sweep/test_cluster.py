@@ -103,6 +103,7 @@ def test_each_workers_memory_limit_is_respected(client):
     assert client.run(os.getpid) == before
 
 
+@pytest.mark.slow
 def test_a_worker_killed_mid_sweep_loses_nothing(client):
     sweep = ["sweep", "--n", "15-17", "--engine", "reference", "--total", "60-90"]
     with started(*sweep, "--scheduler", client.address) as process:
@@ -130,6 +131,7 @@ def test_a_case_that_keeps_killing_workers_is_an_error(client):
     assert "error: the case of pool 1-50, total 700 keeps killing Dask workers" in errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", ["scheduler", "workers"])
 def test_losing_the_cluster_is_an_error(lost, tmp_path):
     with (
