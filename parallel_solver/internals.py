@@ -105,8 +105,8 @@ def read_only_cache(connection: "sqlite3.Connection", disk: Any) -> Any:
     return ReadOnly()
 
 
-def cache_rows(connection: "sqlite3.Connection") -> Iterator[tuple[bytes, bytes]]:
-    """Every key and value, in the order of the keys. A value that is not raw bytes is empty.
+def cache_rows(connection: "sqlite3.Connection", in_order: bool) -> Iterator[tuple[bytes, bytes]]:
+    """Every key and value. A value that is not raw bytes is empty.
 
     diskcache's iterators give only keys, and a `get` for each is five times slower.
     """
@@ -115,7 +115,7 @@ def cache_rows(connection: "sqlite3.Connection") -> Iterator[tuple[bytes, bytes]
     raw = f"raw = 1 AND mode = {MODE_RAW} AND filename IS NULL AND typeof(value) = 'blob'"
     return connection.execute(
         f"SELECT ifnull(CAST(key AS BLOB), x''), CASE WHEN {raw} THEN value ELSE x'' END "
-        "FROM Cache ORDER BY key"
+        f"FROM Cache {'ORDER BY key' * in_order}"
     )
 
 

@@ -51,14 +51,15 @@ class Cache:
         For each n, `coverage` counts the totals that are stored. For n up to 64, `known` also
         counts those that a closed form answers.
         """
-        counts, stored = Counter[str](), defaultdict[int, set[int]](set)
+        damaged = mid_game = openings = 0
+        stored = defaultdict[int, set[int]](set)
         for key, value in inspection.rows(self.directory):
             if not records.is_intact(key, value):
-                counts["damaged"] += 1
+                damaged += 1
             elif b" 0x0" not in key:
-                counts["mid_game"] += 1
+                mid_game += 1
             else:
-                counts["opening"] += 1
+                openings += 1
                 if case := _standard_case(key, value):
                     stored[case[0]].add(case[1])
         tables = [self._describe(path) for path in self._tables.paths()]
@@ -69,9 +70,9 @@ class Cache:
             "path": str(self.directory),
             "format": location.FORMAT,
             "bytes": inspection.size(self.directory),
-            "records": counts["opening"] + counts["mid_game"],
-            "mid_game": counts["mid_game"],
-            "damaged": counts["damaged"],
+            "records": openings + mid_game,
+            "mid_game": mid_game,
+            "damaged": damaged,
             "coverage": {n: len(stored[n]) for n in sorted(stored)},
             "known": {n: _known_totals(n, stored[n]) for n in sorted(stored) if n <= MOST_COUNTED},
             "tables": tables,

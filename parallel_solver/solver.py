@@ -70,7 +70,7 @@ class Core:
         position, all_moves = Position.of(question), question.all_moves
         remaining = question.remaining
         if from_table := self.tables.read(position, remaining):
-            if not options.read_only:
+            if self.cache.enabled and not options.read_only:
                 self._after_table(position, from_table)
             return Answer.of(from_table, "table")
         verdicts = self.cache.load(position)

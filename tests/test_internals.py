@@ -106,7 +106,7 @@ def test_diskcaches_get_works_on_a_connection_that_cannot_write(connection, tmp_
 
 
 def test_diskcaches_rows_can_be_listed(connection):
-    assert list(internals.cache_rows(connection)) == [(b"a", b"1"), (b"b", b"2"), (b"c", b"")]
+    assert list(internals.cache_rows(connection, True)) == [(b"a", b"1"), (b"b", b"2"), (b"c", b"")]
 
 
 def test_requoted_triggers_are_kept_and_still_count(connection, tmp_path):

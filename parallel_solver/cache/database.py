@@ -49,9 +49,9 @@ class Reader:
         """A record's value, if there is one."""
         return self._cache.get(key) if self._has_records or self._is_set_up() else None
 
-    def rows(self) -> Iterator[tuple[bytes, bytes]]:
-        """Every key and value, in the order of the keys."""
-        return internals.cache_rows(self._connection) if self._is_set_up() else iter(())
+    def rows(self, in_order: bool) -> Iterator[tuple[bytes, bytes]]:
+        """Every key and value. Without the order of the keys, it is faster."""
+        return internals.cache_rows(self._connection, in_order) if self._is_set_up() else iter(())
 
     def faults(self) -> list[str]:
         """What SQLite's own check finds wrong."""

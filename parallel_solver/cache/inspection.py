@@ -25,11 +25,11 @@ def faults_as_errors(directory: Path) -> Iterator[None]:
         raise CacheError(f"the cache at {directory} {state}") from None
 
 
-def rows(directory: Path) -> Iterator[tuple[bytes, bytes]]:
+def rows(directory: Path, in_order: bool = False) -> Iterator[tuple[bytes, bytes]]:
     """Every key and value, unchecked."""
     if (directory / FOLDER / DATABASE).exists():
         with faults_as_errors(directory), closing(Reader(directory / FOLDER)) as reader:
-            yield from reader.rows()
+            yield from reader.rows(in_order)
 
 
 def database_faults(directory: Path) -> list[str]:

@@ -14,6 +14,8 @@ from parallel_solver.game.position import MAX_IN_PLAY, Position, Verdicts
 from parallel_solver.game.question import Deadline
 from parallel_solver.game.rule import Rule
 
+_CRC_START = zlib.crc32(b"%d\n" % FORMAT)
+
 
 def key_of(position: Position) -> bytes:
     """A position's key.
@@ -71,20 +73,21 @@ def parse_verdicts(text: bytes) -> Verdicts:
 
 def encode(key: bytes, verdicts: Verdicts) -> bytes:
     """The value to store under a key."""
-    return _with_checksum(key, format_verdicts(verdicts))
+    text = format_verdicts(verdicts)
+    return b"%s %08x" % (text, zlib.crc32(key + b"\n" + text, _CRC_START))
 
 
 def decode(key: bytes, value: bytes) -> Verdicts | None:
     """The verdicts in a stored value, or None if it is damaged or belongs to another key."""
     try:
-        return parse_verdicts(value.partition(b" ")[0]) if is_intact(key, value) else None
+        return parse_verdicts(value[:-9]) if is_intact(key, value) else None
     except ValueError:
         return None
 
 
 def is_intact(key: bytes, value: bytes) -> bool:
     """Whether a record's checksum is right."""
-    return value == _with_checksum(key, value.partition(b" ")[0])
+    return value[-9:] == b" %08x" % zlib.crc32(key + b"\n" + value[:-9], _CRC_START)
 
 
 def merge(cache: Any, key: bytes, verdicts: Verdicts) -> bool:
@@ -100,7 +103,3 @@ def merge(cache: Any, key: bytes, verdicts: Verdicts) -> bool:
         return False
     cache.set(key, encode(key, stored | verdicts))
     return True
-
-
-def _with_checksum(key: bytes, text: bytes) -> bytes:
-    return b"%s %08x" % (text, zlib.crc32(b"%d\n%s\n%s" % (FORMAT, key, text)))

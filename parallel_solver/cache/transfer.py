@@ -24,13 +24,15 @@ def export(directory: Path, file: TextIO) -> tuple[int, int]:
     """Write every sound record. Returns their number, and that of the damaged ones left out."""
     digest, count, damaged = hashlib.sha256(), 0, 0
     file.write(f"{TITLE} {FORMAT}\n")
-    for key, value in inspection.rows(directory):
+    for key, value in inspection.rows(directory, in_order=True):
         record = inspection.checked(key, value)
         if record:
             line = b"%s\t%s\n" % (key, value.partition(b" ")[0])
             digest.update(line)
             file.write(line.decode())
-        count, damaged = count + bool(record), damaged + (not record)
+            count += 1
+        else:
+            damaged += 1
     file.write(f"end {count} {digest.hexdigest()}\n")
     return count, damaged
 

@@ -79,8 +79,7 @@ class Shelf:
 
         Positions still to come will take `ahead` seconds, and `share` of the table's own cost.
         """
-        spent = self._spent.get(game, 0) + ahead
-        if spent < LEAST_SECONDS or game in self._held:
+        if game in self._held or (spent := self._spent.get(game, 0) + ahead) < LEAST_SECONDS:
             return False
         if self._settings.engine != "auto" or self._settings.cached_only:
             return False

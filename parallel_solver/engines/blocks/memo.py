@@ -168,7 +168,7 @@ class DepthFirst(Memo):
 
 
 class LevelByLevel(DepthFirst):
-    """Takes about a fifth of the memory, because its slots form a ring and are used again.
+    """Takes about a quarter of the memory, because its slots form a ring and are used again.
 
     Block i takes the slot of block i - slots. The last parent of that block comes at most
     `bandwidth` places after it, so the slot is free once every block up to
