@@ -60,3 +60,7 @@ def test_a_data_set_has_distinct_positions_with_right_labels(tmp_path):
         "lower --count"
         in script("make_dataset.py", "--n", 3, "--out", out, "--count", 9, code=2).stderr
     )
+
+
+def test_answered_totals():
+    assert "| 9 | 45 | 45 | 45 |" in script("answered_totals.py", 9).stdout
