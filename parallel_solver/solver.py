@@ -122,7 +122,12 @@ class Core:
             started = time.perf_counter()
             if question.used:
                 game = Game(question.pool, question.rule, question.total)
-                self.tables.hold_if_cheaper(game, options.clock, options.display)
+                self.tables.hold_if_cheaper(
+                    game,
+                    options.clock,
+                    options.display,
+                    needed=lambda: self.look_up(question) is None,
+                )
             if self.settings.timeout:
                 options = options._replace(clock=options.clock.within(self.settings.timeout))
             answer = self._solve_or_give_up(question, options)

@@ -6,6 +6,7 @@ once the time spent on that game's positions, or about to be spent, has reached 
 
 import logging
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,11 +74,18 @@ class Shelf:
         self._spent[game] = self._spent.get(game, 0) + seconds
 
     def hold_if_cheaper(
-        self, game: Game, clock: Clock, display: Display | None, ahead: float = 0, share: float = 0
+        self,
+        game: Game,
+        clock: Clock,
+        display: Display | None,
+        ahead: float = 0,
+        share: float = 0,
+        needed: Callable[[], bool] = lambda: True,
     ) -> bool:
         """Build the game's table if its positions cost more than that, and say whether it did.
 
         Positions still to come will take `ahead` seconds, and `share` of the table's own cost.
+        `needed` is asked last, as it may be slow.
         """
         if game in self._held or (spent := self._spent.get(game, 0) + ahead) < LEAST_SECONDS:
             return False
@@ -89,6 +97,8 @@ class Shelf:
             self.charge(game, 0)
             seconds, size = self._costs[game] = self._costs.get(game) or self._builder().cost(game)
             if spent + share * seconds < seconds or seconds > (self._settings.timeout or math.inf):
+                return False
+            if not needed():
                 return False
             if not self._make_room(size):
                 raise LimitError(f"{format_bytes(size)} is more than half of the memory budget")

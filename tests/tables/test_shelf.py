@@ -148,3 +148,9 @@ def test_a_few_answers_from_a_held_table_are_cached():
     assert "18 from cache" in run("batch", "-", "--cached-only", stdin=cases).stderr
     with Solver(cached_only=True) as solver, pytest.raises(LimitError, match="no such table"):
         solver.table(18, 100)
+
+
+def test_a_question_that_is_cached_builds_no_table(make_solver):
+    solver = make_solver(cache=True, n_jobs=2)  # on workers, one solve costs more than the table
+    sources = [solver.solve(10, 40, used).source for used in ([3, 7], [7, 3], [1, 2])]
+    assert sources == ["blocks", "cache", "table"]
