@@ -174,14 +174,21 @@ def _is_memfd(path: str) -> bool:
     return path.startswith("/proc/")
 
 
+def _with_path(descriptor: int) -> tuple[int, str] | None:
+    """A file without a name, and the path by which workers can open it. If they could not, the
+    file is closed."""
+    path = f"/proc/{os.getpid()}/fd/{descriptor}"
+    if os.access(path, os.R_OK | os.W_OK):
+        return descriptor, path
+    os.close(descriptor)
+    return None
+
+
 def _create_shared_file(size: int) -> tuple[int, str]:
     if use_linux_calls():
         with suppress(AttributeError, OSError):
-            descriptor = os.memfd_create("parallel-solver")
-            path = f"/proc/{os.getpid()}/fd/{descriptor}"
-            if os.access(path, os.R_OK | os.W_OK):
-                return descriptor, path
-            os.close(descriptor)
+            if opened := _with_path(os.memfd_create("parallel-solver")):
+                return opened
     import shutil
     import tempfile
 
@@ -260,11 +267,7 @@ def open_unnamed(folder: Path) -> tuple[int, str] | None:
     such files. Returns its descriptor, and a path by which workers can open it."""
     if use_linux_calls():
         with suppress(OSError):
-            descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
-            path = f"/proc/{os.getpid()}/fd/{descriptor}"
-            if os.access(path, os.R_OK | os.W_OK):
-                return descriptor, path
-            os.close(descriptor)
+            return _with_path(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666))
     return None
 
 

@@ -16,10 +16,7 @@ from parallel_solver.game.position import Position
 
 
 class LeftMasks:
-    """The masks over one plan's numbers. Copies of a number leave from the lowest bit up.
-
-    An engine may cap large numbers. A number above the last then counts as a copy of the last.
-    """
+    """The masks over one plan's numbers. Copies of a number leave from the lowest bit up."""
 
     def __init__(self, numbers: tuple[int, ...]) -> None:
         self._numbers = numbers
@@ -33,7 +30,7 @@ class LeftMasks:
 
     def after(self, position: Position, move: int) -> int:
         """The mask of the position after a move."""
-        left, first = self.of(position), bisect_left(self._numbers, min(move, self._numbers[-1]))
+        left, first = self.of(position), bisect_left(self._numbers, move)
         copies = left >> first
         return left ^ (copies & -copies) << first
 
@@ -43,5 +40,5 @@ class LeftMasks:
             return (1 << count) - 1
         return sum(
             ((1 << copies) - 1) << bisect_right(self._numbers, number) - copies
-            for number, copies in Counter(min(x, self._numbers[-1]) for x in numbers).items()
+            for number, copies in Counter(numbers).items()
         )
