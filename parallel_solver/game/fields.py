@@ -28,9 +28,11 @@ NAMES = {
     "moves": ("winningmoves",),
     "expected": (
         *RIGHT_ANSWER_NAMES,
-        *("firstplayerwins", "output", "answer", "result", "caniwin", "canwin", "ans", "outcome"),
+        *("firstplayerwins", "output", "answer", "result", "caniwin", "canwin", "outcome", "ans"),
     ),
 }
+# Release 1.0 copied these columns whatever they held, so other text in them is not an error.
+LENIENT_ANSWER_NAMES = ("want", "wanted", "ans")
 _FIELDS = {spelling: field for field, spellings in NAMES.items() for spelling in spellings}
 
 

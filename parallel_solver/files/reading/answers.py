@@ -27,6 +27,12 @@ def word(cell: str) -> str:
 
 
 @lru_cache(maxsize=256)
+def is_answer(cell: str) -> bool:
+    """Whether a cell is one of the words for an answer."""
+    return word(cell) in ANSWERS
+
+
+@lru_cache(maxsize=256)
 def expected(cell: str) -> Expected:
     """The outcomes that match an expected answer. An empty cell gives the empty set."""
     text = word(cell)

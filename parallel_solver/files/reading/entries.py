@@ -11,7 +11,7 @@ from parallel_solver.files.reading.report import Report
 from parallel_solver.files.spool import Spool
 from parallel_solver.files.text import at_line
 from parallel_solver.game import cells
-from parallel_solver.game.fields import QUESTION_FIELDS, locate
+from parallel_solver.game.fields import LENIENT_ANSWER_NAMES, QUESTION_FIELDS, locate, spelling
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import USUAL_FIELDS, Outcome, Result
 
@@ -65,7 +65,8 @@ class Columns(NamedTuple):
     """What a header says about the rows below it."""
 
     pick: Callable[[list[str]], tuple[str, ...]]  # gives a row's cell for each field of _READ
-    answer: str | None  # the name of the column that is checked
+    answer: str  # the name of the column that is checked, if there is one
+    is_lenient: bool  # whether that column may also hold text that is no answer
     carried: tuple[tuple[str, int], ...]  # the name in the output and the index of other columns
     width: int
 
@@ -100,7 +101,11 @@ class CaseFile:
                 row = _fitted(row, columns.width)
             if report.cases == MAX_ENTRIES:
                 raise InputError(f"there are more than {MAX_ENTRIES:,} cases, which is the limit")
-            meaning = _interpret(self._all_moves, *columns.pick([*row, ""]))
+            *question, answer, listed_moves = columns.pick([*row, ""])
+            if columns.is_lenient and answer.strip() and not answers.is_answer(answer):
+                report.unchecked.append(line)
+                answer = ""
+            meaning = _interpret(self._all_moves, *question, answer, listed_moves)
         except InputError as error:
             raise at_line(line, error) from None
         extras = tuple([(name, row[at]) for name, at in columns.carried]) if columns.carried else ()
@@ -120,8 +125,7 @@ class CaseFile:
 
 
 def _is_answer_word(cell: str) -> bool:
-    word = answers.word(cell)
-    return word in answers.ANSWERS and not word.isdigit()
+    return answers.is_answer(cell) and not answers.word(cell).isdigit()
 
 
 def _fitted(row: list[str], width: int) -> list[str]:
@@ -143,10 +147,10 @@ def _columns(names: list[str]) -> Columns:
                 name = f"input_{name}"
             carried[name] = at
     pick = itemgetter(*(-1 if at is None else at for at in read))  # `add` puts "" at -1
-    answer = read[_READ.index("expected")]
-    return Columns(
-        pick, None if answer is None else names[answer], tuple(carried.items()), len(names)
-    )
+    answer_at = read[_READ.index("expected")]
+    answer = "" if answer_at is None else names[answer_at]
+    is_lenient = spelling(answer) in LENIENT_ANSWER_NAMES
+    return Columns(pick, answer, is_lenient, tuple(carried.items()), len(names))
 
 
 @lru_cache(maxsize=1 << 15)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from parallel_solver.files.reading.answers import ANSWERS, word
+from parallel_solver.files.reading.answers import is_answer
 from parallel_solver.files.text import at_line
 from parallel_solver.game.fields import field_of, names_a_case, spelling
 from parallel_solver.game.rule import Rule
@@ -122,7 +122,7 @@ def _phrase(line: int, text: str, start: int, stop: int, pairs: list[_Pair]) -> 
             in_sentence = re.match(r" [a-z]++(?! ?[=:])", after) is not None
             # A wrong word is kept if it is all that follows the label, and is refused later.
             stands_alone = not re.search(r"\w", after) and (phrase.fields or not before.strip())
-            if word(pair.value) in ANSWERS or stands_alone:
+            if is_answer(pair.value) or stands_alone:
                 phrase.answers.append(Answer(line, spelling(pair.name), pair.value, in_sentence))
         elif pair.field not in phrase.fields:
             phrase.fields[pair.field] = pair.value

@@ -22,6 +22,7 @@ class Report:
         self.passed_over = Counter[str]()
         self.titles: list[int] = []
         self.doubtful: list[int] = []
+        self.unchecked: list[int] = []  # lines whose answer column holds some other text
 
     def pass_over(self, number: int, line: str, kind: str) -> None:
         """Count a line that is not read. `kind` is "title", "comment", "prose" or the like."""
@@ -42,6 +43,11 @@ class Report:
             yield f"read as a title, not as a case: {_listed(self.titles)}"
         if self.doubtful:
             yield f"passed over text that looks like part of a case: {_listed(self.doubtful)}"
+        if self.unchecked:
+            yield (
+                "an expected answer is not true, false, win, loss or draw, "
+                f"and was not checked: {_listed(self.unchecked)}"
+            )
         for name, only_answers in self.only_answers.items():
             if only_answers and not self.has_answers:
                 yield (

@@ -106,7 +106,7 @@ def _joined(above: str, line: str) -> str | None:
     name = _LAST_NAME.search(above[-40:])
     if name and (field_of(name[1]) or field_of(above)):
         return f"{above} {line}"
-    is_value = has_digit or answers.word(line) in answers.ANSWERS
+    is_value = has_digit or answers.is_answer(line)
     return f"{above}: {line}" if is_value and len(above) < 40 and field_of(above) else None
 
 
@@ -160,7 +160,7 @@ class _Reader:
         if phrase.fields or not (self._fields or all(answer.label for answer in kept)):
             return False
         if self._in_explanation or line.kind == "code" or not self._fields:
-            kept = [a for a in kept if answers.word(a.word) in answers.ANSWERS]
+            kept = [a for a in kept if answers.is_answer(a.word)]
         self._answers += kept
         return bool(kept)
 

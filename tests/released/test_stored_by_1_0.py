@@ -1,0 +1,36 @@
+"""Pickles and case files that release 1.0 read, and that later changes could have shut out."""
+
+import dataclasses
+import pickle
+
+import pytest
+
+from parallel_solver import MoveLength, Outcome, Pool, Rule, Solver
+from tests.support import DATA, rows, run
+
+
+def test_pickled_values_load():
+    result, *others = pickle.loads((DATA / "formats/values-1.0.pickle").read_bytes())
+    assert others == [Pool.parse("1-3x2"), Pool(9), Rule.EXACT]
+    assert others[0].numbers == (1, 1, 2, 2, 3, 3)
+    with Solver(cache=False) as solver:
+        today = solver.solve(6, 8, all_moves=True, length=True)
+    assert result == dataclasses.replace(today, seconds=result.seconds, source=result.source)
+    assert result.outcome is Outcome.WIN
+    assert type(result.move_lengths[0]) is MoveLength
+    assert pickle.loads(pickle.dumps(result)) == result
+
+
+@pytest.mark.parametrize("name", ["want", "Wanted", "ans"])
+def test_other_text_in_a_newer_answer_column_is_carried_through(name):
+    cases = f"n,total,{name}\n9,10,to be decided\n6,8,true\n6,9,2\n"
+    done = run("batch", "-", stdin=cases)
+    assert [row[name] for row in rows(done.stdout)] == ["to be decided", "true", "2"]
+    assert "1 expected answer" in done.stderr
+    assert "was not checked: line 2, 4" in done.stderr
+    assert "line 5" in run("batch", "-", stdin=f"{cases}9,10,true\n", code=1).stderr
+
+
+def test_the_outcome_is_still_checked_beside_a_column_ans():
+    done = run("batch", "-", stdin="n,total,ans,outcome\n9,10,see above,win\n", code=1)
+    assert "expected win, but it is a loss" in done.stderr
