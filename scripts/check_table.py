@@ -85,5 +85,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     try:
         print(f"The table is right. It is of the {check(sys.argv[1])}.")
-    except (OSError, ValueError, LookupError, TypeError) as error:
+    except OSError as error:
+        sys.exit(f"Cannot read {sys.argv[1]}: {error.strerror}")
+    except (ValueError, LookupError, TypeError) as error:
         sys.exit(f"The table is NOT right: {error}")
