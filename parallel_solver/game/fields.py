@@ -10,11 +10,15 @@ from parallel_solver.game.values import shown
 
 QUESTION_FIELDS = ("n", "pool", "total", "used", "rule")
 
-# These names can only mean the right answer. `output` may also be what a program printed.
-RIGHT_ANSWER_NAMES = (
+_EXPECTED = (
     *("expected", "expectedoutput", "expectedoutcome", "expectedanswer", "expectedresult"),
-    *("expectedvalue", "expectedwin", "expect", "exp", "want", "wanted"),
+    *("expectedvalue", "expectedwin", "expect", "exp"),
 )
+# These names can only mean the right answer. `output` may also be what a program printed.
+RIGHT_ANSWER_NAMES = (*_EXPECTED, "want", "wanted")
+# Release 1.0 copied these columns whatever they held. So other text in them is not an error, and
+# they never take the place of another answer column.
+LENIENT_ANSWER_NAMES = ("want", "wanted", "ans")
 # The spellings of each field. If a table has several answer columns, the earliest here is checked.
 NAMES = {
     "n": (
@@ -27,12 +31,11 @@ NAMES = {
     "rule": ("rule", "rules"),
     "moves": ("winningmoves",),
     "expected": (
-        *RIGHT_ANSWER_NAMES,
-        *("firstplayerwins", "output", "answer", "result", "caniwin", "canwin", "outcome", "ans"),
+        *_EXPECTED,
+        *("firstplayerwins", "output", "answer", "result", "caniwin", "canwin", "outcome"),
+        *LENIENT_ANSWER_NAMES,
     ),
 }
-# Release 1.0 copied these columns whatever they held, so other text in them is not an error.
-LENIENT_ANSWER_NAMES = ("want", "wanted", "ans")
 _FIELDS = {spelling: field for field, spellings in NAMES.items() for spelling in spellings}
 
 

@@ -189,7 +189,7 @@ def test_pasted_files(sample, end, encoding, read):
         "Input: 9, 10\nOutput: 0\nInput: 6 8\nOutput: 1\n",
         '[{"input": "9\\n10", "ans": false}, "n = 6, total = 8 -> true"]',
         "2\n9 10 false\n6 8 true\n",
-        "n,total,output,want\n9,10,true,false\n6,8,false,true\n",
+        "n,total,output,expected\n9,10,true,false\n6,8,false,true\n",
         'n,total,ans,note\n9,10,false,"n = 1, total = 2"\n6,8,true,\n',
     ],
     ids=lambda value: repr(value)[:40],

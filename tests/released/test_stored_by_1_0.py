@@ -31,6 +31,7 @@ def test_other_text_in_a_newer_answer_column_is_carried_through(name):
     assert "line 5" in run("batch", "-", stdin=f"{cases}9,10,true\n", code=1).stderr
 
 
-def test_the_outcome_is_still_checked_beside_a_column_ans():
-    done = run("batch", "-", stdin="n,total,ans,outcome\n9,10,see above,win\n", code=1)
+@pytest.mark.parametrize("names", ["ans,outcome", "want,outcome", "want,answer", "wanted,output"])
+def test_a_newer_answer_column_does_not_hide_an_older_one(names):
+    done = run("batch", "-", stdin=f"n,total,{names}\n9,10,see above,win\n", code=1)
     assert "expected win, but it is a loss" in done.stderr
