@@ -60,3 +60,10 @@ def test_several_files_give_one_output(tmp_path, cache_dir):
     found = [(row["n"], row["id"], row["want"]) for row in rows(done.stdout)]
     assert found == [("20", "a", ""), ("6", "b", "false"), ("4", "", "")]
     assert f"{second}: line 1: pool 1-6, total 8: expected loss or draw" in done.stderr
+
+
+def test_a_markdown_table_may_have_bold_answers_and_padded_text():
+    table = "| n | total | expected | note |\n|--|--|--|--|\n| `9` | 10 | **true** | *a*  |\n"
+    done = run("batch", "-", stdin=table, code=1)
+    assert "expected win, but it is a loss" in done.stderr
+    assert rows(done.stdout)[0]["note"] == "*a*"

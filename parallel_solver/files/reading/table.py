@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from parallel_solver.files.reading.entries import CaseFile
@@ -63,9 +63,18 @@ def read(text: Text, header: Header, cases: CaseFile) -> None:
     for number, row in _Rows(text, header, cases.report):
         if empty:
             row = [cell for at, cell in enumerate(row) if at not in empty]
+        if header.separator == "|" and header.padded:
+            row = [
+                _markdown_cell(name, cell) for name, cell in zip_longest(names, row, fillvalue="")
+            ]
         if header.separator == " " and 2 < len(row) < len(names):
             raise at_line(number, "a value is missing, and spaces do not show which; use commas")
         cases.add(number, columns, row)
+
+
+def _markdown_cell(name: str, cell: str) -> str:
+    """A cell without its padding. A value that is read also loses its bold or code marks."""
+    return cell.strip(" *`") if field_of(name) else cell.strip(" ")
 
 
 def _header(head: list[str], index: int, separator: str) -> Header | None:
