@@ -2,10 +2,12 @@
 
 import json
 import sys
+from itertools import islice
+from pathlib import Path
 
 import click
 
-from parallel_solver import Cache, Pool, format_bytes
+from parallel_solver import Cache, InputError, Pool, format_bytes
 from parallel_solver.cli.common import FAILED, cache_dir_option, counted, say
 from parallel_solver.files.output import text_output
 
@@ -20,6 +22,19 @@ def _cache(given: str | None) -> Cache:
     """--cache-dir may stand before the subcommand or after it."""
     parent = click.get_current_context().parent
     return Cache(given or (parent.params["cache_dir"] if parent else None))
+
+
+def _warn_if_missing(cache: Cache) -> None:
+    if not cache.directory.exists():
+        say(f"warning: there is no cache at {cache.directory}")
+
+
+def _holds_records(export: Path) -> bool:
+    """Whether a file has more than the first and last line of an empty export."""
+    if not export.is_file():
+        return False
+    with export.open("rb") as lines:
+        return len(list(islice(lines, 3))) == 3
 
 
 @command.command()
@@ -62,7 +77,9 @@ def info(as_json: bool, cache_dir: str | None) -> None:
 @cache_dir_option
 def verify(sample: int, cache_dir: str | None) -> int:
     """Check every checksum, and solve a sample again."""
-    found = _cache(cache_dir).verify(sample)
+    cache = _cache(cache_dir)
+    _warn_if_missing(cache)
+    found = cache.verify(sample)
     for problem in found.problems:
         print(problem)
     engines = ", ".join(f"{count} by {name}" for name, count in sorted(found.confirmed.items()))
@@ -80,8 +97,12 @@ def verify(sample: int, cache_dir: str | None) -> int:
 @cache_dir_option
 def export(file: str, cache_dir: str | None) -> None:
     """Write the cache to a text FILE."""
+    cache = _cache(cache_dir)
+    if not cache.directory.exists() and _holds_records(Path(file)):
+        raise InputError(f"there is no cache at {cache.directory}, so {file} was left as it is")
+    _warn_if_missing(cache)
     with text_output(file) as output:
-        count, damaged = _cache(cache_dir).export(output)
+        count, damaged = cache.export(output)
     if damaged:
         say(f"warning: left out {counted(damaged, 'damaged record')}")
     say(f"Exported {counted(count, 'record')}.")

@@ -97,3 +97,14 @@ def test_clear_asks_and_removes_only_what_is_ours(cache_dir):
         assert Cache(cache_dir).info()["records"]
     run("cache", "clear", stdin="y\n")
     assert [path.name for path in cache_dir.iterdir()] == ["cache.db"]
+
+
+def test_a_mistyped_cache_folder_does_not_empty_an_export(tmp_path):
+    run("solve", 12, 49)
+    good, empty, typo = tmp_path / "good.txt", tmp_path / "empty.txt", tmp_path / "typo"
+    run("cache", "export", good)
+    before = good.read_text()
+    assert "no cache at" in run("cache", "export", good, "--cache-dir", typo, code=2).stderr
+    assert good.read_text() == before
+    for command in ["export", empty], ["export", empty], ["verify"]:
+        assert "warning: there is no cache" in run("cache", *command, "--cache-dir", typo).stderr
