@@ -30,6 +30,7 @@ def check(path: str) -> str:
     require(0 < low <= min(len(numbers), 26) and [1, *numbers] == sorted([1, *numbers]), "bad pool")
     raw, count, size = np.memmap(path, mode="r"), game["blocks"], max(2**low // 8, 8)
     head, page, end = start + 8 * count, min(size, 16384), start + 8 * count + 4 + count * size
+    require(len(raw) == end + 4 * (count * size // page), "the file is truncated, or too long")
     seed, checksums = zlib.crc32(raw[:head].data), raw[end:].view("<u4").tolist()
     pages = enumerate(raw[head + 4 : end].reshape(count * size // page, page))
     found = [zlib.crc32(bits.data, (seed + number) % 2**32) for number, bits in pages]

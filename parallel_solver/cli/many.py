@@ -85,7 +85,7 @@ class Run:
                 f"{format_seconds(time.perf_counter() - self._started)}"
             )
             if unknown is not None:
-                say(f"The first unknown is n={unknown.n}, total {unknown.total}: {unknown.reason}")
+                say(f"The first unknown is {_case(unknown)}: {unknown.reason}")
         return 0 if unknown is None else UNKNOWN
 
     def _count(self, result: Result) -> Result:
@@ -95,3 +95,10 @@ class Run:
         if result.reason and self._first_unknown is None:
             self._first_unknown = result
         return result
+
+
+def _case(result: Result) -> str:
+    pool = f"n={result.n}" if result.pool == str(result.n) else f"pool {result.pool}"
+    rule = "" if result.rule == "reach" else f", rule {result.rule}"
+    used = f", used {','.join(map(str, result.used))}" if result.used else ""
+    return f"{pool}, total {result.total}{rule}{used}"

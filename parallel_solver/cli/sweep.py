@@ -62,7 +62,7 @@ def command(
     size and sum is its sum.
     """
     if not n and not pool:
-        raise InputError("give either --n RANGE or --pool POOL")
+        raise InputError("give --n RANGE, --pool POOL or both")
     sizes: Iterable[int] = Numbers.parse(",".join(n), "n", 1) if n else ()
     pools = chain(map(Pool.parse, pool), sizes) if pool else sizes
     totals, rules, part = Totals.parse(*total), rule or "reach", _shard(shard)

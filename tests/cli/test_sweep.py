@@ -183,3 +183,9 @@ def test_an_option_that_is_given_twice_gets_a_warning():
     twice = run("solve", 10, 40, "--rule", "exact", "--rule=misere", "--jobs", 1, "--jobs", 1)
     assert twice.stderr == "warning: --rule is given as exact and misere; using misere\n"
     assert "rule misere" in twice.stdout
+
+
+def test_the_summary_names_the_pool_and_rule_of_an_unknown():
+    case = "--pool", "2,3,5,7,11,13", "--rule", "misere", "--total", 30
+    done = run("sweep", *case, "--cached-only", code=3)
+    assert "The first unknown is pool 2,3,5,7,11,13, total 30, rule misere: " in done.stderr

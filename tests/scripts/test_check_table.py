@@ -25,6 +25,8 @@ def test_exit_codes(tmp_path):
     for content in b"", b"junk", FIXTURE.read_bytes()[:-1], FIXTURE.read_bytes()[:-8] + bytes(8):
         (tmp_path / "t").write_bytes(content)
         assert "NOT right" in script(CHECKER, tmp_path / "t", code=1).stderr
+    (tmp_path / "t").write_bytes(FIXTURE.read_bytes()[:-20])
+    assert "truncated" in script(CHECKER, tmp_path / "t", code=1).stderr
     assert "Cannot read" in script(CHECKER, tmp_path / "missing", code=1).stderr
 
 
