@@ -103,7 +103,7 @@ def test_unknown_rows_exit_with_3():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("", "either --n"),
+        ("", "give --n RANGE, --pool POOL or both"),
         ("--n 5 --total n*n", "a linear term such as 2n+1"),
         ("--n 5 --total __import__('os')", "a linear term such as 2n+1"),
         ("--n 5 --total 2n-4n", "could be a range or a difference"),
