@@ -68,7 +68,7 @@ class Core:
 
         # Cache or table?
         position, all_moves = Position.of(question), question.all_moves
-        remaining = question.remaining
+        remaining = question.remaining  # as position.remaining, which takes longer to work out
         if from_table := self.tables.read(position, remaining):
             if self.cache.enabled and not options.read_only:
                 self._after_table(position, from_table)
@@ -177,16 +177,18 @@ class Core:
         positions take longer to write and read than to get from a new table."""
         game = Game(position.pool, position.rule, position.total)
         answers = self.tables.count_answer(game)
-        if answers == BULK:
+        if not answers:  # the table is a kept one, which does outlast the solver
+            return
+        if answers == BULK:  # this has turned out to be bulk work
             self.cache.drop_cheap(game)
-        if answers and (answers < BULK or not position.is_cheap):
+        if answers < BULK or not position.is_cheap:
             self.cache.save(position, verdicts)
 
     def _after_solving(self, position: Position, split: Split, seconds: float) -> None:
         """Count the time towards the game's table. After a slow solve, also save what the memo
         knows about the next move or two."""
         if position.mask and not position.deadline:
-            self.tables.charge(Game(*position[:3]), seconds)
+            self.tables.charge(Game(position.pool, position.rule, position.total), seconds)
         if split.plan.engine.predictable:  # leave out the time to start workers and open files
             seconds = min(seconds, split.plan.seconds)
         depth = sum(seconds >= least for least in SECONDS_FOR_DEPTH)
