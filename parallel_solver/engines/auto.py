@@ -4,7 +4,7 @@ import logging
 from typing import NamedTuple
 
 from parallel_solver.engines import ENGINES
-from parallel_solver.engines.blocks import MAX_NUMBERS, SECONDS_PER_FRESH_BYTE
+from parallel_solver.engines.blocks import MAX_NUMBERS
 from parallel_solver.engines.engine import Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
@@ -77,8 +77,7 @@ def _first_turn(guess: Plan, sure: Plan, resources: Resources) -> float | None:
 
     Giving it a share of the sure time keeps the total near twice the better of the two.
     """
-    fresh = max(sure.size - resources.warm, 0)
-    seconds = sure.seconds + fresh * SECONDS_PER_FRESH_BYTE / resources.uses
+    seconds = sure.seconds + resources.seconds_to_touch(sure.size)
     if guess.seconds >= seconds * (GUESS_ERROR if seconds >= NEGLIGIBLE_SECONDS else 1):
         return None
     return max(seconds * FIRST_TRY_SHARE, NEGLIGIBLE_SECONDS)

@@ -16,6 +16,8 @@ from parallel_solver.game.position import Position, Verdicts
 
 Check = Callable[[], None]  # a memo calls it every few milliseconds; it raises to end the work
 
+SECONDS_PER_FRESH_BYTE = 8e-10  # from 1e-10 on an idle host, to 2.5e-9 in a cold virtual machine
+
 
 class Resources(NamedTuple):
     """What an engine may plan with."""
@@ -26,6 +28,10 @@ class Resources(NamedTuple):
     warm: int = 0  # bytes of memory that were written before, and so cost nothing to touch
     uses: float = 1  # how many cases will use the memory, and so share the cost of fresh pages
     block_numbers: int | None = None  # forces the size of a block, for tests and tuning
+
+    def seconds_to_touch(self, size: int) -> float:
+        """One case's share of the time that the fresh pages among `size` bytes take."""
+        return max(size - self.warm, 0) * SECONDS_PER_FRESH_BYTE / self.uses
 
 
 class Plan(NamedTuple):

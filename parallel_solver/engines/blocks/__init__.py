@@ -33,7 +33,6 @@ SMALL_TABLE = 1 << 24  # bytes; not worth making smaller
 LEAST_RING_SHARE = 0.15  # a ring needs at least this share of the whole table's memory
 SECONDS_PER_BLOCK = 8e-6
 SECONDS_PER_BYTE = 1e-10
-SECONDS_PER_FRESH_BYTE = 8e-10  # from 1e-10 on an idle host, to 2.5e-9 in a cold virtual machine
 EARLY_STOP_SAVING = 0.12  # the mean over the long games of n = 22 to 24
 
 
@@ -115,8 +114,7 @@ def _ring_if_cheaper(whole: Plan, resources: Resources) -> Plan | None:
     """A ring touches fewer fresh pages. The whole table can stop at the first winning move."""
 
     def seconds(size: int) -> float:
-        fresh = max(size - resources.warm, 0)
-        return whole.seconds + fresh * SECONDS_PER_FRESH_BYTE / resources.uses
+        return whole.seconds + resources.seconds_to_touch(size)
 
     high = len(whole.position.numbers) - whole.details.low
     ring = _ring(whole, ring_slots(most_bandwidth(high)))
