@@ -74,7 +74,7 @@ def parse_verdicts(text: bytes) -> Verdicts:
 def encode(key: bytes, verdicts: Verdicts) -> bytes:
     """The value to store under a key."""
     text = format_verdicts(verdicts)
-    return b"%s %08x" % (text, zlib.crc32(key + b"\n" + text, _CRC_START))
+    return text + _checksum(key, text)
 
 
 def decode(key: bytes, value: bytes) -> Verdicts | None:
@@ -87,7 +87,7 @@ def decode(key: bytes, value: bytes) -> Verdicts | None:
 
 def is_intact(key: bytes, value: bytes) -> bool:
     """Whether a record's checksum is right."""
-    return value[-9:] == b" %08x" % zlib.crc32(key + b"\n" + value[:-9], _CRC_START)
+    return value[-9:] == _checksum(key, value[:-9])
 
 
 def merge(cache: Any, key: bytes, verdicts: Verdicts) -> bool:
@@ -103,3 +103,8 @@ def merge(cache: Any, key: bytes, verdicts: Verdicts) -> bool:
         return False
     cache.set(key, encode(key, stored | verdicts))
     return True
+
+
+def _checksum(key: bytes, text: bytes) -> bytes:
+    """The last nine bytes of a value: a space and eight hexadecimal digits."""
+    return b" %08x" % zlib.crc32(key + b"\n" + text, _CRC_START)
