@@ -56,9 +56,8 @@ PackedEntry = tuple[str, int, Meaning, tuple[tuple[str, str], ...]]
 
 def unpacked(entries: Iterable[PackedEntry]) -> Iterator[Entry]:
     """Turn packed entries into Entry objects."""
-    new = tuple.__new__  # twice as fast as calling the classes
     for file, line, (question, expected, moves), extras in entries:
-        yield new(Entry, (file, line, new(Question, question), expected, moves, extras))
+        yield Entry(file, line, Question(*question), expected, moves, extras)
 
 
 class Columns(NamedTuple):
