@@ -4,6 +4,7 @@ import os
 import threading
 import time
 import warnings
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -86,6 +87,7 @@ class DiskStore(Store):
         self._readable = True
         self._next_write = self._cheap_until = 0.0
         self._lock = threading.RLock()
+        _stores.add(self)
 
     def load(self, position: Position) -> Verdicts:
         """The position's own record. If a winning move leads here, every move here loses."""
@@ -200,6 +202,9 @@ class DiskStore(Store):
                         cache.set(key, records.encode(key, verdicts))
         except LockedError:
             return
+        finally:
+            if self._writer:  # diskcache's connection can be closed only by its own thread
+                self._writer.close()
         self.records.clear()
 
     def _guarded(self, action: Callable[..., T], argument: object) -> T | None:
@@ -235,3 +240,26 @@ class DiskStore(Store):
 
 def _warn(message: str) -> None:
     warnings.warn(message, CacheWarning, stacklevel=2)
+
+
+_stores: "weakref.WeakSet[DiskStore]" = weakref.WeakSet()
+_paused: list[DiskStore] = []
+
+
+def _disconnect_all() -> None:
+    """SQLite loses writes, or corrupts the database, if a connection is open across a fork."""
+    for store in list(_stores):
+        store._lock.acquire()
+        _paused.append(store)
+        store._disconnect()
+
+
+def _resume_all() -> None:
+    while _paused:
+        _paused.pop()._lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_disconnect_all, after_in_parent=_resume_all, after_in_child=_resume_all
+    )

@@ -114,3 +114,35 @@ def test_an_sqlite_that_rejects_double_quoted_strings(released, cache_dir):
     done = python(script)
     assert (done.stdout, done.stderr) == ("blocks\ncache\n", "")
     assert Cache().info()["set_aside"] == []
+
+
+@pytest.mark.parametrize("solving_thread", ["main", "other"])
+def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thread):
+    script = """
+        import multiprocessing, sys
+        from concurrent.futures import ThreadPoolExecutor
+        from parallel_solver import Solver
+
+        def child():
+            with Solver() as own:
+                own.solve(16, 50)
+                child_has_solved.set()
+                parent_has_closed.wait()
+                [own.solve(16, total, rule="misere") for total in range(51, 101)]
+
+        fork = multiprocessing.get_context("fork")
+        child_has_solved, parent_has_closed = fork.Event(), fork.Event()
+        with ThreadPoolExecutor(1) as thread, Solver() as solver:
+            for total in 49, 50:
+                if sys.argv[1] == "main":
+                    solver.solve(12, total)
+                else:
+                    thread.submit(solver.solve, 12, total).result()
+            process = fork.Process(target=child)
+            process.start()
+            child_has_solved.wait()
+        parent_has_closed.set()
+        process.join()
+    """
+    assert "CacheWarning" not in python(script, solving_thread).stderr
+    assert Cache().info()["records"] == 53
