@@ -16,8 +16,9 @@ from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import CacheError, TableError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position, Verdicts
-from parallel_solver.game.question import Question
+from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Outcome
+from parallel_solver.game.rule import Rule
 from parallel_solver.settings import Settings
 from parallel_solver.solver import Core, Options
 from parallel_solver.tables.kept import KeptTables
@@ -153,17 +154,20 @@ def _standard_case(key: bytes, value: bytes) -> tuple[int, int] | None:
 def _known_totals(n: int, stored: set[int]) -> int:
     pool = Pool(n)
     totals = range(1, pool.sum + 1)
-    return sum(total in stored or bool(closed_form(Question(pool, total))) for total in totals)
+    return sum(
+        total in stored or bool(closed_form(Question(Game(pool, Rule.REACH, total))))
+        for total in totals
+    )
 
 
 def _agrees(position: Position, verdicts: Verdicts, engine: str) -> bool | None:
     """Solve the recorded moves again. None if the time ran out before any difference showed."""
-    pool, rule, total, _, deadline = position
-    used = tuple((Counter(pool.numbers) - Counter(position.numbers)).elements())
+    game, _, deadline = position
+    used = tuple((Counter(game.pool.numbers) - Counter(position.numbers)).elements())
     # Calling the other moves settled keeps them from being solved.
     fresh = Store({position: dict.fromkeys(position.moves - verdicts.keys(), False)})
     with closing(Core(Settings.of(engine, 1, SECONDS_PER_SOLVE), fresh)) as core:
-        result = core.result(Question(pool, total, used, rule, True, False, deadline), Options())
+        result = core.result(Question(game, used, True, False, deadline), Options())
     found = fresh.load(position)
     if any(found.get(move, wins) != wins for move, wins in verdicts.items()):
         return False

@@ -20,7 +20,6 @@ from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.runner import Runner
 from parallel_solver.parallel.split import Split
 from parallel_solver.settings import Settings
-from parallel_solver.tables.format import Game
 from parallel_solver.tables.shelf import Shelf
 
 # A solve that takes the first of these times also saves the positions one move later, and one
@@ -121,7 +120,7 @@ class Core:
         try:
             started = time.perf_counter()
             if question.used:
-                game = Game(question.pool, question.rule, question.total)
+                game = question.game
                 self.tables.hold_if_cheaper(
                     game,
                     options.clock,
@@ -175,7 +174,7 @@ class Core:
     def _after_table(self, position: Position, verdicts: Verdicts) -> None:
         """A held table does not outlast the solver, so save its answers. But in bulk, cheap
         positions take longer to write and read than to get from a new table."""
-        game = Game(position.pool, position.rule, position.total)
+        game = position.game
         answers = self.tables.count_answer(game)
         if not answers:  # the table is a kept one, which does outlast the solver
             return
@@ -188,7 +187,7 @@ class Core:
         """Count the time towards the game's table. After a slow solve, also save what the memo
         knows about the next move or two."""
         if position.mask and not position.deadline:
-            self.tables.charge(Game(position.pool, position.rule, position.total), seconds)
+            self.tables.charge(position.game, seconds)
         if split.plan.engine.predictable:  # leave out the time to start workers and open files
             seconds = min(seconds, split.plan.seconds)
         depth = sum(seconds >= least for least in SECONDS_FOR_DEPTH)

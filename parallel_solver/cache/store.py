@@ -116,7 +116,9 @@ class DiskStore(Store):
     def drop_cheap(self, game: tuple[Pool, Rule, int]) -> None:
         with self._lock:
             self.records = {
-                at: known for at, known in self.records.items() if not at.is_cheap or at[:3] != game
+                at: known
+                for at, known in self.records.items()
+                if not at.is_cheap or at.game != game
             }
 
     def flush(self, wait: float = BRIEF_WAIT) -> None:

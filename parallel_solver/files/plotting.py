@@ -69,7 +69,7 @@ def _by_game(results: list[ResultRow], value: str) -> Games:
         raise InputError(f"the results have no {value}; make them with {VALUES[value][2]}")
     games: Games = {}
     for case in sorted(best, key=lambda c: (c.rule, c.pool.size, c.pool.text, c.used, c.total)):
-        games.setdefault(case._replace(total=0), []).append(best[case])
+        games.setdefault(case._replace(game=case.game._replace(total=0)), []).append(best[case])
     return games
 
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from parallel_solver.errors import LimitError
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import Deadline, Question
+from parallel_solver.game.question import Deadline, Game, Question
 from parallel_solver.game.rule import Rule
 
 MAX_IN_PLAY = 4096  # the most unused numbers that any engine takes
@@ -53,44 +53,54 @@ class Position(NamedTuple):
     Where numbers may be reused, the mask stays 0 and a move lowers the total instead.
     """
 
-    pool: Pool
-    rule: Rule
-    total: int
+    game: Game
     mask: int = 0
     deadline: Deadline | None = None
 
     @classmethod
     def of(cls, question: Question) -> "Position":
         """The position that a question is about. Raises LimitError if no engine takes it."""
-        pool, total, used, rule = question[:4]
-        if rule.reuses:
-            total, used = question.remaining, ()
-        if (in_play := pool.size - len(used)) > MAX_IN_PLAY:
+        game, used = question.game, question.used
+        if game.rule.reuses:
+            game, used = Game(game.pool, game.rule, question.remaining), ()
+        if (in_play := game.pool.size - len(used)) > MAX_IN_PLAY:
             raise LimitError(
                 f"{in_play:,} numbers are in play, and no closed form gives all that was asked; "
                 f"the engines take at most {MAX_IN_PLAY:,}"
             )
-        return cls(pool, rule, total, with_used(pool, 0, used), question.deadline)
+        return cls(game, with_used(game.pool, 0, used), question.deadline)
+
+    @property
+    def pool(self) -> Pool:
+        return self.game.pool
+
+    @property
+    def rule(self) -> Rule:
+        return self.game.rule
+
+    @property
+    def total(self) -> int:
+        return self.game.total
 
     @property
     def numbers(self) -> tuple[int, ...]:
         """The numbers that are left, ascending."""
-        return _unused(self.pool, self.mask)[0]
+        return _unused(self.game.pool, self.mask)[0]
 
     @property
     def moves(self) -> frozenset[int]:
         """Each value that can be picked."""
-        return _unused(self.pool, self.mask)[1]
+        return _unused(self.game.pool, self.mask)[1]
 
     @property
     def spare(self) -> int:
         """The pool's sum less the total. The game is over once the numbers left sum to no more."""
-        return self.pool.sum - self.total
+        return self.game.pool.sum - self.game.total
 
     @property
     def remaining(self) -> int:
         """How far the sum still is from the total."""
-        return self.total - _unused(self.pool, self.mask)[2] if self.mask else self.total
+        return self.game.total - _unused(self.game.pool, self.mask)[2]
 
     @property
     def is_cheap(self) -> bool:
@@ -100,11 +110,11 @@ class Position(NamedTuple):
 
     def after(self, move: int) -> "Position":
         """The position after a move that does not end the game."""
-        pool, rule, total, mask, deadline = self
-        if rule.reuses:
-            return Position(pool, rule, total - move)
+        game, mask, deadline = self
+        if game.rule.reuses:
+            return Position(game._replace(total=game.total - move))
         deadline = deadline and Deadline(deadline.plies - 1, not deadline.mover_hurries)
-        return Position(pool, rule, total, with_used(pool, mask, [move]), deadline)
+        return Position(game, with_used(game.pool, mask, [move]), deadline)
 
     def is_answered_by(self, verdicts: Verdicts, all_moves: bool) -> bool:
         """Whether enough moves are settled: all of them, or one that wins if one is enough."""

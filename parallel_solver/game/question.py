@@ -1,4 +1,4 @@
-"""A question about a game, as a user asks it."""
+"""A game, and a question about it as a user asks it."""
 
 from collections import Counter
 from itertools import islice
@@ -8,6 +8,17 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.pool import MAX_LISTED, Pool
 from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import items, whole
+
+
+class Game(NamedTuple):
+    """The numbers, how the game ends, and the total that ends it."""
+
+    pool: Pool
+    rule: Rule
+    total: int
+
+    def __str__(self) -> str:
+        return f"pool {self.pool}, total {self.total}, rule {self.rule}"
 
 
 class Deadline(NamedTuple):
@@ -23,18 +34,28 @@ class Deadline(NamedTuple):
 class Question(NamedTuple):
     """A game that is not over yet, and what the user wants to know about it."""
 
-    pool: Pool
-    total: int
+    game: Game
     used: tuple[int, ...] = ()
-    rule: Rule = Rule.REACH
     all_moves: bool = False
     length: bool = False
     deadline: Deadline | None = None  # set only in the steps that find a game's length
 
     @property
+    def pool(self) -> Pool:
+        return self.game.pool
+
+    @property
+    def rule(self) -> Rule:
+        return self.game.rule
+
+    @property
+    def total(self) -> int:
+        return self.game.total
+
+    @property
     def remaining(self) -> int:
         """How far the sum still is from the total."""
-        return self.total - sum(self.used)
+        return self.game.total - sum(self.used)
 
 
 def ask(
@@ -45,31 +66,38 @@ def ask(
     all_moves: bool = False,
     length: bool = False,
 ) -> Question:
-    """Validate a user's arguments."""
-    pool, total, rule = Pool.of(pool), whole(total, "total", 0), Rule.of(rule)
-    if type(used) not in (tuple, list) or set(map(type, used)) - {int} or min(used, default=1) < 1:
-        listed = islice(items(used, "used", "a list of whole numbers"), MAX_LISTED + 1)
-        used = [whole(number, "each used number", 1) for number in listed]
-    used = tuple(used)
-    question = Question(pool, total, used, rule, all_moves, length)
+    """Validate a user's arguments. Raises InputError."""
+    pool, total = Pool.of(pool), whole(total, "total", 0)
+    game = Game(pool, Rule.of(rule), total)
+    used = _whole_numbers(used)
     if used:
-        _check_used(question)
-    return question
+        _check_used(game, used)
+    return Question(game, used, all_moves, length)
 
 
-def _check_used(question: Question) -> None:
-    pool, total, used, rule = question[:4]
+def _whole_numbers(used: Any) -> tuple[int, ...]:
+    if type(used) in (tuple, list) and set(map(type, used)) <= {int} and min(used, default=1) > 0:
+        return tuple(used)
+    listed = islice(items(used, "used", "a list of whole numbers"), MAX_LISTED + 1)
+    return tuple(whole(number, "each used number", 1) for number in listed)
+
+
+def _check_used(game: Game, used: tuple[int, ...]) -> None:
+    pool, rule, total = game
     if len(used) > MAX_LISTED:
         raise InputError(f"used lists more than {MAX_LISTED:,} numbers, which is the limit")
-    plainly_valid = pool.standard and max(used) <= pool.size and len(set(used)) == len(used)
-    for number, times in () if plainly_valid else Counter(used).items():
-        copies = pool.numbers.count(number)
-        if not copies:
+    distinct = set(used)
+    for number in distinct:
+        if number not in pool.numbers:
             raise InputError(
                 f"the used number {whole(number, 'each used number', 1)} is not in the pool {pool}"
             )
-        if times > copies and not rule.reuses:
-            raise InputError(f"{number} is used {times} times, but the pool {pool} has {copies}")
+    if len(distinct) < len(used) and not rule.reuses:
+        for number, times in Counter(used).items():
+            if times > (copies := pool.numbers.count(number)):
+                raise InputError(
+                    f"{number} is used {times} times, but the pool {pool} has {copies}"
+                )
     if sum(used) >= total:
         raise InputError(
             f"the game is already over: the used numbers sum to {sum(used)}, "

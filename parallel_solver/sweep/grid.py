@@ -5,7 +5,7 @@ from typing import Any
 
 from parallel_solver.errors import InputError
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import Question
+from parallel_solver.game.question import Game, Question
 from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import flag, whole
 from parallel_solver.sweep.ranges import MAX_CASES, Numbers, as_list, too_many
@@ -56,7 +56,7 @@ class Sweep:
         for rule in self._rules:
             for pool in map(Pool.of, self._pools):
                 for total in self._totals_of(pool):
-                    yield Question(pool, total, (), rule, all_moves, length)
+                    yield Question(Game(pool, rule, total), (), all_moves, length)
 
 
 def _pools(ns: Any) -> Numbers | list[Pool]:

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from parallel_solver.game.question import Question
+from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Result
 from parallel_solver.parallel.clock import Clock
 from parallel_solver.solver import Core
-from parallel_solver.tables.format import Game
 
 WINDOW = 16_384  # questions in hand at once; every total up to n=45 fits in one
 LEAST_POSITIONS = 4  # of one game in a window, for its table to be considered

@@ -11,13 +11,14 @@ from parallel_solver.engines.blocks.memo import DepthFirst
 from parallel_solver.engines.engine import Check, Memo, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
+from parallel_solver.game.question import Game
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.runner import Runner
 from parallel_solver.parallel.split import Split, Task
 from parallel_solver.settings import Settings
-from parallel_solver.tables.format import MAX_NUMBERS, Game, TableLayout
+from parallel_solver.tables.format import MAX_NUMBERS, TableLayout
 from parallel_solver.tables.storage import InMemory
 from parallel_solver.tables.writing import new_file, write_block
 
@@ -80,7 +81,7 @@ class Builder:
             all_moves=True,
             block_numbers=self._settings.block_numbers,
         )
-        return Blocks().plan(Position(*game), resources)
+        return Blocks().plan(Position(game), resources)
 
     def _run(self, split: Split, task: Task[None], clock: Clock, display: Display | None) -> None:
         tasks = dict.fromkeys(range(split.workers or 1), task)

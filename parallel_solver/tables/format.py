@@ -10,10 +10,10 @@ import json
 import struct
 import zlib
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from parallel_solver.errors import TableError
 from parallel_solver.game.pool import Pool
+from parallel_solver.game.question import Game
 from parallel_solver.game.rule import Rule
 
 TITLE = b"parallel-solver table, format"
@@ -23,17 +23,6 @@ ALIGNMENT = 4096  # of the first block in the file
 MAX_HEADER = 1 << 13
 MAX_NUMBERS = 64
 MAX_BLOCK_NUMBERS = 26
-
-
-class Game(NamedTuple):
-    """What a table is of."""
-
-    pool: Pool
-    rule: Rule
-    total: int
-
-    def __str__(self) -> str:
-        return f"pool {self.pool}, total {self.total}, rule {self.rule}"
 
 
 class TableLayout:

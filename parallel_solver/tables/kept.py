@@ -7,7 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from parallel_solver.errors import CacheWarning, TableError
-from parallel_solver.tables.format import FORMAT, Game
+from parallel_solver.game.question import Game
+from parallel_solver.tables.format import FORMAT
 from parallel_solver.tables.storage import InFile
 
 FOLDER = f"tables-v{FORMAT}"

@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING
 
 from parallel_solver.errors import InputError, LimitError, TableError
 from parallel_solver.game.position import Position, Verdicts
-from parallel_solver.game.question import Question
+from parallel_solver.game.question import Game, Question
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.runner import Runner
 from parallel_solver.settings import Settings
-from parallel_solver.tables.format import Game
 from parallel_solver.tables.kept import KeptTables
 from parallel_solver.tables.storage import InMemory
 from parallel_solver.tables.table import Table, read_verdicts
@@ -48,7 +47,7 @@ class Shelf:
         """The verdict of every move, if a table has the position."""
         if position.deadline or position.rule.reuses or not (self._held or self._kept):
             return None
-        game = Game(position.pool, position.rule, position.total)
+        game = position.game
         if held := self._held.get(game):
             return read_verdicts(held, position.mask, remaining)
         if self._kept and (kept := self._kept.find(game)):
@@ -114,7 +113,7 @@ class Shelf:
     ) -> Table:
         """The table of the question's game: in the cache if `keep`, else in the file `out`, else
         in memory. Nothing is solved if there is a table already."""
-        game = Game(question.pool, question.rule, question.total)
+        game = question.game
         if game.rule.reuses:
             raise InputError(
                 f"there are no tables under {game.rule}: its totals are quick to solve"

@@ -6,7 +6,8 @@ from typing import Any
 
 from parallel_solver import system
 from parallel_solver.errors import TableError
-from parallel_solver.tables.format import Game, TableLayout, read_layout
+from parallel_solver.game.question import Game
+from parallel_solver.tables.format import TableLayout, read_layout
 
 MOST_PAGES = 256  # verified pages that a file keeps in memory
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from parallel_solver import InputError
 from parallel_solver.files import spool, text
 from parallel_solver.files.reading import Batch, entries
+from parallel_solver.game.question import ask
 from tests.support import DATA
 
 FIVE = [(10, 11), (10, 0), (18, 79), (20, 152), (5, 50)]
@@ -75,7 +76,7 @@ def test_positions_variants_and_other_columns(read):
         'pool,total,used,Rule,source,\n1-6x4,31,"1, 1",Exact,"a\nb",x\n10,"1,000,000",,,,\n'
     )
     first, second = cases
-    assert (first.question.pool.text, *first.question[1:4]) == ("1-6x4", 31, (1, 1), "exact")
+    assert first.question == ask("1-6x4", 31, (1, 1), "exact")
     assert first.extras == (("input_source", "a\nb"), ("column_6", "x"))
     assert (second.line, second.question.total) == (4, 10**6)
     (entry,) = read('{"pool": [5], "total": 3, "used": [], "tags": ["x"]}')
