@@ -168,7 +168,7 @@ class Solver:
         A case may also be a Result, or a mapping with the columns that `batch` reads.
         `on_wait` is called whenever the next result is not ready, for example to flush a file.
         """
-        from parallel_solver.sweep.cases import questions_of
+        from parallel_solver.files.cases import questions_of
         from parallel_solver.sweep.meter import Meter
         from parallel_solver.sweep.stream import Stream
 
@@ -182,7 +182,7 @@ class Solver:
 
     def forecast(self, cases: Iterable[Any]) -> "Forecast":
         """What `solve_many` would find in the cache, and what solving the rest would cost."""
-        from parallel_solver.sweep.cases import questions_of
+        from parallel_solver.files.cases import questions_of
         from parallel_solver.sweep.forecast import forecast
 
         return forecast(self._scheduler(), questions_of(cases, "reach", False, False)[0])

@@ -9,10 +9,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.errors import InputError
+from parallel_solver.files import cells
+from parallel_solver.files.cells import spelling
 from parallel_solver.files.json_records import as_cell, records
 from parallel_solver.files.text import Text, at_line, open_text
-from parallel_solver.game import cells
-from parallel_solver.game.fields import spelling
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 from parallel_solver.game.values import shown

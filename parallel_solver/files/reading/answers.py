@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.cells import tidy
+from parallel_solver.files.cells import tidy
 from parallel_solver.game.result import Outcome
 from parallel_solver.game.values import shown
 

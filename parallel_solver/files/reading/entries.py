@@ -6,12 +6,12 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from parallel_solver.errors import InputError
+from parallel_solver.files import cells
+from parallel_solver.files.cells import LENIENT_ANSWER_NAMES, QUESTION_FIELDS, locate, spelling
 from parallel_solver.files.reading import answers
 from parallel_solver.files.reading.report import Report
 from parallel_solver.files.spool import Spool
 from parallel_solver.files.text import at_line
-from parallel_solver.game import cells
-from parallel_solver.game.fields import LENIENT_ANSWER_NAMES, QUESTION_FIELDS, locate, spelling
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import USUAL_FIELDS, Outcome, Result
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from parallel_solver.files.cells import names_a_case
 from parallel_solver.files.json_records import as_cell, records
 from parallel_solver.files.reading import phrases
 from parallel_solver.files.reading.entries import CaseFile
 from parallel_solver.files.reading.lines import HEAD, is_comment
 from parallel_solver.files.reading.markup import plain
 from parallel_solver.files.text import Text, at_line
-from parallel_solver.game.fields import names_a_case
 from parallel_solver.game.values import shown
 
 # A statement may begin with a bracket too, as in `[464. Can I Win](...)`.

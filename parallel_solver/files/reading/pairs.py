@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
 from parallel_solver.errors import InputError
+from parallel_solver.files import cells
+from parallel_solver.files.cells import field_of, names_a_case
 from parallel_solver.files.reading.entries import CaseFile
 from parallel_solver.files.reading.lines import is_comment, looks_like_case, numbered
 from parallel_solver.files.text import Text, at_line
-from parallel_solver.game import cells
-from parallel_solver.game.fields import field_of, names_a_case
 from parallel_solver.game.values import shown
 
 _HINT = "name the columns in a header, such as n,total,expected"

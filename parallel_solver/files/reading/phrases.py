@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from parallel_solver.files.cells import field_of, names_a_case, spelling
 from parallel_solver.files.reading.answers import is_answer
 from parallel_solver.files.text import at_line
-from parallel_solver.game.fields import field_of, names_a_case, spelling
 from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import shown
 

@@ -13,6 +13,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.errors import InputError
+from parallel_solver.files.cells import RIGHT_ANSWER_NAMES, field_of, names_a_case
 from parallel_solver.files.reading import answers, phrases
 from parallel_solver.files.reading.entries import CaseFile
 from parallel_solver.files.reading.lines import (
@@ -24,7 +25,6 @@ from parallel_solver.files.reading.lines import (
 from parallel_solver.files.reading.markup import shown_lines
 from parallel_solver.files.reading.phrases import Answer, Phrase
 from parallel_solver.files.text import Text, at_line
-from parallel_solver.game.fields import RIGHT_ANSWER_NAMES, field_of, names_a_case
 from parallel_solver.game.values import shown
 
 _LINES_TO_SEARCH = 2000  # for the first case; a web page has a long head

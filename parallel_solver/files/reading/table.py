@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
+from parallel_solver.files.cells import field_of, names_a_case
 from parallel_solver.files.reading.entries import CaseFile
 from parallel_solver.files.reading.lines import (
     HEAD,
@@ -17,7 +18,6 @@ from parallel_solver.files.reading.lines import (
 )
 from parallel_solver.files.reading.report import Report
 from parallel_solver.files.text import BOM, Text, at_line
-from parallel_solver.game.fields import field_of, names_a_case
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _RULE = re.compile(r"(?=.*?[-=]{2})[-+=:|\s]*")  # a line such as |---|---|
