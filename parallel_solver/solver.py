@@ -8,7 +8,7 @@ from typing import NamedTuple
 from parallel_solver.cache.store import Store
 from parallel_solver.engines import auto
 from parallel_solver.engines.closed_forms import closed_form
-from parallel_solver.engines.engine import Check, Memo, Plan, Resources
+from parallel_solver.engines.engine import AnyPlan, Check, Memo, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Question
@@ -38,8 +38,8 @@ class Options(NamedTuple):
     read_only: bool = False  # do not even save an answer from a held table
     clock: Clock = Clock()
     display: Display | None = None
-    uses: float = 1  # how many cases will use the same memory
-    family_plan: Plan | None = None  # a larger case's plan, whose memo solves this case too
+    uses: int = 1  # how many cases will use the same memory
+    family_plan: AnyPlan | None = None  # a larger case's plan, whose memo solves this case too
 
 
 LOOK_UP = Options(cached_only=True)
@@ -134,7 +134,7 @@ class Core:
             self.runner.lock.release()
         return answer.to_result(question, time.perf_counter() - started)
 
-    def plans(self, question: Question, budget: Budget, uses: float = 1) -> list[Plan]:
+    def plans(self, question: Question, budget: Budget, uses: int = 1) -> list[AnyPlan]:
         """The plans to try in turn. Raises LimitError if no engine can take the question."""
         settings, position = self.settings, Position.of(question)
         resources = Resources(
@@ -160,7 +160,7 @@ class Core:
             engine = self.settings.engine
             return Answer.unknown(limit, "rule" if engine == "auto" else engine)
 
-    def _plans_to_run(self, question: Question, options: Options) -> list[Plan]:
+    def _plans_to_run(self, question: Question, options: Options) -> list[AnyPlan]:
         if options.family_plan and not question.deadline:
             return [options.family_plan]
         plans = self.plans(question, self.runner.budget(), options.uses)
@@ -202,7 +202,7 @@ class Core:
                 self.cache.save(at, split.memo.known(at))
             level = later
 
-    def _out_of_time(self, plan: Plan) -> str:
+    def _out_of_time(self, plan: AnyPlan) -> str:
         seconds = self.settings.timeout or plan.time_limit
         reason = (
             f"{plan.engine.name} found no answer within {seconds:g} s, and needs a longer timeout"

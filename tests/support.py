@@ -132,10 +132,10 @@ def script(name, *arguments, **options):
     return run(*arguments, command=[sys.executable, ROOT / "scripts" / name], **options)
 
 
-def plan_of(solver, *question, all_moves=False, uses=1):
+def plan_of(solver, *question, all_moves=False, case_count=1):
     """The last plan that the solver would try."""
     core = solver._core()
-    return core.plans(ask(*question, all_moves=all_moves), core.runner.budget(), uses)[-1]
+    return core.plans(ask(*question, all_moves=all_moves), core.runner.budget(), case_count)[-1]
 
 
 def in_mount_namespace(setup):

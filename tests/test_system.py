@@ -19,7 +19,7 @@ def portable(cache_dir, monkeypatch, tmp_path):
 @pytest.mark.parametrize("kernel", sorted({KERNELS[0], "python"}))
 def test_workers_share_a_temporary_file(kernel, memory, make_solver, tmp_path):
     solver = make_solver(kernel, block_numbers=12, n_jobs=2, engine="blocks", memory=memory)
-    assert bool(plan_of(solver, 21, 170).details.slots) == bool(memory)
+    assert bool(plan_of(solver, 21, 170).layout.slots) == bool(memory)
     assert assert_known([solver.solve(21, 170, all_moves=True)], all_moves=True)[0].workers == 2
     (file,) = (tmp_path / "tmp").glob("parallel-solver-*")
     file.unlink()  # as a cleaner of temporary files might

@@ -1,11 +1,13 @@
 """The registry of engines. To add one, write a module as engine.py describes, and list it here."""
 
+from typing import Any
+
 from parallel_solver.engines.blocks import Blocks
 from parallel_solver.engines.engine import Engine
 from parallel_solver.engines.reference import Reference
 from parallel_solver.engines.reuse import Reuse
 from parallel_solver.engines.search import Search
 
-ENGINES: tuple[Engine, ...] = (Blocks(), Search(), Reuse(), Reference())
+ENGINES: tuple[Engine[Any], ...] = (Blocks(), Search(), Reuse(), Reference())
 
 ENGINE_NAMES = ("auto", *dict.fromkeys(engine.name for engine in ENGINES))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from parallel_solver.engines import ENGINES
 from parallel_solver.engines.blocks import MAX_NUMBERS
-from parallel_solver.engines.engine import Plan, Resources
+from parallel_solver.engines.engine import AnyPlan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 
 FALLBACK_SECONDS = 60.0  # how long search runs when nothing else can, and no timeout is set
 INSTANT_SECONDS = 0.005  # a plan this quick is taken without looking further
-NEGLIGIBLE_SECONDS = 0.085  # a plan this quick gives way only to a guess that is quicker still
+NEGLIGIBLE_SECONDS = 0.085  # below this, search is tried only if its estimate is lower
 GUESS_ERROR = 100  # how much faster than its guess an unpredictable engine may well be
 UNLIKELY = 2  # a guess of this many times the time allowed will most likely end as `unknown`
 HOPELESS = 10_000  # a guess of this many times the time allowed is not even tried
@@ -32,11 +32,11 @@ class Cost(NamedTuple):
 
 def choose(
     position: Position, name: str, resources: Resources, timeout: float | None
-) -> list[Plan]:
+) -> list[AnyPlan]:
     """The plans to try in turn, until one answers. Raises LimitError if there is none."""
     suitable = [engine for engine in ENGINES if engine.applies(position)]
     named = [engine for engine in suitable if engine.name == name]
-    sure = guess = refusal = None  # the best predictable plan, and an unpredictable one
+    reliable = guess = refusal = None  # the best predictable plan, and an unpredictable one
     for engine in named or [engine for engine in suitable if engine.automatic]:
         try:
             plan = engine.plan(position, resources)
@@ -49,12 +49,12 @@ def choose(
             guess = min(plan, guess or plan, key=lambda plan: plan.seconds)
         elif plan.seconds < INSTANT_SECONDS:
             return [plan]
-        elif sure is None or plan.seconds < sure.seconds:
-            sure = plan
-    if sure and guess and (turn := _first_turn(guess, sure, resources)):
-        return [*_with_trial(guess._replace(time_limit=turn), resources), sure]
-    if sure:
-        return [sure]
+        elif reliable is None or plan.seconds < reliable.seconds:
+            reliable = plan
+    if reliable and guess and (turn := _first_turn(guess, reliable, resources)):
+        return [*_with_trial(guess._replace(time_limit=turn), resources), reliable]
+    if reliable:
+        return [reliable]
     if not guess:
         raise LimitError(refusal)
     if not named:
@@ -62,7 +62,7 @@ def choose(
     return _with_trial(guess, resources)
 
 
-def cost(plans: list[Plan], timeout: float | None) -> Cost:
+def cost(plans: list[AnyPlan], timeout: float | None) -> Cost:
     """The estimate that a sweep is scheduled by, and that a dry run adds up."""
     # The answer most likely comes from the first plan that is expected to meet its own limit.
     last = plans[-1]
@@ -72,19 +72,19 @@ def cost(plans: list[Plan], timeout: float | None) -> Cost:
     return Cost(min(likely.seconds, limit), likely.size, likely.seconds > limit * margin)
 
 
-def _first_turn(guess: Plan, sure: Plan, resources: Resources) -> float | None:
-    """The seconds for which a guess is tried before the sure plan, if it is worth trying.
+def _first_turn(guess: AnyPlan, reliable: AnyPlan, resources: Resources) -> float | None:
+    """The seconds for which a guess is tried before the reliable plan, if it is worth trying.
 
-    Giving it a share of the sure time keeps the total near twice the better of the two.
+    With a share of the reliable plan's time, the two take at most about twice the better one's.
     """
-    seconds = sure.seconds + resources.seconds_to_touch(sure.size)
+    seconds = reliable.seconds + resources.seconds_to_touch(reliable.size)
     if guess.seconds >= seconds * (GUESS_ERROR if seconds >= NEGLIGIBLE_SECONDS else 1):
         return None
     return max(seconds * FIRST_TRY_SHARE, NEGLIGIBLE_SECONDS)
 
 
-def _as_last_resort(guess: Plan, refusal: str | None, seconds: float) -> Plan:
-    """Limit the time of a plan that has no sure one behind it.
+def _as_last_resort(guess: AnyPlan, refusal: str | None, seconds: float) -> AnyPlan:
+    """Limit the search when no other engine can take over.
 
     Where a table is out of the question, search is the usual way and needs no notice. But there
     a case can be so far out of reach that trying it would only waste the time.
@@ -99,7 +99,7 @@ def _as_last_resort(guess: Plan, refusal: str | None, seconds: float) -> Plan:
     return guess._replace(time_limit=seconds)
 
 
-def _with_trial(plan: Plan, resources: Resources) -> list[Plan]:
+def _with_trial(plan: AnyPlan, resources: Resources) -> list[AnyPlan]:
     """Most searches end quickly. So try briefly, in one process and with little memory, before
     paying for workers and a large memo."""
     small = resources._replace(afford=lambda wanted: resources.afford(min(wanted, TRIAL_BYTES)))

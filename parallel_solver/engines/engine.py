@@ -10,13 +10,14 @@ tasks should share must be in its `Memory`. An engine must heed a position's `de
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from parallel_solver.engines import costs
 from parallel_solver.game.position import Position, Verdicts
 
 Check = Callable[[], None]  # a memo calls it every few milliseconds; it raises to end the work
 
-SECONDS_PER_FRESH_BYTE = 8e-10  # from 1e-10 on an idle host, to 2.5e-9 in a cold virtual machine
+Layout = TypeVar("Layout")  # each engine has its own type for how its memo is laid out
 
 
 class Resources(NamedTuple):
@@ -26,27 +27,30 @@ class Resources(NamedTuple):
     afford: Callable[[int], int]  # given the bytes wanted, how many of them may be used
     all_moves: bool = False  # if not, the first winning move ends the work
     warm: int = 0  # bytes of memory that were written before, and so cost nothing to touch
-    uses: float = 1  # how many cases will use the memory, and so share the cost of fresh pages
+    case_count: int = 1  # the cases that will use the memory, and share the cost of fresh pages
     block_numbers: int | None = None  # forces the size of a block, for tests and tuning
 
     def seconds_to_touch(self, size: int) -> float:
         """One case's share of the time that the fresh pages among `size` bytes take."""
-        return max(size - self.warm, 0) * SECONDS_PER_FRESH_BYTE / self.uses
+        return max(size - self.warm, 0) * costs.PER_FRESH_BYTE / self.case_count
 
 
-class Plan(NamedTuple):
+class Plan(NamedTuple, Generic[Layout]):
     """One way to solve a position, and its cost. Every worker opens the same memo from it."""
 
-    engine: "Engine"
+    engine: "Engine[Layout]"
     position: Position
+    layout: Layout  # what the engine needs to open the memo
     seconds: float  # an estimate, for one core
     size: int = 0  # bytes of memory that the processes share
     zeroed: int = 0  # how many of those bytes, from the start, must be zero at first
-    details: Any = None  # whatever else the engine needs to open the memo
-    serves_family: bool = False  # the memo also solves smaller cases; see sweep/families.py
+    serves_family: bool = False  # the memo also solves smaller cases; see sweep/plan.py
     splits: bool = True  # whether several workers are faster than one
     time_limit: float | None = None  # set by auto: the seconds after which to give up
-    notice: str | None = None  # set by auto: why no engine with a sure time was chosen
+    notice: str | None = None  # set by auto: why no engine with a predictable time was chosen
+
+
+AnyPlan = Plan[Any]
 
 
 class Memory(NamedTuple):
@@ -57,7 +61,7 @@ class Memory(NamedTuple):
     processes: int = 1  # how many work on the memo
 
 
-class Engine(Protocol):
+class Engine(Protocol[Layout]):
     """One method of solving positions."""
 
     name: str  # selects it as `engine=`, and is the `source` of its results
@@ -67,10 +71,10 @@ class Engine(Protocol):
     def applies(self, position: Position) -> bool:
         """Whether the engine is meant for this kind of game."""
 
-    def plan(self, position: Position, resources: Resources) -> Plan:
+    def plan(self, position: Position, resources: Resources) -> Plan[Layout]:
         """What solving the position would cost. Raises LimitError if it cannot be afforded."""
 
-    def open(self, plan: Plan, memory: Memory) -> "Memo":
+    def open(self, plan: Plan[Layout], memory: Memory) -> "Memo":
         """The plan's memo, over memory that other processes may be filling too."""
 
 

@@ -6,19 +6,19 @@ It reads the rules for itself, and takes no shortcut but its memo.
 from bisect import bisect_left
 from itertools import accumulate
 
+from parallel_solver.engines import costs
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
 from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 
 BYTES_PER_ENTRY = 150  # of a dict, while it grows
-SECONDS_PER_POSITION = 1e-6
 MAX_PLIES = 500  # well within Python's limit for recursion
 MAX_REUSE_TOTAL = 1_000_000
 
 
 class Reference:
-    """Plain Python, for every rule. A plan's details are the bytes that its dicts may take."""
+    """Plain Python, for every rule. A plan's layout is the bytes that its dicts may take."""
 
     name = "reference"
     automatic = False
@@ -27,22 +27,23 @@ class Reference:
     def applies(self, position: Position) -> bool:
         return True
 
-    def plan(self, position: Position, resources: Resources) -> Plan:
+    def plan(self, position: Position, resources: Resources) -> Plan[int]:
         if position.rule.reuses:
             if position.total > MAX_REUSE_TOTAL:
                 raise LimitError(f"with reuse, reference takes totals up to {MAX_REUSE_TOTAL:,}")
-            return Plan(self, position, position.total * SECONDS_PER_POSITION, splits=False)
+            seconds = position.total * costs.PER_REFERENCE_POSITION
+            return Plan(self, position, 0, seconds, splits=False)
         if bisect_left(list(accumulate(position.numbers)), position.remaining) >= MAX_PLIES:
             raise LimitError(f"reference takes games that last at most {MAX_PLIES} moves")
         positions = 2 ** min(len(position.numbers), 64)
         # Each running task has a dict of its own, and there is a task for each move.
         room = resources.afford(positions * BYTES_PER_ENTRY * len(position.moves))
-        return Plan(self, position, positions * SECONDS_PER_POSITION, details=room)
+        return Plan(self, position, room, positions * costs.PER_REFERENCE_POSITION)
 
-    def open(self, plan: Plan, memory: Memory) -> Memo:
+    def open(self, plan: Plan[int], memory: Memory) -> Memo:
         if plan.position.rule.reuses:
             return _Totals()
-        return _Recursion(plan.position, plan.details // (BYTES_PER_ENTRY * memory.processes))
+        return _Recursion(plan.position, plan.layout // (BYTES_PER_ENTRY * memory.processes))
 
 
 def _ending_wins(rule: str, number: int, remaining: int) -> bool:

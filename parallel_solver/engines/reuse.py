@@ -5,11 +5,11 @@ outcome depends only on the max(pool) outcomes before it. Once such a window of 
 round again, all that follows repeats too, and any total is a look-up.
 """
 
-import threading
 from array import array
 from collections.abc import Callable
 from functools import lru_cache
 
+from parallel_solver.engines import costs
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
@@ -18,9 +18,6 @@ from parallel_solver.game.rule import Rule
 MAX_TOTALS = 10_000_000  # that are solved in search of a period
 MAX_LENGTH_TOTAL = 1_000_000  # lengths need not repeat with the outcomes
 FIRST_TOTALS = 256
-SECONDS_PER_MOVE = 1e-5
-
-_extending = threading.Lock()
 
 
 class Reuse:
@@ -33,37 +30,40 @@ class Reuse:
     def applies(self, position: Position) -> bool:
         return position.rule.reuses
 
-    def plan(self, position: Position, resources: Resources) -> Plan:
-        seconds = len(position.moves) * SECONDS_PER_MOVE
-        return Plan(self, position, seconds, serves_family=True, splits=False)
+    def plan(self, position: Position, resources: Resources) -> Plan[None]:
+        seconds = len(position.moves) * costs.PER_REUSE_MOVE
+        return Plan(self, position, None, seconds, serves_family=True, splits=False)
 
-    def open(self, plan: Plan, memory: Memory) -> Memo:
+    def open(self, plan: Plan[None], memory: Memory) -> Memo:
         return _outcomes(plan.position.rule, plan.position.moves)
 
 
 class _Outcomes(Memo):
-    """The outcome of each total, solved as far as it is needed or until it repeats."""
+    """The outcome of each total, solved as far as it is needed or until it repeats.
+
+    Threads share it without a lock: what is solved is only ever replaced, whole, by more.
+    """
 
     def __init__(self, rule: Rule, moves: frozenset[int]) -> None:
         self._rule, self._moves = rule, sorted(moves)
-        self._wins = bytearray(1)  # by what remains; the entry for 0 means nothing
-        self._period = 0
+        self._solved = bytearray(1), 0  # whether each total from 1 up wins, and the period or 0
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
-        remaining = position.total - move
-        with _extending:
-            while remaining >= len(self._wins) and not self._period:
-                if len(self._wins) > MAX_TOTALS:
-                    raise LimitError(
-                        f"the outcomes of this pool do not repeat within {MAX_TOTALS:,} totals, "
-                        "which is then the limit for a total"
-                    )
-                self._solve(min(max(4 * len(self._wins), FIRST_TOTALS), MAX_TOTALS + 1), check)
-            if remaining >= len(self._wins):
-                remaining = len(self._wins) - 1 - (len(self._wins) - 1 - remaining) % self._period
-            return not self._wins[remaining]
+        remaining = position.game.total - move
+        wins, period = self._solved
+        while remaining >= len(wins) and not period:
+            if len(wins) > MAX_TOTALS:
+                raise LimitError(
+                    f"the outcomes of this pool do not repeat within {MAX_TOTALS:,} totals, "
+                    "which is then the limit for a total"
+                )
+            count = min(max(4 * len(wins), FIRST_TOTALS), MAX_TOTALS + 1)
+            wins, period = self._solved = self._solve(count, check)
+        if remaining >= len(wins):
+            remaining = len(wins) - 1 - (len(wins) - 1 - remaining) % period
+        return not wins[remaining]
 
-    def _solve(self, count: int, check: Check) -> None:
+    def _solve(self, count: int, check: Check) -> tuple[bytearray, int]:
         """Solve the totals below `count`, and look for the last window of them further back."""
         wins, moves, largest = bytearray(count), self._moves, self._moves[-1]
         if self._rule.pass_wins:
@@ -78,7 +78,7 @@ class _Outcomes(Memo):
                 wins[losing + move] = True
             losing = wins.find(0, losing + 1)
         earlier = wins.find(wins[-largest:], 1, count - 1) if largest < count else -1
-        self._wins, self._period = wins, count - largest - earlier if earlier > 0 else 0
+        return wins, count - largest - earlier if earlier > 0 else 0
 
 
 _outcomes = lru_cache(maxsize=8)(_Outcomes)
@@ -103,10 +103,10 @@ def signed_lengths(position: Position, check: Check) -> Callable[[int, int], int
         opponents = best[remaining - move]
         return 1 - opponents if opponents < 0 else -1 - opponents
 
-    with _extending:
-        for remaining in range(len(best), position.total + 1):
-            check()
-            lengths = [length(remaining, move) for move in moves]
-            # The quickest win, or else the slowest loss.
-            best.append(min([plies for plies in lengths if plies > 0] or lengths))
+    for remaining in range(len(best), position.total + 1):
+        check()
+        lengths = [length(remaining, move) for move in moves]
+        quickest_win_or_slowest_loss = min([plies for plies in lengths if plies > 0] or lengths)
+        # This appends, unless another thread has just appended the same value.
+        best[remaining : remaining + 1] = array("i", [quickest_win_or_slowest_loss])
     return length

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from math import exp, log, prod
 from typing import NamedTuple
 
-from parallel_solver.engines import kernels
+from parallel_solver.engines import costs, kernels
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
@@ -27,7 +27,7 @@ HISTORY_SHARE = 16  # a memo is at least this many times the size of its history
 MOST_NODES = 1e30  # a larger guess says no more, and might not fit a float
 
 
-class Layout(NamedTuple):
+class MemoLayout(NamedTuple):
     """A plan's memory holds the history of the move order, and then the memo."""
 
     kernel: str
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 
 
 class Search:
-    """A plan's details are a Layout."""
+    """The engine `search`."""
 
     name = "search"
     automatic = True
@@ -45,17 +45,17 @@ class Search:
     def applies(self, position: Position) -> bool:
         return not position.rule.reuses
 
-    def plan(self, position: Position, resources: Resources) -> Plan:
+    def plan(self, position: Position, resources: Resources) -> Plan[MemoLayout]:
         copies = Counter(capped(position))
         positions = prod(count + 1 for count in copies.values())
         nodes = _guess_nodes(position, len(copies), positions)
         memo, dense = _choose_memo(positions, nodes, resources)
-        seconds = nodes * len(copies) * kernels.SPEEDS[resources.kernel].seconds_per_move
-        layout = Layout(resources.kernel, _history_bytes(memo), dense)
+        seconds = nodes * len(copies) * costs.KERNELS[resources.kernel].seconds_per_move
+        layout = MemoLayout(resources.kernel, _history_bytes(memo), dense)
         size = layout.history + memo
-        return Plan(self, position, seconds, size, size, layout)
+        return Plan(self, position, layout, seconds, size, zeroed=size)
 
-    def open(self, plan: Plan, memory: Memory) -> Memo:
+    def open(self, plan: Plan[MemoLayout], memory: Memory) -> Memo:
         return _SearchMemo(plan, memory)
 
 
@@ -113,8 +113,8 @@ def _power_of_two(most: int) -> int:
 class _SearchMemo(Memo):
     """Gives the kernel a position as the capped numbers that were used since the plan's."""
 
-    def __init__(self, plan: Plan, memory: Memory) -> None:
-        root, layout = plan.position, plan.details
+    def __init__(self, plan: Plan[MemoLayout], memory: Memory) -> None:
+        root, layout = plan.position, plan.layout
         self._root, self._cap, self._dense = root, root.spare + 1, layout.dense
         self._kernel = kernels.available()[layout.kernel]
         self._game = self._kernel.game(capped(root), root.ending(), layout.dense)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from parallel_solver.engines.engine import Plan
+from parallel_solver.engines.engine import AnyPlan
 from parallel_solver.parallel.arena import Arena
 from parallel_solver.parallel.budget import Budget
 from parallel_solver.parallel.split import Split
@@ -44,7 +44,7 @@ class Runner:
             self._reserved -= size
 
     @contextmanager
-    def split(self, plan: Plan, resume: bool = False) -> Iterator[Split]:
+    def split(self, plan: AnyPlan, resume: bool = False) -> Iterator[Split]:
         """Open a plan's memo. With `resume`, keep its contents if the same plan ran last."""
         if not (resume and self._last and self._last.plan is plan):
             self._last = None
@@ -71,7 +71,7 @@ class Runner:
             self._workers.close()
             self.release()
 
-    def _jobs(self, plan: Plan) -> int:
+    def _jobs(self, plan: AnyPlan) -> int:
         """Unless the user asked for workers, they are used only for work that repays starting."""
         budget = self.budget()
         seconds = min(plan.seconds, plan.time_limit or plan.seconds)

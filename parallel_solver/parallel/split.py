@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from parallel_solver.engines.engine import Check, Memo, Memory, Plan
+from parallel_solver.engines.engine import Check, Memo, Memory
 from parallel_solver.errors import LimitError
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.arena import Arena
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class Split:
     """A plan's open memo, and the processes that work on it."""
 
-    def __init__(self, plan: Plan, jobs: int, processes: Workers, arena: Arena) -> None:
+    def __init__(self, plan: AnyPlan, jobs: int, processes: Workers, arena: Arena) -> None:
         self.plan, self._processes, self._arena = plan, processes, arena
         self.workers = 0  # 0 means that the tasks run in this process
         if jobs > 1:
@@ -105,9 +105,12 @@ class Split:
         return self._processes.run(wrapped, self.workers, memory, clock, lambda key: name)
 
 
-def _open_memo(plan: Plan, region: Region, workers: int) -> Memo:
-    return plan.engine.open(plan, Memory(region.view(plan.size), region.prepare, workers or 1))
+def _open_memo(plan: AnyPlan, region: Region, workers: int) -> Memo:
+    memo: Memo = plan.engine.open(
+        plan, Memory(region.view(plan.size), region.prepare, workers or 1)
+    )
+    return memo
 
 
-def _in_worker(plan: Plan, workers: int, task: Task[T], region: SharedRegion, clock: Clock) -> T:
+def _in_worker(plan: AnyPlan, workers: int, task: Task[T], region: SharedRegion, clock: Clock) -> T:
     return task(_open_memo(plan, region, workers), clock.check)

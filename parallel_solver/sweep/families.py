@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from parallel_solver.engines import auto
-from parallel_solver.engines.engine import Plan
+from parallel_solver.engines.engine import AnyPlan
 from parallel_solver.errors import LimitError
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Result
@@ -84,7 +84,7 @@ def solve_family(core: Core, cases: list[Question], options: Options) -> Iterato
         yield core.result(case, shared if index < sharing else options)
 
 
-def _family_plan(core: Core, case: Question, uses: float) -> Plan | None:
+def _family_plan(core: Core, case: Question, uses: int) -> AnyPlan | None:
     try:
         plan = core.plans(case, core.runner.budget(), uses)[0]
     except LimitError:

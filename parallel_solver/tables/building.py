@@ -7,8 +7,8 @@ from pathlib import Path
 
 from parallel_solver import system
 from parallel_solver.engines.blocks import Blocks, live_blocks
-from parallel_solver.engines.blocks.memo import DepthFirst
-from parallel_solver.engines.engine import Check, Memo, Plan, Resources
+from parallel_solver.engines.blocks.memo import BlockMemo
+from parallel_solver.engines.engine import AnyPlan, Check, Memo, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Game
@@ -35,7 +35,7 @@ class Builder:
     def cost(self, game: Game) -> tuple[float, int]:
         """About how many seconds and bytes a table in memory takes, whatever the budget."""
         plan = self._plan(game, sys.maxsize)
-        size = plan.details.blocks << plan.details.low >> 3
+        size = plan.layout.blocks << plan.layout.low >> 3
         return SECONDS_PER_TABLE + plan.seconds + size * SECONDS_PER_BYTE, size
 
     def in_memory(self, game: Game, clock: Clock, display: Display | None) -> InMemory:
@@ -72,7 +72,7 @@ class Builder:
             with new_file(path, layout) as draft, self._runner.split(plan) as split:
                 self._run(split, partial(_write_blocks, layout, draft.path), clock, display)
 
-    def _plan(self, game: Game, room: int | None) -> Plan:
+    def _plan(self, game: Game, room: int | None) -> AnyPlan:
         _check_size(game)
         afford = self._runner.budget().afford if room is None else partial(min, room)
         resources = Resources(
@@ -102,19 +102,19 @@ def _draw(game: Game) -> TableLayout:
     return TableLayout(game, 1, [])
 
 
-def _layout(game: Game, plan: Plan) -> TableLayout:
-    return TableLayout(game, plan.details.low, sorted(live_blocks(plan)))
+def _layout(game: Game, plan: AnyPlan) -> TableLayout:
+    return TableLayout(game, plan.layout.low, sorted(live_blocks(plan)))
 
 
 def _copy_blocks(layout: TableLayout, data: memoryview, memo: Memo, check: Check) -> None:
     def copy(block: int, bits: memoryview) -> None:
         data[layout.offsets[block] : layout.offsets[block] + len(bits)] = bits
 
-    assert isinstance(memo, DepthFirst)
+    assert isinstance(memo, BlockMemo)
     memo.solve_every_block(copy, check)
 
 
 def _write_blocks(layout: TableLayout, path: str, memo: Memo, check: Check) -> None:
-    assert isinstance(memo, DepthFirst)
+    assert isinstance(memo, BlockMemo)
     with open(path, "r+b") as file:
         memo.solve_every_block(partial(write_block, file, layout), check)

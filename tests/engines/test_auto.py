@@ -90,7 +90,7 @@ class Parity:
         return position.moves == {1}
 
     def plan(self, position, resources):
-        return Plan(self, position, seconds=0)
+        return Plan(self, position, None, seconds=0)
 
     def open(self, plan, memory):
         class Counting(Memo):

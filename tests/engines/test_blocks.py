@@ -6,7 +6,12 @@ from hypothesis import strategies as st
 
 from parallel_solver import LimitError, Pool
 from parallel_solver.engines.blocks import memo
-from parallel_solver.engines.blocks.layout import Layout, count_live, most_bandwidth
+from parallel_solver.engines.blocks.layout import (
+    BlockOrder,
+    bound_bandwidth,
+    count_live,
+    most_bandwidth,
+)
 from parallel_solver.game.position import Ending, Position
 from parallel_solver.game.question import Deadline, ask
 from tests.support import KERNELS, assert_known, move_values, needs_c, plan_of, positions, reference
@@ -28,7 +33,7 @@ def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch)
     monkeypatch.setattr("parallel_solver.solver.SECONDS_FOR_DEPTH", (0, 0))
     n, memory = 21, 200_000
     solver = make_solver(kernel, engine="blocks", n_jobs=jobs, memory=memory, cache=True)
-    assert plan_of(solver, n, 170).details.slots > 0
+    assert plan_of(solver, n, 170).layout.slots > 0
     results = assert_known(solver.solve(n, t) for t in range(100, 231, 26))
     results += assert_known((solver.solve(n, t, all_moves=True) for t in range(113, 231, 26)), True)
     assert {result.source for result in results} == {"blocks"}
@@ -64,14 +69,14 @@ def test_a_ring_keeps_light_children_that_hit_the_total_at_the_deadline(make_sol
 @needs_c
 def test_the_schedule_is_chosen_by_its_whole_cost(make_solver):
     solver = make_solver(engine="blocks")
-    first_run, whole = plan_of(solver, 33, 420), plan_of(solver, 33, 420, uses=100)
-    assert (first_run.details.slots > 0, whole.details.slots) == (True, 0)
+    first_run, whole = plan_of(solver, 33, 420), plan_of(solver, 33, 420, case_count=100)
+    assert (first_run.layout.slots > 0, whole.layout.slots) == (True, 0)
     assert first_run.size < 0.35 * whole.size
     # The early stop pays in a small table, in a short game, and in memory that is warm.
-    assert not plan_of(solver, 26, 240).details.slots
-    assert not plan_of(solver, 48, 150).details.slots
+    assert not plan_of(solver, 26, 240).layout.slots
+    assert not plan_of(solver, 48, 150).layout.slots
     list(solver.solve_many([(30, 340), *((12, total) for total in range(30, 60))]))
-    assert not plan_of(solver, 30, 342).details.slots
+    assert not plan_of(solver, 30, 342).layout.slots
 
 
 def test_a_budget_that_is_too_small_is_refused(make_solver):
@@ -89,7 +94,7 @@ def test_live_blocks_are_counted_and_ordered(position, deadline):
     if sum(pool) < total:
         return
     at = Position.of(ask(pool, total, used, rule))._replace(deadline=deadline)
-    layout = Layout(at.numbers, at.ending(), 1, by_level=True)
+    layout = BlockOrder(at.numbers, at.ending(), 1, by_level=True)
     assert len(layout.blocks) <= count_live(at.numbers, at.ending(), 1)
     gaps = [
         index - layout.index[block ^ 1 << bit]
@@ -98,11 +103,11 @@ def test_live_blocks_are_counted_and_ordered(position, deadline):
         if block >> bit & 1 and block ^ 1 << bit in layout.index
     ]
     assert min(gaps, default=1) > 0
-    assert max(gaps, default=0) == layout.bandwidth
+    assert max(gaps, default=0) == layout.bandwidth <= bound_bandwidth(at.numbers, at.ending(), 1)
 
 
 def test_the_bandwidth_of_a_full_table():
-    layout = Layout(tuple(range(1, 12)), Ending(-1, False), 1, by_level=True)
+    layout = BlockOrder(tuple(range(1, 12)), Ending(-1, False), 1, by_level=True)
     assert layout.bandwidth == most_bandwidth(10) == 274
 
 

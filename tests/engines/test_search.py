@@ -88,7 +88,7 @@ def test_an_answer_is_recalled_for_no_other_position():
 @pytest.mark.parametrize("rule", RULES)
 def test_the_dense_memo_matches_blocks(rule, jobs, make_solver):
     solver, pool = make_solver(engine="search", n_jobs=jobs), Pool.parse("1-8x3")
-    assert plan_of(solver, pool, 70).details.dense
+    assert plan_of(solver, pool, 70).layout.dense
     for total in range(50, 100, 7):
         found = solver.solve(pool, total, rule=rule, all_moves=True)
         expected = make_solver(engine="blocks").solve(pool, total, rule=rule, all_moves=True)

@@ -10,17 +10,20 @@ A block whose fullest position is already won is *dead*: with fewer numbers left
 position in it is won too. Dead blocks are never solved and never stored.
 """
 
+from bisect import bisect_left
 from collections import Counter
-from functools import cached_property, lru_cache
-from itertools import accumulate
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, pairwise
 from math import comb
+from operator import add
 
 from parallel_solver.game.position import Ending
 
 RESOLUTION = 2048  # count_live() is exact for high numbers that sum to less
+GROUP_NUMBERS = 5  # with more, bound_bandwidth() is closer and slower
 
 
-class Layout:
+class BlockOrder:
     """The live blocks, each after all its children."""
 
     def __init__(self, numbers: tuple[int, ...], ending: Ending, low: int, by_level: bool) -> None:
@@ -69,8 +72,9 @@ class Layout:
         return most
 
 
+@cache
 def most_bandwidth(high: int) -> int:
-    """Layout.bandwidth when no block is dead, which is the bandwidth of a hypercube."""
+    """BlockOrder.bandwidth when no block is dead, which is the bandwidth of a hypercube."""
     return sum(comb(k, k // 2) for k in range(high))
 
 
@@ -94,3 +98,51 @@ def _weights(high: tuple[int, ...], without_largest: bool) -> tuple[int, list[in
         sums.update({total - (-number // scale): count for total, count in sums.items()})
     weights = sums_without_largest if without_largest else sums
     return scale, list(accumulate(weights[w] for w in range(max(weights), -1, -1)))[::-1]
+
+
+def bound_bandwidth(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
+    """An upper bound on BlockOrder.bandwidth, found without listing the blocks.
+
+    Within a level masks descend, and a child's mask is less than its parent's. So between the two
+    lie only lesser masks of the child's level, and greater masks of the parent's. These are
+    counted in groups of blocks that agree on the largest few numbers.
+    """
+    first_top = max(len(numbers) - GROUP_NUMBERS, low)
+    middle, top = numbers[low:first_top], numbers[first_top:]
+    groups = []  # in ascending order of masks, the live blocks of each group at each level
+    for mask in range(1 << len(top)):
+        left = [number for bit, number in enumerate(top) if mask >> bit & 1]
+        counted = left[:-1] if ending.without_largest else left
+        scale, levels = _weights_by_level(middle, ending.without_largest and not left)
+        needed = (ending.spare - sum(numbers[:low]) - sum(counted)) // scale + 1
+        live = [at_least[bisect_left(weights, needed)] for weights, at_least in levels]
+        groups.append([0] * len(left) + live + [0] * (len(top) - len(left)))
+    most = 0
+    for children, parents in pairwise(zip(*groups, strict=True)):
+        lesser, greater = accumulate(children), reversed(list(accumulate(reversed(parents))))
+        most = max(most, *map(add, lesser, greater))
+    return min(most, most_bandwidth(len(numbers) - low))
+
+
+@lru_cache(maxsize=256)
+def _weights_by_level(
+    high: tuple[int, ...], without_largest: bool
+) -> tuple[int, list[tuple[list[int], list[int]]]]:
+    """As _weights(), for each level apart: the weights that occur, ascending, and for each of
+    them how many blocks have that weight or more."""
+    scale = 1 + sum(high) // RESOLUTION
+    sums, sums_without_largest = [Counter({0: 1})], [Counter({0: 1})]
+    for number in high:
+        weight = -(-number // scale)
+        sums.append(Counter())
+        sums_without_largest.append(Counter())
+        for level in reversed(range(1, len(sums))):
+            fewer = sums[level - 1]
+            sums_without_largest[level].update(fewer)
+            sums[level].update({total + weight: count for total, count in fewer.items()})
+    levels = []
+    for counts in sums_without_largest if without_largest else sums:
+        weights = sorted(counts)
+        at_least = list(accumulate((counts[w] for w in reversed(weights)), initial=0))
+        levels.append((weights, at_least[::-1]))
+    return scale, levels

@@ -6,22 +6,24 @@ number of processes may work on one memo: the process that claims a block solves
 
 import os
 import time
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from parallel_solver.engines import kernels
-from parallel_solver.engines.blocks.layout import Layout
+from parallel_solver.engines.blocks.layout import BlockOrder
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan
 from parallel_solver.engines.kernels.python import DONE, FREE
 from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.game.position import Position
 
+PAGE = 4096
 PAUSE = 5e-5  # seconds between looks at a block that another worker is solving
 LEAST_UNPACKED = 256  # bytes that the kernel's unpack() needs
 LEAST_LEAD = 2  # slots that a ring must have beyond its bandwidth
 
-layout_of = lru_cache(maxsize=1)(Layout)
+order_of = lru_cache(maxsize=1)(BlockOrder)  # a worker opens the same memo for every task
 
 
 class Schedule(NamedTuple):
@@ -32,6 +34,16 @@ class Schedule(NamedTuple):
     blocks: int  # an upper bound on the live blocks
     block_bytes: int
     slots: int = 0  # the most slots in the ring, or 0 to keep every block
+
+    @property
+    def state_bytes(self) -> int:
+        """The size of the state bytes, in whole pages."""
+        return self.blocks + -self.blocks % PAGE
+
+    @property
+    def size(self) -> int:
+        """The size of the whole memo."""
+        return self.state_bytes + (self.slots or self.blocks) * self.block_bytes
 
     def __str__(self) -> str:
         order = f"level by level in {self.slots:,} slots" if self.slots else "depth first"
@@ -48,23 +60,19 @@ def _shape(kernel: str, numbers: tuple[int, ...]) -> Any:
     return kernels.available()[kernel].shape(kernel, numbers)
 
 
-class DepthFirst(Memo):
-    """Solves only the blocks below the move that is asked for, and keeps every one.
+class BlockMemo(Memo):
+    """What both schedules share: solving one block, and reading the solved ones."""
 
-    A block is claimed only once its children are done. So work that is stopped leaves no claim
-    behind, and the memo can go on to another position.
-    """
-
-    def __init__(self, plan: Plan, memory: Memory) -> None:
-        numbers, schedule = plan.position.numbers, plan.details
+    def __init__(self, plan: Plan[Schedule], memory: Memory) -> None:
+        numbers, schedule = plan.position.numbers, plan.layout
         self._schedule, self._shared = schedule, memory.processes > 1
         self._sink: Callable[[int, memoryview], None] | None = None
         self._masks = LeftMasks(numbers)
         self._low, self._block_bytes = schedule.low, schedule.block_bytes
         self._kernel = kernels.available()[schedule.kernel]
         self._shape = _shape(schedule.kernel, numbers[: self._low])
-        self._layout = layout_of(numbers, plan.position.ending(), self._low, schedule.slots > 0)
-        self._count = len(self._layout.blocks)
+        self._order = order_of(numbers, plan.position.ending(), self._low, schedule.slots > 0)
+        self._count = len(self._order.blocks)
         self._slots = self._count
         self._states = memory.view[: self._count]
         self._table = memory.view[plan.zeroed :]
@@ -73,7 +81,7 @@ class DepthFirst(Memo):
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
         left = self._masks.after(position, move)
-        index = self._layout.index.get(left >> self._low)
+        index = self._order.index.get(left >> self._low)
         if index is None:
             return False  # every position of a dead block is won
         if self._states[index] != DONE:
@@ -82,7 +90,7 @@ class DepthFirst(Memo):
 
     def recall(self, position: Position, move: int) -> bool | None:
         left = self._masks.after(position, move)
-        index = self._layout.index.get(left >> self._low)
+        index = self._order.index.get(left >> self._low)
         if index is None:
             return False
         kept = index >= self._count - self._slots  # no later block takes its slot
@@ -104,13 +112,59 @@ class DepthFirst(Memo):
     def progress(self) -> float:
         return bytes(self._states).count(DONE) / max(self._count, 1)
 
+    @abstractmethod
+    def _solve(self, index: int, check: Check) -> None:
+        """Return once the block is done."""
+
+    def _children(self, index: int, bits: list[int]) -> list[int]:
+        block, live = self._order.blocks[index], self._order.index
+        return [live[block ^ bit] for bit in bits if block & bit and block ^ bit in live]
+
+    def _await(self, index: int, check: Check) -> None:
+        while self._states[index] != DONE:
+            check()
+            time.sleep(PAUSE)
+
+    def _fill(self, index: int, children: list[int]) -> None:
+        slots = self._slots
+        if index < slots:
+            self._prepare(self._start + index * self._block_bytes, self._block_bytes)
+        ending = self._order.ending_in(self._order.blocks[index])
+        sources = [child % slots for child in children]
+        self._kernel.solve_block(self._shape, ending, self._table, index % slots, sources)
+        if self._sink:
+            bits = self._unpack(index)  # now, since a ring may reuse the slot of a finished block
+            self._kernel.finish(self._states, index)
+            self._sink(self._order.blocks[index], bits)
+        else:
+            self._kernel.finish(self._states, index)
+
+    def _unpack(self, index: int) -> memoryview:
+        bits, positions = self._unpacked, 1 << self._low
+        self._kernel.unpack(self._shape, self._table, index % self._slots, bits)
+        if positions < 64:
+            bits.cast("Q")[0] &= (1 << positions) - 1
+        return bits[: max(positions // 8, 8)]
+
+    def _read(self, index: int, left: int) -> bool:
+        position = left & ((1 << self._low) - 1)
+        return self._kernel.is_lost(self._shape, self._table, index % self._slots, position)
+
+
+class DepthFirst(BlockMemo):
+    """Solves only the blocks below the move that is asked for, and keeps every one.
+
+    A block is claimed only once its children are done. So work that is stopped leaves no claim
+    behind, and the memo can go on to another position.
+    """
+
     def _solve(self, index: int, check: Check) -> None:
         # Workers walk the children in different orders, and so seldom meet. The order starts
         # after the first move. Moves inside a block all share the top block, so there the
         # process id tells workers apart.
         bits = self._bits
         if self._shared and bits:
-            missing = ~self._layout.blocks[index]
+            missing = ~self._order.blocks[index]
             moved = next((at for at, bit in enumerate(bits) if bit & missing), os.getpid())
             rotation = (moved + 1) % len(bits)
             bits = bits[rotation:] + bits[:rotation]
@@ -132,42 +186,8 @@ class DepthFirst(Memo):
         if self._kernel.claim(states, index):
             self._fill(index, children)
 
-    def _children(self, index: int, bits: list[int]) -> list[int]:
-        block, live = self._layout.blocks[index], self._layout.index
-        return [live[block ^ bit] for bit in bits if block & bit and block ^ bit in live]
 
-    def _await(self, index: int, check: Check) -> None:
-        while self._states[index] != DONE:
-            check()
-            time.sleep(PAUSE)
-
-    def _fill(self, index: int, children: list[int]) -> None:
-        slots = self._slots
-        if index < slots:
-            self._prepare(self._start + index * self._block_bytes, self._block_bytes)
-        ending = self._layout.ending_in(self._layout.blocks[index])
-        sources = [child % slots for child in children]
-        self._kernel.solve_block(self._shape, ending, self._table, index % slots, sources)
-        if self._sink:
-            bits = self._unpack(index)  # now, since a ring may reuse the slot of a finished block
-            self._kernel.finish(self._states, index)
-            self._sink(self._layout.blocks[index], bits)
-        else:
-            self._kernel.finish(self._states, index)
-
-    def _unpack(self, index: int) -> memoryview:
-        bits, positions = self._unpacked, 1 << self._low
-        self._kernel.unpack(self._shape, self._table, index % self._slots, bits)
-        if positions < 64:
-            bits.cast("Q")[0] &= (1 << positions) - 1
-        return bits[: max(positions // 8, 8)]
-
-    def _read(self, index: int, left: int) -> bool:
-        position = left & ((1 << self._low) - 1)
-        return self._kernel.is_lost(self._shape, self._table, index % self._slots, position)
-
-
-class LevelByLevel(DepthFirst):
+class LevelByLevel(BlockMemo):
     """Takes about a quarter of the memory, because its slots form a ring and are used again.
 
     Block i takes the slot of block i - slots. The last parent of that block comes at most
@@ -176,10 +196,10 @@ class LevelByLevel(DepthFirst):
     never has to wait. A ring that was stopped may hold claims, and must not be used again.
     """
 
-    def __init__(self, plan: Plan, memory: Memory) -> None:
+    def __init__(self, plan: Plan[Schedule], memory: Memory) -> None:
         super().__init__(plan, memory)
-        self._slots = min(plan.details.slots, ring_slots(self._layout.bandwidth))
-        self._lead = self._slots - self._layout.bandwidth
+        self._slots = min(plan.layout.slots, ring_slots(self._order.bandwidth))
+        self._lead = self._slots - self._order.bandwidth
         self._finished = 0  # every block before this one is done
 
     def _solve(self, index: int, check: Check) -> None:

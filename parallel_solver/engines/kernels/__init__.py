@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, Protocol, cast
 
 from parallel_solver.engines.kernels import python
 from parallel_solver.errors import InputError
@@ -30,22 +30,6 @@ class Routines(Protocol):
     search: Callable[[Any, memoryview, memoryview, tuple[int, ...], Callable[[], None]], bool]
     recall: Callable[[Any, memoryview, memoryview, tuple[int, ...]], bool | None]
     order: Callable[[Any, memoryview, memoryview, tuple[int, ...]], list[int]]
-
-
-class Speed(NamedTuple):
-    """Rough figures for one kernel. They steer choices and estimates, never answers."""
-
-    seconds_per_position: float
-    seconds_per_move: float  # that the search looks at
-    block_numbers: int  # the largest block that is solved within about ten milliseconds
-
-
-SPEEDS = {
-    "avx2": Speed(4e-11, 1e-8, 24),
-    "neon": Speed(7e-11, 1e-8, 24),
-    "portable": Speed(1.5e-10, 1e-8, 24),
-    "python": Speed(1e-8, 1e-5, 18),
-}
 
 
 @cache

@@ -1,0 +1,53 @@
+"""The cost model: rough figures that steer choices and estimates, and never an answer.
+
+Times are seconds on one core of the machine in docs/performance.md. Each comment says how its
+figure is measured. Only their ratios matter for a choice.
+"""
+
+from typing import NamedTuple
+
+
+class KernelSpeed(NamedTuple):
+    """How fast one kernel is."""
+
+    seconds_per_position: float  # of `blocks`: all moves of (32, 397), over its 2^32 positions
+    seconds_per_move: float  # of `search`: all moves of (40, 164), over the moves that it tries
+    block_numbers: int  # the largest block that is solved within about ten milliseconds
+
+
+KERNELS = {
+    "avx2": KernelSpeed(4e-11, 1e-8, 24),
+    "neon": KernelSpeed(7e-11, 1e-8, 24),
+    "portable": KernelSpeed(1.5e-10, 1e-8, 24),
+    "python": KernelSpeed(1e-8, 1e-5, 18),
+}
+
+# The engines.
+PER_BLOCK = 8e-6  # the Python around the kernel: a solve in blocks of 11 numbers, over its blocks
+PER_TABLE_BYTE = 1e-10  # writing a block to memory that was used before
+EARLY_STOP_SAVING = 0.12  # the share of the work saved: the mean over long games of n=22 to 24
+PER_REFERENCE_POSITION = 1e-6  # all moves of (20, 152), over its 2^20 positions
+PER_REUSE_MOVE = 1e-5  # finding the period of ten numbers below 40, over ten
+
+# Memory and processes.
+PER_FRESH_BYTE = 8e-10  # a first write: 1e-10 on an idle host, 2.5e-9 in a cold virtual machine
+PER_COPIED_BYTE = 4e-10  # unpacking a block into a held table
+WAKE_WORKERS = 0.1  # the shortest solve that two workers speed up, if they are running,
+FORK_WORKERS = 0.35  # if they must be forked,
+SPAWN_WORKERS = 1.0  # and if they must be spawned
+
+# The Python around the engines.
+PER_ROW = 1e-5  # looking a case up and writing its row: a sweep from the cache, over its cases
+PER_SOLVE = 1e-4  # planning, opening a memo and saving: a sweep of n=1 to 12, over its solves
+PER_TABLE = 3e-4  # making the table of n=10
+PER_LENGTH = 2e-3  # the many small steps of a best line: a sweep of n=1 to 12 with lengths
+SOLVES_PER_LENGTH = 5  # (28, 300) with its length, over the same without
+
+
+def to_solve_blocks(kernel: str, count: int, positions: int) -> float:
+    """The kernel's time for that many positions of a pool with `count` numbers.
+
+    A position costs more in a larger pool, because more children are read.
+    """
+    children = max(count - 16, 8) / 16
+    return positions * children * KERNELS[kernel].seconds_per_position
