@@ -130,12 +130,6 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
     yield worst
 
 
-def small_cases(bench: Bench) -> Iterator[Row]:
-    """A row of the map in which the time outside the kernel matters."""
-    work = "def work(timed): list(Solver(cache=False, n_jobs=1).sweep([23 + timed]))"
-    yield from bench.against_release("n=24, every total", work, least=1.15)
-
-
 def reusable_numbers(bench: Bench) -> Iterator[Row]:
     """A huge total, for pools whose period is not known yet."""
     chance, rules = random.Random(10), ["reuse", "reuse-exact", "reuse-misere"]

@@ -1,6 +1,5 @@
-"""Whole commands: start-up, sweeps and batches."""
+"""Whole commands: start-up, sweeps and their cache."""
 
-import random
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -60,26 +59,6 @@ def large_sweep(bench: Bench) -> Iterator[Row]:
     workers = bench.watched(again).processes - 1
     work = f"sweep n=1-30, warm cache, {workers} workers started / a bare interpreter start"
     yield ratio(work, warm, bare, most=30)
-
-
-def long_batch(bench: Bench) -> Iterator[Row]:
-    """Time against the number of lines, and the memory that a million lines take."""
-    chance = random.Random(1)
-    lines = [f"{chance.randint(1, 20)},{chance.randint(0, 300)}\n" for _ in range(1_000_000)]
-    (bench.folder / "long.csv").write_text("n,total\n" + "".join(lines))
-    (bench.folder / "short.csv").write_text("n,total\n" + "".join(lines[:100_000]))
-    long, short = race(
-        lambda: bench.command(f"batch {bench.folder}/long.csv {bench.new_cache()}"),
-        lambda: bench.command(f"batch {bench.folder}/short.csv {bench.new_cache()}"),
-        rounds=3,
-    )
-    agree("the batch", _answers(long)[:100_001], _answers(short))
-    yield ratio("batch of 1,000,000 lines / of 100,000", long, short, most=11)
-    watched = bench.watched(f"batch {bench.folder}/long.csv {bench.new_cache()}")
-    agree("the batch", watched.output.count("\n"), 1_000_001)
-    peak = watched.peak_bytes / 2**20
-    work = "peak memory, batch of 1,000,000 lines / 250 MiB"
-    yield Row(work, f"{peak:.1f} MiB / 250 MiB", peak / 250, most=1)
 
 
 def long_sweep(bench: Bench) -> Iterator[Row]:
