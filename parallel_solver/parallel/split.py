@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from parallel_solver.engines.engine import Check, Memo, Memory
+from parallel_solver.engines.engine import AnyPlan, Check, Memo, Memory
 from parallel_solver.errors import LimitError
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.arena import Arena
