@@ -1,15 +1,15 @@
 """Reads a text file line by line, whatever its encoding and line ends, without holding it all."""
 
-import codecs
+import io
 import os
-import re
 import stat
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import chain
+from contextlib import ExitStack, closing, contextmanager
 from typing import IO
+
+import chardet
 
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import format_bytes
@@ -19,13 +19,11 @@ BOM = "\ufeff"
 
 _BLOCK_BYTES = 1 << 18
 _PIPE_BYTES_IN_MEMORY = 32 << 20  # a longer stream is copied to a temporary file
-# Python's csv module ends its lines with \r\r\n on Windows, if `newline=""` was forgotten.
-_LINE = re.compile(r"[^\r\n]*+(?:\r\r\n|\r\n|\r|\n)|[^\r\n]+")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_SAMPLE_BYTES = 4 << 20  # that decide the encoding
+# Given every encoding that it knows, chardet misreads short files in Windows-1252.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "latin-1", "gb18030"),
 )
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive; save it as CSV",
@@ -35,11 +33,19 @@ _NOT_TEXT = {
 
 
 class Text:
-    """The lines of a file. They can be read any number of times."""
+    """The lines of a file. Each new pass starts from the top, and ends the one before it."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._encoding = self._find_encoding()
+        sample = _sample(file)
+        for signature, kind in _NOT_TEXT.items():
+            if sample.startswith(signature):
+                raise InputError(f"it is {kind}")
+        found = chardet.detect(
+            sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, prefer_superset=True
+        )
+        # chardet names no encoding for ASCII with control codes, such as a terminal's colours.
+        self._file = io.TextIOWrapper(file, found["encoding"] or "utf-8", newline="")
+        self._check_is_text()
 
     def __iter__(self) -> Iterator[str]:
         """Each line without its end, and without the byte-order mark of a file that was joined."""
@@ -47,46 +53,42 @@ class Text:
 
     def exact_lines(self) -> Iterator[str]:
         """Each line with its end, as the csv module needs it."""
-        return chain.from_iterable(self._lines_by_block())
+        self._file.seek(0)
+        held = self._file.readline().lstrip(BOM)
+        for line in self._file:
+            # Python's csv module ends lines with \r\r\n on Windows, unless given `newline=""`.
+            if line == "\r\n" and held.endswith("\r"):
+                held += line
+            else:
+                yield held
+                held = line
+        if last := held.rstrip("\x1a"):  # DOS ends a file with Ctrl-Z
+            yield last
 
-    def _lines_by_block(self) -> Iterator[list[str]]:
-        unfinished: list[str] = []
-        for block in self._blocks(self._encoding):
-            unfinished.append(block)
-            if "\n" in block or "\r" in block:
-                lines = _LINE.findall("".join(unfinished))
-                unfinished = lines[-2:]  # a \r\r\n may be split between two blocks
-                yield lines[:-2]
-        yield _LINE.findall("".join(unfinished).rstrip("\x1a"))  # DOS ends a file with Ctrl-Z
+    def close(self) -> None:
+        """Close the file."""
+        self._file.close()
 
-    def _blocks(self, encoding: str) -> Iterator[str]:
-        decoder, offset = codecs.getincrementaldecoder(encoding)(), 0
-        while data := self._bytes_at(offset):
-            text = decoder.decode(data)
-            yield text if offset else text.lstrip(BOM)
-            offset += len(data)
-        yield decoder.decode(b"", final=True)
-
-    def _bytes_at(self, offset: int) -> bytes:
-        self._file.seek(offset)
-        return self._file.read(_BLOCK_BYTES)
-
-    def _find_encoding(self) -> str:
-        start = self._bytes_at(0)
-        for signature, kind in _NOT_TEXT.items():
-            if start.startswith(signature):
-                raise InputError(f"it is {kind}")
-        encodings = [name for mark, name in _BYTE_ORDER_MARKS if start.startswith(mark)][:1]
-        if not encodings and 0 in start[:2]:
-            encodings = ["utf-16-le" if start[0] else "utf-16-be"]
-        for encoding in encodings or ["utf-8", "cp1252", "latin-1"]:
-            try:
-                if any("\0" in block for block in self._blocks(encoding)):
+    def _check_is_text(self) -> None:
+        self._file.seek(0)
+        try:
+            while block := self._file.read(_BLOCK_BYTES):
+                if "\0" in block:
                     raise InputError("it is not a text file: it has NUL characters")
-            except UnicodeDecodeError:
-                continue
-            return encoding
-        raise InputError(f"it begins like {encodings[0]} text, but is cut short or is not text")
+        except UnicodeError:
+            raise InputError(
+                "it is not a text file, is cut short, or mixes encodings; save it as UTF-8"
+            ) from None
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The start of a file, and its later blocks that are not ASCII: only those show an encoding."""
+    file.seek(0)
+    sample = file.read(_BLOCK_BYTES)
+    while len(sample) <= _SAMPLE_BYTES and (block := file.read(_BLOCK_BYTES)):
+        if not block.isascii():
+            sample += block
+    return sample
 
 
 @contextmanager
@@ -106,7 +108,7 @@ def open_text(path: str) -> Iterator[Text]:
                     copy.write(data)
                     _check_size(copy.tell())
                 file = copy
-            yield Text(file)
+            yield stack.enter_context(closing(Text(file)))
     except OSError as error:
         raise InputError(f"{name_of(path)}: cannot read it: {error.strerror}") from None
     except InputError as error:

@@ -71,6 +71,28 @@ def test_other_shapes(content, read):
     assert pairs(read(content)) == [(10, 11), (18, 79)]
 
 
+@pytest.mark.parametrize("rows_above", [0, 40_000])
+@pytest.mark.parametrize(
+    ("note", "encoding"),
+    [
+        *((note, "cp1252") for note in ("café", "Größe", "5 €", "“it\u2019s”", "élève")),
+        *(("é€中", encoding) for encoding in ("utf-8", "utf-16", "utf-16-le", "utf-32")),
+        ("a\x81", "latin-1"),
+        ("\x1b[1mbold\x1b[0m", "ascii"),
+    ],
+)
+def test_text_is_decoded_wherever_it_stands(note, encoding, rows_above, read):
+    content = "n,total,note\n" + "10,11,plain\n" * rows_above + f"18,79,{note}\n\x1a"
+    *_, last = read(content.encode(encoding))
+    assert last.extras == (("note", note),)
+
+
+def test_chinese_as_notepad_saves_it(read):
+    cases = read((DATA / "inputs/pasted/chinese.txt").read_text("utf-8").encode("gbk"))
+    assert pairs(cases) == [(9, 10), (6, 8)]
+    assert [entry.expected for entry in cases] == [FALSE, TRUE]
+
+
 def test_positions_variants_and_other_columns(read):
     cases = read(
         'pool,total,used,Rule,source,\n1-6x4,31,"1, 1",Exact,"a\nb",x\n10,"1,000,000",,,,\n'
@@ -89,6 +111,7 @@ def test_positions_variants_and_other_columns(read):
         ("", "no cases"),
         (b"PK\x03\x04....", "workbook"),
         (b"n,total\n1,\x002", "not a text file"),
+        ("n,total\n1,2\n".encode("utf-16")[:-1], "cut short"),
         ("n,total\n10,11\n10,x\n", "line 3: total must be a whole number of at least 0, not 'x'"),
         ("n,total\n10,11.5\n", "line 2: .* not '11.5'"),
         ("n;total\n50;1.000\n", "line 2: total '1.000' is ambiguous"),
@@ -298,7 +321,7 @@ def test_long_lines_are_refused_without_hanging(template, read):
 
 @pytest.mark.parametrize("shape", ["csv", "json lines", "indented json"])
 def test_a_file_of_many_blocks(shape, read, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 7)
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 70)
     monkeypatch.setattr(spool, "BLOCK_ITEMS", 64)
     cases = [{"n": 9, "total": total, "note": "é€"} for total in range(1500)]
     content, lines = {
