@@ -1,4 +1,7 @@
-"""The command line: a module for each command, which calls only the public library."""
+"""The command line: a module for each command.
+
+It solves through the public library, and reads and writes files through `files/`.
+"""
 
 import sys
 

@@ -1,8 +1,15 @@
-"""Finds the command, runs it, and turns whatever ends it into a message and an exit code."""
+"""Finds the command, runs it, and turns whatever ends it into a message and an exit code.
 
+It also makes the standard streams safe to use, whatever state the caller left them in.
+"""
+
+import errno
+import io
+import os
 import re
 import sys
 import warnings
+from contextlib import suppress
 from importlib import import_module
 from itertools import pairwise
 from typing import Any
@@ -10,7 +17,7 @@ from typing import Any
 import click
 
 from parallel_solver import CacheWarning, InputError, SolverError, __version__, kernel_name
-from parallel_solver.cli import INTERRUPTED, streams
+from parallel_solver.cli import INTERRUPTED
 from parallel_solver.cli.common import BAD_INPUT, FAILED, say
 
 COMMANDS = ("solve", "sweep", "batch", "plot", "play", "table", "cache")
@@ -42,7 +49,7 @@ class _Commands(click.Group):
             sys.stdout.flush()
             return code
         except BrokenPipeError:  # whoever reads the output, such as `head`, wants no more
-            streams.discard_output()
+            discard_output()
             return 0
 
 
@@ -86,7 +93,7 @@ def commands() -> None:
 
 def run() -> int:
     """Run the command line, and return its exit code."""
-    streams.secure()
+    reopen_closed()
     warnings.simplefilter("default", CacheWarning)
     warnings.showwarning = lambda message, *details, **more: say(f"warning: {message}")
     try:
@@ -104,5 +111,60 @@ def run() -> int:
     try:
         sys.stdout.flush()
     except OSError:
-        streams.discard_output()
+        discard_output()
     return code
+
+
+# The standard streams
+
+
+class _Messages(io.RawIOBase):
+    """Standard error. Trouble there must never change the work or the exit code."""
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 2
+
+    def isatty(self) -> bool:
+        return os.isatty(2)
+
+    def write(self, data: Any) -> int:
+        rest = bytes(data)
+        with suppress(OSError):
+            while rest:
+                rest = rest[os.write(2, rest) :]
+        return len(data)
+
+
+class _ClosedOutput(io.RawIOBase):
+    """Stands in for a standard output that was closed. Only writing to it is an error."""
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        raise OSError(errno.EBADF, "standard output is closed, so the result has nowhere to go")
+
+
+def reopen_closed() -> None:
+    """Give each closed standard stream a stand-in, and make standard error ignore failures.
+
+    Call this before opening any file, which would otherwise take a closed stream's place.
+    """
+    for descriptor in 0, 1, 2:
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)  # takes the lowest free number
+    sys.stdin = sys.stdin or open(0, closefd=False)  # noqa: SIM115
+    sys.stdout = sys.stdout or io.TextIOWrapper(_ClosedOutput(), write_through=True)
+    if not (sys.stderr and sys.stderr.isatty()):  # a terminal keeps its own way of writing text
+        encoding = sys.stderr.encoding if sys.stderr else None
+        sys.stderr = io.TextIOWrapper(_Messages(), encoding, "backslashreplace", write_through=True)
+
+
+def discard_output() -> None:
+    """Drop what could not be written, so that Python does not try again when it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -1,22 +1,45 @@
 """`batch`: the cases in some files."""
 
-import gc
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import click
 
-from parallel_solver.cli import common, many
-from parallel_solver.files.output import text_output
-from parallel_solver.files.reading import Batch
-from parallel_solver.files.spool import Spool
+from parallel_solver import Result
+from parallel_solver.cli import common
+from parallel_solver.files.batch import Case, Packed, Section
+from parallel_solver.files.output import Writer, text_output, writer_for
+from parallel_solver.files.shapes import read_batch
+
+
+@dataclass
+class _Checks:
+    """How many rows had an expected answer, and the messages for those that were wrong."""
+
+    checked: int = 0
+    wrong: int = 0
+    messages: list[Packed[list[str]]] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Answered:
+    """A distinct case, with all that its rows copy."""
+
+    result: Result
+    text: str  # the start of each of its rows
+    extra_names: tuple[str, ...]
+    is_checked: bool
+    mismatch: str | None
+    rows: int = 0
 
 
 @click.command("batch")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @common.all_moves_option
 @common.length_option
-@many.out_option
-@many.scheduler_option
+@common.out_option
+@common.scheduler_option
 @common.cached_only_option
 @common.solving_options
 def command(
@@ -32,36 +55,59 @@ def command(
     def prefix(file: str) -> str:
         return f"{file}: " if len(files) > 1 else ""
 
-    # Rows make millions of short-lived tuples, and collecting less often saves much time.
-    gc.set_threshold(100_000)
-    mismatches, checked = Spool[str](), 0
-    with many.open_solver(**options) as solver, text_output(out) as output:
-        run = many.Run(solver, scheduler)
-        batch = Batch(files, all_moves)
+    checks = _Checks()
+    with common.open_solver(**options, many_cases=True) as solver, text_output(out) as output:
+        run = common.Run(solver, scheduler)
+        batch = read_batch(files)
         for report in batch.reports:
             for warning in report.warnings():
                 common.say(f"note: {prefix(report.name)}{warning}")
-        questions, entries = batch.questions_and_entries()
-        with run.results(questions, rows_to=output, length=length) as results:
-            write = many.writer(output, out, batch.extra_columns, length)
-            for entry, result in zip(entries, results, strict=True):
-                write(result, entry.extras)
-                if entry.checks(result):
-                    checked += 1
-                    if mismatch := entry.mismatch(result):
-                        place = f"{prefix(entry.file)}line {entry.line}"
-                        case = f"pool {entry.question.pool}, total {result.total}"
-                        case += f", rule {result.rule}" * (result.rule != "reach")
-                        case += f", after {' '.join(map(str, result.used))}" * bool(result.used)
-                        mismatches.append(f"{place}: {case}: {mismatch}")
+        with run.results(batch, rows_to=output, all_moves=all_moves, length=length) as results:
+            common.warn_of_format(out)
+            writer = writer_for(output, out, length, batch.extra_columns)
+            for section in batch.sections:
+                for case in _write_rows(section, results, writer, checks, prefix(section.file)):
+                    run.count(case.result, case.rows)
+            next(results, None)  # let the solver run to its end, instead of cancelling it
     code = run.finish()
-    for mismatch in mismatches:
-        common.say(mismatch)
+    for messages in checks.messages:
+        common.say("\n".join(messages.unpack()))
     if not options["quiet"]:
         for report in batch.reports:
             common.say(report.summary())
-    if mismatches or not options["quiet"]:
-        checks = f"{common.counted(checked, 'expected answer')} checked, {len(mismatches):,} wrong"
-        carried = f"; columns carried through: {', '.join(batch.extra_columns)}"
-        common.say(checks + (carried if batch.extra_columns else ""))
-    return common.FAILED if mismatches else code
+    if checks.wrong or not options["quiet"]:
+        summary = f"{common.counted(checks.checked, 'expected answer')} checked"
+        summary += f", {checks.wrong:,} wrong"
+        if batch.extra_columns:
+            summary += f"; columns carried through: {', '.join(batch.extra_columns)}"
+        common.say(summary)
+    return common.FAILED if checks.wrong else code
+
+
+def _write_rows(
+    section: Section, results: Iterator[Result], writer: Writer, checks: _Checks, prefix: str
+) -> list[_Answered]:
+    """Write each row as soon as its case is answered. `results` has one for each distinct case."""
+    cases, answered = section.cases.unpack(), list[_Answered]()
+    for rows in section.row_lists:
+        messages = []
+        for line, index, extras in zip(*rows.unpack(), strict=True):
+            if index == len(answered):  # the first row of its case
+                answered.append(_answered(cases[index], next(results), writer))
+            case = answered[index]
+            case.rows += 1
+            writer.write(case.text, case.extra_names, extras)
+            if case.mismatch:
+                messages.append(f"{prefix}line {line}: {case.mismatch}")
+        if messages:
+            checks.wrong += len(messages)
+            checks.messages.append(Packed(messages))
+    checks.checked += sum(case.rows for case in answered if case.is_checked)
+    return answered
+
+
+def _answered(case: Case, result: Result, writer: Writer) -> _Answered:
+    is_checked = case.checks(result)
+    mismatch = case.mismatch(result) if is_checked else None
+    message = mismatch and f"{common.describe_case(result)}: {mismatch}"
+    return _Answered(result, writer.format(result), case.extra_names, is_checked, message)

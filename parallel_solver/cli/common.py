@@ -1,13 +1,29 @@
-"""What the commands share: exit codes, options, and the solver that the options describe."""
+"""What the commands share: exit codes, options, the solver, messages, and a run of many cases."""
 
 import logging
 import sys
-from collections.abc import Callable
-from typing import Any, TypeVar
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
 
 import click
 
-from parallel_solver import ENGINE_NAMES, Rule, Solver, kernel_name, parse_whole
+from parallel_solver import (
+    ENGINE_NAMES,
+    Outcome,
+    Pool,
+    Result,
+    Rule,
+    Solver,
+    dask_cluster,
+    format_seconds,
+    kernel_name,
+    parse_whole,
+)
+from parallel_solver.cli import INTERRUPTED
 
 FAILED, BAD_INPUT, UNKNOWN = 1, 2, 3
 
@@ -31,6 +47,12 @@ cached_only_option = click.option(
     "--cached-only", is_flag=True, help="Solve nothing: what is not known already is unknown."
 )
 cache_dir_option = click.option("--cache-dir", metavar="DIR", help="Where the cache lives.")
+out_option = click.option(
+    "--out", metavar="FILE", help="Write CSV here, or JSON Lines if the name ends in .jsonl."
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at tcp://host:8786."
+)
 _SOLVING = (
     click.option("--jobs", type=int, metavar="J", help="Worker processes; -1 is every core."),
     click.option(
@@ -62,7 +84,7 @@ def open_solver(
     quiet: bool,
     verbose: bool,
     cached_only: bool = False,
-    log_level: int = logging.DEBUG,
+    many_cases: bool = False,
 ) -> Solver:
     """The solver that a command's options describe."""
     if verbose:
@@ -70,7 +92,8 @@ def open_solver(
         handler.setFormatter(logging.Formatter("[%(relativeCreated)6.0f ms] %(message)s"))
         logger = logging.getLogger("parallel_solver")
         logger.addHandler(handler)
-        logger.setLevel(log_level)
+        # The costs that are weighed for each single case would drown out a sweep's own decisions.
+        logger.setLevel(logging.INFO if many_cases else logging.DEBUG)
     progress = not quiet
     solver = Solver(
         cache_dir,
@@ -102,3 +125,86 @@ def say(message: str) -> None:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """`1 case` or `4,960 cases`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def describe_case(result: Result) -> str:
+    """A result's case as a message names it: `pool 1-10, total 40, rule exact, after 3 7`."""
+    parts = [f"pool {Pool.parse(result.pool)}", f"total {result.total}"]
+    if result.rule != Rule.REACH:
+        parts.append(f"rule {result.rule}")
+    if result.used:
+        parts.append(f"after {' '.join(map(str, result.used))}")
+    return ", ".join(parts)
+
+
+def warn_of_format(out: str | None) -> None:
+    """Warn if the name of the output suggests a format that it will not have."""
+    suffix = Path(out or "").suffix.lower()
+    if suffix not in ("", ".csv", ".txt", ".jsonl"):
+        say(f"warning: {out} will hold CSV, not {suffix}; the only other format is .jsonl")
+
+
+class Run:
+    """Solves the cases of a sweep or a batch, and counts its rows for the summary."""
+
+    def __init__(self, solver: Solver, scheduler: str | None) -> None:
+        self._solver, self._scheduler = solver, scheduler
+        self._quiet = not solver.progress
+        self._started = time.perf_counter()
+        self._outcomes = Counter[Outcome]()
+        self._cached = self._from_tables = 0
+        self._first_unknown: Result | None = None
+
+    @contextmanager
+    def results(
+        self,
+        cases: Iterable[Any],
+        rows_to: TextIO | None,
+        all_moves: bool = False,
+        length: bool = False,
+    ) -> Iterator[Iterator[Result]]:
+        """The results in order. Rows that go to the terminal take the place of the progress bar."""
+        if rows_to and rows_to.isatty():
+            self._solver.progress = False
+        results = self._solver.solve_many(
+            cases, all_moves=all_moves, length=length, on_wait=rows_to.flush if rows_to else None
+        )
+        cluster = nullcontext() if self._scheduler is None else dask_cluster(self._scheduler)
+        try:
+            with cluster, closing(results):
+                yield results
+        except KeyboardInterrupt:
+            context = click.get_current_context()
+            if context.params["no_cache"]:
+                say("interrupted; nothing is saved, because of --no-cache")
+            else:
+                saved = counted(self._solver.saved_cases, "case is", "cases are")
+                say(f"interrupted; {saved} saved in the cache, and the same command resumes")
+            context.exit(INTERRUPTED)
+
+    def count(self, result: Result, rows: int = 1) -> None:
+        """Count the rows that have this result."""
+        self._outcomes[result.outcome] += rows
+        if result.source == "cache" and not result.reason:
+            self._cached += rows
+        elif result.source == "table":
+            self._from_tables += rows
+        if result.reason and self._first_unknown is None:
+            self._first_unknown = result
+
+    def finish(self) -> int:
+        """Print the summary, and give the exit code."""
+        sys.stdout.flush()
+        outcomes, unknown = self._outcomes, self._first_unknown
+        if not self._quiet:
+            tables = f", {self._from_tables:,} from tables" if self._from_tables else ""
+            say(
+                f"{counted(outcomes.total(), 'case')}: {counted(outcomes[Outcome.WIN], 'win')}, "
+                f"{counted(outcomes[Outcome.LOSS], 'loss', 'losses')}, "
+                f"{counted(outcomes[Outcome.DRAW], 'draw')}, "
+                f"{outcomes[Outcome.UNKNOWN]:,} unknown; {self._cached:,} from cache{tables}; "
+                f"{format_seconds(time.perf_counter() - self._started)}"
+            )
+            if unknown is not None:
+                say(f"The first unknown is {describe_case(unknown)}: {unknown.reason}")
+        return 0 if unknown is None else UNKNOWN

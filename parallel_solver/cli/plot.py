@@ -36,7 +36,7 @@ def command(results: tuple[str, ...], out: str, value: str, x: str, openings: in
     if kind not in ("png", "svg"):
         raise InputError(f"--out must end in .png or .svg, and {out!r} does not")
     try:
-        from parallel_solver.files.plotting import draw
+        from parallel_solver.files.plot import draw
     except ImportError:
         raise SolverError(
             'plot needs matplotlib: in a clone of parallel-solver, run pip install ".[plot]"'

@@ -1,6 +1,7 @@
 """`sweep`: a grid of rules, pools and totals."""
 
 import re
+import shutil
 import sys
 from collections.abc import Iterable
 from itertools import chain
@@ -12,15 +13,19 @@ from parallel_solver import (
     Forecast,
     InputError,
     Numbers,
+    Outcome,
     Pool,
+    Result,
     Sweep,
     Totals,
     format_bytes,
     format_seconds,
 )
-from parallel_solver.cli import common, many
-from parallel_solver.cli.terminal_map import MOST_CASES, terminal_map
-from parallel_solver.files.output import text_output
+from parallel_solver.cli import common
+from parallel_solver.files.output import text_output, writer_for
+
+MOST_CASES = 6000  # in a map on the terminal
+MARKS = {Outcome.WIN: ".", Outcome.LOSS: "#", Outcome.DRAW: "=", Outcome.UNKNOWN: "?"}
 
 
 @click.command("sweep")
@@ -37,9 +42,9 @@ from parallel_solver.files.output import text_output
 @click.option("--rule", multiple=True, type=common.RULES, help="How the game ends. Default: reach.")
 @common.all_moves_option
 @common.length_option
-@many.out_option
+@common.out_option
 @click.option("--shard", metavar="I/K", help="Solve only part I of K, counting from 1.")
-@many.scheduler_option
+@common.scheduler_option
 @click.option("--dry-run", is_flag=True, help="Only count the cases and estimate their cost.")
 @common.cached_only_option
 @common.solving_options
@@ -70,10 +75,10 @@ def command(
     if not sweep and not part:
         raise InputError(f"--total {' '.join(total)} gives no total of at least 1 for these pools")
     options["cached_only"] &= not dry_run  # a dry run says what is cached anyway
-    with many.open_solver(**options) as solver:
+    with common.open_solver(**options, many_cases=True) as solver:
         if dry_run:
             return _print_forecast(solver.forecast(sweep))
-        run = many.Run(solver, scheduler)
+        run = common.Run(solver, scheduler)
         as_map = (
             out is None
             and sys.stdout.isatty()
@@ -81,15 +86,20 @@ def command(
         )
         if as_map and len(sweep) <= MOST_CASES:
             with run.results(sweep, rows_to=None) as results:
-                print(terminal_map(list(results)))
+                mapped = list(results)
+            for result in mapped:
+                run.count(result)
+            print(_terminal_map(mapped))
         else:
             with (
                 text_output(out) as file,
                 run.results(sweep, rows_to=file) as results,
             ):
-                write = many.writer(file, out, [], length)
+                common.warn_of_format(out)
+                writer = writer_for(file, out, length)
                 for result in results:
-                    write(result, ())
+                    writer.write(writer.format(result))
+                    run.count(result)
         return run.finish()
 
 
@@ -112,3 +122,30 @@ def _print_forecast(forecast: Forecast) -> int:
         f"estimated peak memory: {format_bytes(peak_bytes)}"
     )
     return 0
+
+
+def _terminal_map(results: list[Result]) -> str:
+    """A row for each pool and a column for each total, in bands as wide as the terminal."""
+    totals = sorted({result.total for result in results})
+    rows: dict[str, dict[int, str]] = {}
+    several_rules = len({result.rule for result in results}) > 1
+    for result in results:
+        name = f"n={result.n}" if result.pool.isdigit() else result.pool
+        if several_rules:
+            name += f" {result.rule}"
+        rows.setdefault(name, {})[result.total] = MARKS[result.outcome]
+    margin = max(map(len, ["total", *rows]))
+    width = max((shutil.get_terminal_size().columns - margin - 2) // 10 * 10, 10)
+    lines = []
+    for start in range(0, len(totals), width):
+        band = totals[start : start + width]
+        step = 10 * (1 + len(str(band[-1])) // 10)
+        axis = "".join(f"{total:<{step}}" for total in band[::step])
+        lines.append(f"{'total':>{margin}} {axis.rstrip()}")
+        for name, marks in rows.items():
+            if row := "".join(marks.get(total, " ") for total in band).rstrip():
+                lines.append(f"{name:>{margin}} {row}")
+        lines.append("")
+    if totals and totals[-1] - totals[0] >= len(totals):
+        lines.append(f"The totals have gaps: {' '.join(map(str, totals[:6]))} ... {totals[-1]}")
+    return "\n".join([*lines, "The first player:  . wins   # loses   = draws   ? unknown"])

@@ -3,23 +3,19 @@
 Columns and keys are found by name, and the ones that are not needed are ignored.
 """
 
-import csv
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.errors import InputError
 from parallel_solver.files import cells
 from parallel_solver.files.cells import spelling
-from parallel_solver.files.json_records import as_cell, records
-from parallel_solver.files.text import Text, at_line, open_text
+from parallel_solver.files.records import TableRows, as_cell, find_header, fitted, json_records
+from parallel_solver.files.text import Text, at_line, is_comment, open_text
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
 from parallel_solver.game.values import shown
 
 _COLUMNS = ("n", "pool", "total", "used", "rule", "outcome", "winning_moves", "plies")
-_TITLE_LINES = 100  # how far down the header may be
-_COMMENTS = ("# ", "//", "```")
 _NOT_RESULTS = "it has no outcomes; give it the output of sweep or batch"
 
 Record = tuple[int, dict[str, str]]  # a line's number, and its cell for each of _COLUMNS
@@ -38,7 +34,7 @@ def read_results(path: str) -> list[ResultRow]:
     """The rows of a CSV or JSON Lines file, or of standard input for `-`."""
     with open_text(path) as text:
         first = next(filter(None, map(str.lstrip, _without_comments(text))), "")
-        found = _json_records(text) if first.startswith(("{", "[")) else _csv_records(text)
+        found = _json_records(text) if first.startswith(("{", "[")) else _table_records(text)
         rows = [_row(*record) for record in found]
         if not rows:
             raise InputError(_NOT_RESULTS)
@@ -61,43 +57,31 @@ def _row(line: int, cell: dict[str, str]) -> ResultRow:
 
 
 def _without_comments(text: Text) -> Iterator[str]:
-    return ("" if line.startswith(_COMMENTS) else line for line in text)
+    return ("" if is_comment(line) else line for line in text)
 
 
 def _json_records(text: Text) -> Iterator[Record]:
-    for line, record in records(_without_comments(text)):
+    for line, record in json_records(_without_comments(text)):
         if not isinstance(record, dict) or not _is_header(list(record)):
             raise at_line(line, _NOT_RESULTS)
         values, indexes = list(record.values()), _indexes(line, list(record))
         yield line, {name: "" if at is None else as_cell(values[at]) for name, at in indexes}
 
 
-def _csv_records(text: Text) -> Iterator[Record]:
-    start, separator = _find_header(text)
-    lines = islice(text.exact_lines(), start, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line, names, indexes = start + 1, list[str](), list[tuple[str, int | None]]()
-    try:
-        for row in reader:
-            if not any(map(str.isdigit, row)) and _is_header(row):  # joined files have several
-                names, indexes = row, _indexes(line, row)
-            elif "".join(row).strip() and not row[0].startswith(_COMMENTS):
-                if "".join(row[len(names) :]).strip():
-                    raise at_line(line, f"it has {len(row)} values for {len(names)} columns")
-                row += [""] * (len(names) - len(row))
-                yield line, {name: "" if at is None else row[at] for name, at in indexes}
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        raise at_line(line, f"a quoted value is broken or never closed ({error})") from None
-
-
-def _find_header(text: Text) -> tuple[int, str]:
-    """The index of the header's line, and the separator that it uses."""
-    for index, line in enumerate(islice(text, _TITLE_LINES)):
-        for separator in ",;\t|":
-            if _is_header(line.split(separator)):
-                return index, separator
-    raise InputError(_NOT_RESULTS)
+def _table_records(text: Text) -> Iterator[Record]:
+    header = find_header(text)
+    if not header or not _is_header(header.names):
+        raise InputError(_NOT_RESULTS)
+    names, indexes = header.names, _indexes(header.line, header.names)
+    for line, row in TableRows(enumerate(text.exact_lines(), 1), header):
+        if not any(map(str.isdigit, row)) and _is_header(row):  # joined files have several
+            names, indexes = row, _indexes(line, row)
+            continue
+        try:
+            row = fitted(row, len(names))
+        except InputError as error:
+            raise at_line(line, error) from None
+        yield line, {name: "" if at is None else row[at] for name, at in indexes}
 
 
 def _is_header(names: Sequence[str]) -> bool:

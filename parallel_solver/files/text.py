@@ -1,11 +1,15 @@
-"""Reads a text file line by line, whatever its encoding and line ends, without holding it all."""
+"""Reads a text file line by line, whatever its encoding and line ends, without holding it all.
+
+It also tells what kind a line is: a comment, source code, or something that looks like a case.
+"""
 
 import io
 import os
+import re
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import IO
 
@@ -15,6 +19,8 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.values import format_bytes
 
 MAX_FILE_BYTES = 1 << 30
+MAX_LINE = 100_000  # characters; JSON is exempt, as a whole array may be one line
+HEAD = 100  # lines in which to look for a header
 BOM = "\ufeff"
 
 _BLOCK_BYTES = 1 << 18
@@ -25,11 +31,38 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "latin-1", "gb18030"),
 )
+# chardet takes Ctrl-Z and a terminal's colour codes for binary data, and a lone \r in UTF-16 for a
+# letter in the other byte order. So it is shown spaces in their place.
+_AS_SPACES = bytes.maketrans(b"\x1a\x1b\r", b"   ")
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive; save it as CSV",
     b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
     b"\x1f\x8b": "compressed; unpack it, or pipe it in and give - as the file",
 }
+
+_START = 300  # characters of a line that are enough to judge it
+_COMMENT = re.compile(r"\s*+(//|```|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))")
+_CASE = re.compile(
+    r"""^[\s"'(\[|]*[-+]?[0-9][0-9.]*([\s,;|"'()\[\]]++[-+]?[0-9][0-9.]*)+\W*$  # only numbers
+    | [0-9][\s,;|"]+(true|false|win|loss|draw)\W*$                          # a number and an answer
+    | ^\W*(input\W*)?(n|max\w*|\w*total)\s*=\s*[-+]?[0-9]                    # name = number
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_PART_OF_CASE = re.compile(
+    r"""^\W*(\w+\W+)?[0-9]+[\s,;|"]+[0-9]+\b             # two numbers at or near the start
+    | [(\[{]\s*[0-9]+\s*,\s*[0-9]+\s*[)\]},]             # canIWin(10, 11)
+    | \b(n|max\w*|\w*total)\W{0,3}(?<![<>=!])[=:]\W{0,3}[0-9]  # name = number
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_CODE = re.compile(
+    r"""\s*+( \#include\s*[<"] | package\ [\w.]+;?\s*$ | import\ [\w.]+;
+    | (public|private|static)\ .*[({] | (class|impl|object|struct)\ [A-Z]\w*\s*([:({]|$)
+    | (def|func|fn|fun|function|pub\ fn|bool|int|void)\ \w+\( | (var|const|let)\ \w+\ =\ func
+    | assert\w*[ (].*\( )""",
+    re.VERBOSE,
+)
 
 
 class Text:
@@ -41,9 +74,12 @@ class Text:
             if sample.startswith(signature):
                 raise InputError(f"it is {kind}")
         found = chardet.detect(
-            sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, prefer_superset=True
+            sample.translate(_AS_SPACES),
+            max_bytes=_SAMPLE_BYTES,
+            include_encodings=_ENCODINGS,
+            prefer_superset=True,
         )
-        # chardet names no encoding for ASCII with control codes, such as a terminal's colours.
+        # chardet names no encoding for text that begins like a binary format, as `BMI,n` does.
         self._file = io.TextIOWrapper(file, found["encoding"] or "utf-8", newline="")
         self._check_is_text()
 
@@ -128,3 +164,34 @@ def at_line(number: int, cause: object) -> InputError:
 def _check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"it is larger than {format_bytes(MAX_FILE_BYTES)}, which is the limit")
+
+
+def numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Each line with its number. A line that is longer than the limit is an error."""
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
+            raise at_line(number, f"it is longer than {MAX_LINE:,} characters, which is the limit")
+        yield number, line
+
+
+# Kinds of line
+
+
+def is_comment(line: str) -> bool:
+    """Whether a line is a comment or a code fence. A spreadsheet's #REF! or #### is neither."""
+    return _COMMENT.match(line) is not None
+
+
+def is_source_code(line: str) -> bool:
+    """Whether a line begins a class, a function or a module in a common programming language."""
+    return _CODE.match(line[:_START]) is not None
+
+
+def looks_like_case(line: str) -> bool:
+    """Whether a line is surely a case, perhaps a broken one. Such a line is never prose."""
+    return _CASE.search(line[:_START]) is not None
+
+
+def may_hold_case(line: str) -> bool:
+    """Whether a line is enough like a case that the user should hear if it is passed over."""
+    return looks_like_case(line) or _PART_OF_CASE.search(line[:_START]) is not None

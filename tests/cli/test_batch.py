@@ -1,6 +1,9 @@
+import csv
+import io
 import json
 import re
 
+from parallel_solver.files.batch import SECTION_CASES
 from tests.support import DATA, rows, run
 
 
@@ -67,3 +70,32 @@ def test_a_markdown_table_may_have_bold_answers_and_padded_text():
     done = run("batch", "-", stdin=table, code=1)
     assert "expected win, but it is a loss" in done.stderr
     assert rows(done.stdout)[0]["note"] == "*a*"
+
+
+def test_equal_rows_each_keep_their_line_their_cells_and_their_count():
+    cases = [("10", "11", "true"), ("18", "79", "true"), ("5", "50", "")] * 3000
+    given = "".join(f"{at},{','.join(case)}\n" for at, case in enumerate(cases))
+    done = run("batch", "-", stdin=f"id,n,total,expected\n{given}", code=1)
+    found = rows(done.stdout)
+    assert [row["id"] for row in found] == [str(at) for at in range(9000)]
+    assert [row["outcome"] for row in found] == ["loss", "win", "draw"] * 3000
+    assert re.findall(r"line (\d+)", done.stderr) == [str(line) for line in range(2, 9002, 3)]
+    assert "9,000 cases: 3,000 wins, 3,000 losses, 3,000 draws" in done.stderr
+    assert "6,000 expected answers checked, 3,000 wrong" in done.stderr
+
+
+def test_more_distinct_cases_than_a_section_holds():
+    totals = [*range(SECTION_CASES + 10), 0, 1, 2]
+    done = run("batch", "-", "--no-cache", stdin="".join(f"1 {total}\n" for total in totals))
+    expected = [(str(total), "win" if total <= 1 else "draw") for total in totals]
+    assert [(row["total"], row["outcome"]) for row in rows(done.stdout)] == expected
+
+
+def test_extra_cells_are_quoted_where_they_need_it():
+    notes = ["a,b", 'say "x"', "a\nb", "a-b c", "-3", "-x", " =1", ""]
+    given = io.StringIO()
+    csv.writer(given, lineterminator="\n").writerows(
+        [("n", "total", "note"), *((4, 5, note) for note in notes)]
+    )
+    found = csv.DictReader(io.StringIO(run("batch", "-", stdin=given.getvalue()).stdout))
+    assert [row["note"] for row in found] == [*notes[:5], "'-x", "' =1", ""]

@@ -6,8 +6,7 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from parallel_solver.files import maps
-from parallel_solver.files.plotting import OUTCOMES
+from parallel_solver.files.plot import OUTCOMES, MapRow, show_map
 from parallel_solver.game.question import ask
 from tests.support import DATA, run
 
@@ -85,7 +84,7 @@ def test_a_value_that_the_results_lack(value, option, tmp_path):
 )
 def test_each_axis_lines_up_its_own_pattern(x, total_of):
     def row(n):
-        return maps.Row(str(n), {ask(n, t): t == total_of(n) for t in range(1, n * (n + 1) // 2)})
+        return MapRow(str(n), {ask(n, t): t == total_of(n) for t in range(1, n * (n + 1) // 2)})
 
-    image = maps.show(Figure().subplots(), [row(n) for n in (6, 9, 14)], x).get_array()
+    image = show_map(Figure().subplots(), [row(n) for n in (6, 9, 14)], x).get_array()
     assert (image == 1).filled(False).all(axis=0).any()

@@ -1,14 +1,15 @@
 import csv
 import io
 import json
+from collections import namedtuple
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from parallel_solver import InputError
-from parallel_solver.files import spool, text
-from parallel_solver.files.reading import Batch, entries
+from parallel_solver.files import batch, text
+from parallel_solver.files.shapes import read_batch
 from parallel_solver.game.question import ask
 from tests.support import DATA
 
@@ -18,12 +19,29 @@ PASTED = sorted((DATA / "inputs/pasted").iterdir())
 FALSE, TRUE = {"loss", "draw"}, {"win"}
 
 
+Entry = namedtuple("Entry", "line question expected extras")
+
+
+class Entries(list):
+    """A batch as a list with one entry for each row."""
+
+    def __init__(self, found):
+        self.reports = found.reports
+        for section in found.sections:
+            cases = section.cases.unpack()
+            for rows in section.row_lists:
+                for line, index, cells in zip(*rows.unpack(), strict=True):
+                    case = cases[index]
+                    extras = tuple(zip(case.extra_names, cells, strict=True))
+                    self.append(Entry(line, case.question, case.expected, extras))
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content):
         path = tmp_path / "cases"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Batch([str(path)])
+        return Entries(read_batch([str(path)]))
 
     return read
 
@@ -168,13 +186,13 @@ def test_a_broken_line_is_named(content, cause, read):
 
 
 def test_limits(read, monkeypatch, tmp_path):
-    monkeypatch.setattr(entries, "MAX_ENTRIES", 2)
+    monkeypatch.setattr(batch, "MAX_CASES", 2)
     with pytest.raises(InputError, match="line 3: there are more than 2 cases"):
         read("1 1\n" * 3)
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(text.MAX_FILE_BYTES + 1)
     with pytest.raises(InputError, match="larger than 1 GiB"):
-        Batch([file.name])
+        read_batch([file.name])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -322,7 +340,8 @@ def test_long_lines_are_refused_without_hanging(template, read):
 @pytest.mark.parametrize("shape", ["csv", "json lines", "indented json"])
 def test_a_file_of_many_blocks(shape, read, monkeypatch):
     monkeypatch.setattr(text, "_BLOCK_BYTES", 70)
-    monkeypatch.setattr(spool, "BLOCK_ITEMS", 64)
+    monkeypatch.setattr(batch, "LIST_ROWS", 64)
+    monkeypatch.setattr(batch, "SECTION_CASES", 200)
     cases = [{"n": 9, "total": total, "note": "é€"} for total in range(1500)]
     content, lines = {
         "csv": (
@@ -334,3 +353,10 @@ def test_a_file_of_many_blocks(shape, read, monkeypatch):
     }[shape]
     found = [(entry.line, entry.question.total, entry.extras) for entry in read(content)]
     assert found == [(line, total, (("note", "é€"),)) for total, line in enumerate(lines)]
+
+
+def test_the_solver_is_asked_each_distinct_case_once(tmp_path):
+    (tmp_path / "cases").write_text("id,n,total\n" + "a,10,11\nb,18,79\nc,10,11\n" * 5000)
+    found = read_batch([str(tmp_path / "cases")])
+    assert (len(found), list(found)) == (2, [ask(10, 11), ask(18, 79)])
+    assert found.reports[0].cases == 15_000

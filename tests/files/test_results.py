@@ -47,6 +47,7 @@ def test_results_however_they_were_saved(content, encoding, read):
 
 def test_joined_files(read):
     assert read(CSV + "total,n,outcome\n11,10,loss\n") == [*STORED, ("10", 11, (), "loss", ())]
+    assert read(CSV + "total,n,outcome\n" + CSV) == STORED * 2
 
 
 @pytest.mark.parametrize(

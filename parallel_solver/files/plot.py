@@ -1,15 +1,19 @@
 """Plots results: who wins, how long the game lasts, or how many openings win."""
 
-from typing import IO
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import IO, Any, NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, SymLogNorm
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap, SymLogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.image import AxesImage
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from parallel_solver.errors import InputError
-from parallel_solver.files import maps
 from parallel_solver.files.results import ResultRow
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
@@ -30,9 +34,23 @@ VALUES = {
     "plies": ("game length", "plies with best play", "--length"),
     "openings": ("winning openings", "number of winning moves", "--all-moves"),
 }
+MAX_CELLS = 20_000_000
+ROUNDS_COLUMNS = 1200  # about the map's width in pixels
+X_LABELS = {
+    "total": "total",
+    "spare": "spare (the pool's sum minus the total)",
+    "rounds": "rounds (the total divided by n+1)",
+}
 
 Game = Question  # a question whose total is set to 0, which stands for one row of a map
 Games = dict[Game, list[ResultRow]]
+
+
+class MapRow(NamedTuple):
+    """One row of a map, and the value of each of its cases."""
+
+    label: str
+    cells: dict[Question, float]
 
 
 def draw(
@@ -91,14 +109,14 @@ def _panel(axes: Axes, games: Games, value: str, x: str, most: int) -> None:
         return
     plain = one_rule and all(game.pool.standard and not game.used for game in games)
     rows = [
-        maps.Row(
+        MapRow(
             str(game.pool.size) if plain else _name(game),
             {row.question: _value(row, value) or 0 for row in results},
         )
         for game, results in games.items()
     ]
     if value == "outcome":
-        maps.categories(axes, rows, x, list(OUTCOMES.values()), list(OUTCOMES).index(Outcome.LOSS))
+        _categories(axes, rows, x, list(OUTCOMES.values()), list(OUTCOMES).index(Outcome.LOSS))
     else:
         (_lengths if value == "plies" else _counts)(axes, rows, x, unit, max(most, 2))
     axes.set_ylabel("n (the pool is 1 to n)" if plain else "game")
@@ -106,18 +124,16 @@ def _panel(axes: Axes, games: Games, value: str, x: str, most: int) -> None:
     axes.set_title(f"Can I Win: {title}{under}", loc="left")
 
 
-def _lengths(axes: Axes, rows: list[maps.Row], x: str, unit: str, most: int) -> None:
-    image = maps.show(axes, rows, x, cmap="viridis", vmin=1, vmax=most)
+def _lengths(axes: Axes, rows: list[MapRow], x: str, unit: str, most: int) -> None:
+    image = show_map(axes, rows, x, cmap="viridis", vmin=1, vmax=most)
     axes.figure.colorbar(image, ax=axes, label=unit, ticks=MaxNLocator(integer=True), pad=0.01)
 
 
-def _counts(axes: Axes, rows: list[maps.Row], x: str, unit: str, most: int) -> None:
+def _counts(axes: Axes, rows: list[MapRow], x: str, unit: str, most: int) -> None:
     """Small counts matter most, so the scale is logarithmic. Zero has the colour of a loss."""
     blues = LinearSegmentedColormap.from_list("counts", ["#c6e6f8", "#2b8cbe", "#081d58"])
     colours = blues.with_extremes(under=OUTCOMES[Outcome.LOSS][1])
-    image = maps.show(
-        axes, rows, x, on_top=0, cmap=colours, norm=SymLogNorm(1, vmin=0.9, vmax=most)
-    )
+    image = show_map(axes, rows, x, on_top=0, cmap=colours, norm=SymLogNorm(1, vmin=0.9, vmax=most))
     ticks = [step * 10**power for power in range(7) for step in (1, 2, 5)]
     label = f"{unit} (brown: none)"
     axes.figure.colorbar(
@@ -129,10 +145,10 @@ def _points(axes: Axes, results: list[ResultRow], value: str, x: str) -> None:
     """One game's values are easier to read as heights than as colours."""
     for outcome, (label, colour) in OUTCOMES.items():
         if rows := [row for row in results if row.outcome is outcome]:
-            xs = [float(maps.x_of(row.question, x)) for row in rows]
+            xs = [float(x_of(row.question, x)) for row in rows]
             ys = [_value(row, value) or 0 for row in rows]
             axes.scatter(xs, ys, 22, colour, edgecolors="#333333", linewidths=0.4, label=label)
-    axes.set(xlabel=maps.X_LABELS[x], ylabel=VALUES[value][1], axisbelow=True)
+    axes.set(xlabel=X_LABELS[x], ylabel=VALUES[value][1], axisbelow=True)
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(alpha=0.3)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -151,10 +167,10 @@ def _openings(axes: Axes, results: list[ResultRow], x: str) -> None:
     game = results[0].question
     listed = [row for row in results if _value(row, "openings") is not None]
     rows = [
-        maps.Row(str(move), {row.question: move not in row.winning_moves for row in listed})
+        MapRow(str(move), {row.question: move not in row.winning_moves for row in listed})
         for move in sorted(set(game.pool.numbers))
     ]
-    maps.categories(axes, rows, x, OPENINGS, on_top=0)
+    _categories(axes, rows, x, OPENINGS, on_top=0)
     axes.set_ylabel("opening move")
     axes.set_title(f"Winning openings: {_name(game)}", loc="left")
 
@@ -167,3 +183,79 @@ def _name(game: Game) -> str:
 
 def _height(rows: int) -> float:
     return min(1.6 + 0.12 * rows, 8)
+
+
+# A map: a row for each game or move, and a coloured cell for each of its totals
+
+
+def x_of(case: Question, x: str) -> float:
+    """Where a case lies along one of the axes in X_LABELS."""
+    if x == "rounds":
+        return case.total / (case.pool.size + 1)
+    return case.total if x == "total" else case.pool.sum - case.total
+
+
+def _categories(
+    axes: Axes, rows: Sequence[MapRow], x: str, legend: list[tuple[str, str]], on_top: int
+) -> None:
+    """A map whose values are indexes into `legend`, which has a label and a colour for each."""
+    colours = ListedColormap([colour for _, colour in legend])
+    show_map(axes, rows, x, on_top, cmap=colours, vmin=-0.5, vmax=len(legend) - 0.5)
+    present = {value for row in rows for value in row.cells.values()}
+    keys = [Patch(color=c, label=text) for at, (text, c) in enumerate(legend) if at in present]
+    axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def show_map(
+    axes: Axes, rows: Sequence[MapRow], x: str, on_top: int | None = None, **colouring: Any
+) -> AxesImage:
+    """Draw the rows from the bottom up. Cases without a value stay blank.
+
+    Where several cells fall on one pixel, the value `on_top` is the one that shows.
+    """
+    if x == "rounds":
+        image, left, right = _by_rounds(rows, on_top)
+        colouring["extent"] = left, right, -0.5, len(rows) - 0.5
+    else:
+        # A column for each value that occurs, so that a sweep with a step has no gaps.
+        values = sorted({x_of(case, x) for row in rows for case in row.cells})
+        image, column = _blank(len(rows), len(values)), {v: at for at, v in enumerate(values)}
+        for line, row in zip(image, rows, strict=True):
+            line[[column[x_of(case, x)] for case in row.cells]] = list(row.cells.values())
+        _ticks(axes.xaxis, [str(value) for value in values], 16)
+    _ticks(axes.yaxis, [row.label for row in rows], 20)
+    axes.set_xlabel(X_LABELS[x])
+    return axes.imshow(image, aspect="auto", origin="lower", interpolation="nearest", **colouring)
+
+
+def _by_rounds(rows: Sequence[MapRow], on_top: int | None) -> tuple[Any, float, float]:
+    """Each pool has its own scale, so cells are painted into narrow columns of a fixed width."""
+    spans = []
+    for at, row in enumerate(rows):
+        totals = sorted(case.total for case in row.cells)
+        step = min((later - earlier for earlier, later in pairwise(totals)), default=1)
+        for case, value in row.cells.items():
+            middle, half = x_of(case, "rounds"), step / 2 / (case.pool.size + 1)
+            spans.append((at, middle - half, middle + half, value))
+    left, right = min(span[1] for span in spans), max(span[2] for span in spans)
+    right = max(right, left + 1e-9 * abs(left))  # a huge total leaves a cell no width
+    image, scale = _blank(len(rows), ROUNDS_COLUMNS), ROUNDS_COLUMNS / (right - left)
+    for at, start, stop, value in sorted(spans, key=lambda span: span[3] == on_top):
+        first = min(round((start - left) * scale), ROUNDS_COLUMNS - 1)
+        image[at, first : max(round((stop - left) * scale), first + 1)] = value
+    return image, left, right
+
+
+def _blank(rows: int, columns: int) -> Any:
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"the map would have more than {MAX_CELLS:,} cells, which is the limit")
+    return np.full((rows, columns), np.nan, dtype=np.float32)
+
+
+def _ticks(axis: Any, labels: list[str], most: int) -> None:
+    """Label at most `most` cells. If the values are consecutive, the labels are round numbers."""
+    first = int(labels[0]) % 1000 if labels[0].lstrip("-").isdigit() else 0
+    spots = MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+    values = spots.tick_values(first - 0.5, first + len(labels) - 0.5)
+    axis.set_ticks([v - first for v in values if 0 <= v - first < len(labels)])
+    axis.set_major_formatter(FuncFormatter(lambda at, _: labels[round(at)]))

@@ -1,30 +1,40 @@
-"""A table under a header row: CSV with any usual separator, aligned columns, or Markdown."""
+"""Splits a text into records with line numbers: the rows of a table, or the values of JSON.
+
+Batch files and result files are both read through this module. A table is CSV with any usual
+separator, aligned columns, or Markdown. JSON is an array, or one value after another.
+"""
 
 import csv
+import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
-from typing import NamedTuple
+from decimal import Decimal
+from itertools import islice
+from typing import Any, NamedTuple
 
+from parallel_solver.errors import InputError
 from parallel_solver.files.cells import field_of, names_a_case
-from parallel_solver.files.reading.entries import CaseFile
-from parallel_solver.files.reading.lines import (
+from parallel_solver.files.text import (
+    BOM,
     HEAD,
     MAX_LINE,
+    Text,
+    at_line,
     is_comment,
     looks_like_case,
-    numbered,
 )
-from parallel_solver.files.reading.report import Report
-from parallel_solver.files.text import BOM, Text, at_line
+from parallel_solver.game.values import MAX_DIGITS, shown
+
+# Tables
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _RULE = re.compile(r"(?=.*?[-=]{2})[-+=:|\s]*")  # a line such as |---|---|
 _ASSIGNMENT = re.compile(r"=\s*+[0-9]")
 _NUMBER = re.compile(r"[\s\"]*+[0-9]")
 
-Row = tuple[int, list[str]]
+Row = tuple[int, list[str]]  # the line on which it begins, and its cells
+PassOver = Callable[[int, str, str], object]  # takes the number, text and kind of an unread line
 
 
 class Header(NamedTuple):
@@ -52,31 +62,6 @@ def find_header(text: Text) -> Header | None:
     return found
 
 
-def read(text: Text, header: Header, cases: CaseFile) -> None:
-    """Add each row. Blank rows, comments and repeats of the header are not rows."""
-    cases.report.shape = f"a table separated by {SEPARATORS[header.separator]}"
-    _pass_over_titles(text, header, cases.report)
-    cases.has_header = True
-    empty = _empty_columns(text, header)
-    names = [name for at, name in enumerate(header.names) if at not in empty]
-    columns = cases.columns(header.line, names)
-    for number, row in _Rows(text, header, cases.report):
-        if empty:
-            row = [cell for at, cell in enumerate(row) if at not in empty]
-        if header.separator == "|" and header.padded:
-            row = [
-                _markdown_cell(name, cell) for name, cell in zip_longest(names, row, fillvalue="")
-            ]
-        if header.separator == " " and 2 < len(row) < len(names):
-            raise at_line(number, "a value is missing, and spaces do not show which; use commas")
-        cases.add(number, columns, row)
-
-
-def _markdown_cell(name: str, cell: str) -> str:
-    """A cell without its padding. A value that is read also loses its bold or code marks."""
-    return cell.strip(" *`") if field_of(name) else cell.strip(" ")
-
-
 def _header(head: list[str], index: int, separator: str) -> Header | None:
     line = head[index].replace(BOM, "")
     lines = [line, *head[index + 1 :]]
@@ -101,30 +86,6 @@ def _header(head: list[str], index: int, separator: str) -> Header | None:
     return Header(index + 1, separator, names, padded, has_row)
 
 
-def _pass_over_titles(text: Text, header: Header, report: Report) -> None:
-    separator = header.separator
-    for number, line in islice(numbered(text), header.line - 1):
-        numbers = sum(cell.strip(' "').isdigit() for cell in line.split(separator))
-        if is_comment(line):
-            report.pass_over(number, line, "comment")
-        elif looks_like_case(line) or (separator != " " and numbers > 1):
-            raise at_line(
-                number, f"this looks like a case, but the header is on line {header.line}"
-            )
-        elif line.strip("".join(SEPARATORS) + '"') and "sep=" not in line[:5]:
-            report.pass_over(number, line, "title")
-
-
-def _empty_columns(text: Text, header: Header) -> set[int]:
-    """The columns with no name and no value, which separators at the ends of the lines make."""
-    empty = {at for at, name in enumerate(header.names) if not name.strip()}
-    for _, row in _Rows(text, header, Report("")) if empty else ():
-        empty -= {at for at in empty if at < len(row) and row[at].strip()}
-        if not empty:
-            break
-    return empty
-
-
 def _aligned(line: str) -> str:
     return line.replace("\t", " ").strip() + "\n"
 
@@ -133,16 +94,20 @@ def _csv_reader(lines: Iterable[str], separator: str, padded: bool = True) -> It
     return csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
 
 
-class _Rows:
+class TableRows:
     """The rows below a header, each with the number of the line on which it begins.
 
     Only a line that begins a row can be a comment. The later lines of a quoted value reach the
-    csv module untouched.
+    csv module untouched. Blank rows are left out, and `pass_over` hears of comments and prose.
     """
 
-    def __init__(self, text: Text, header: Header, report: Report) -> None:
-        self._lines = islice(numbered(text.exact_lines()), header.line - 1, None)
-        self._header, self._report = header, report
+    def __init__(
+        self, lines: Iterable[tuple[int, str]], header: Header, pass_over: PassOver | None = None
+    ) -> None:
+        """`lines` are all the lines of the file, each with its number and its end."""
+        self._lines = islice(lines, header.line - 1, None)
+        self._header = header
+        self._pass_over = pass_over or (lambda number, line, kind: None)
         self._known = [at for at, name in enumerate(header.names) if field_of(name)]
         self._has_free_text = len(self._known) < len(header.names)
         self._number = header.line
@@ -150,15 +115,10 @@ class _Rows:
 
     def __iter__(self) -> Iterator[Row]:
         header, row_lines = self._header, self._row_lines
-        names = list(filter(None, header.names))
         keeps_spaces = self._has_free_text and not header.padded and header.separator != " "
         try:
             for row in _csv_reader(self._feed(), header.separator):
-                if self._number == header.line or not "".join(row).strip():
-                    pass
-                elif row[0] == header.names[0] and list(filter(None, row)) == names:
-                    self._report.pass_over(self._number, "", "repeated header")
-                else:
+                if self._number != header.line and "".join(row).strip():
                     yield self._number, self._with_spaces(row) if keeps_spaces else row
                 row_lines.clear()
         except csv.Error as error:
@@ -171,7 +131,7 @@ class _Rows:
         for number, line in self._lines:
             if not row_lines:
                 self._number = number
-                if not line[0].isdigit() or after_gap:
+                if not line[0].isalnum() or after_gap:  # or else it surely begins a row
                     bare = line.lstrip(BOM)  # the start of a file that was joined to another
                     if number > header.line and self._is_no_row(bare, after_gap):
                         after_gap = after_gap or not bare.strip()
@@ -200,11 +160,11 @@ class _Rows:
             )
             if 0 not in self._known and has_values:
                 return False
-            self._report.pass_over(self._number, line, "comment")
+            self._pass_over(self._number, line, "comment")
             return True
         # A Markdown table ends at a blank line, and the document goes on.
         if separator == "|" and after_gap and "|" not in line and not looks_like_case(line):
-            self._report.pass_over(self._number, line, "prose")
+            self._pass_over(self._number, line, "prose")
             return True
         return False
 
@@ -219,3 +179,112 @@ class _Rows:
                 ):
                     return exact
         return row
+
+
+def fitted(row: list[str], width: int) -> list[str]:
+    """A row with exactly `width` cells. Only blank cells may be cut off."""
+    if any(cell.strip() for cell in row[width:]):
+        raise InputError(f"it has {len(row)} values, but there are {width} columns")
+    return row[:width] + [""] * (width - len(row))
+
+
+# JSON
+
+_LOOKAHEAD = 1000  # characters that are enough to tell a list of records from a record
+_SPACE = re.compile(r"\s*")
+_BETWEEN = re.compile(r"\s*,?\s*")
+_LIST_OF_RECORDS = re.compile(
+    r"""(?!\[\s*\[[^\[\]]*\]\s*,\s*[0-9])  # [[2, 3], 9] is one record: a pool and a total
+    (?: \[\s*(?=[\[{\]]) | \{\s*"\w*"\s*:\s*\[\s*(?=[\[{]) )  # [...] or {"cases": [...]}
+    """,
+    re.VERBOSE,
+)
+
+
+def json_records(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    """Each record, and the line on which it begins."""
+    window = _Window(iter(lines))
+    closers = ""  # the brackets that will end the list of records, while one is open
+    window.skip(_SPACE)
+    while window.at < len(window.text) or closers:
+        if not closers and (opening := _LIST_OF_RECORDS.match(window.text, window.at)):
+            closers = "]" if opening[0].startswith("[") else "]}"
+            window.at = opening.end()
+            continue
+        if closers and window.text.startswith(closers[0], window.at):
+            window.at, closers = window.at + 1, closers[1:]
+        else:
+            yield window.line(), window.decode()
+        window.skip(_BETWEEN)
+
+
+def as_cell(value: Any) -> str:
+    """A JSON value as the text that a table would hold for it."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, Decimal):
+        whole = value.adjusted() < MAX_DIGITS and value == value.to_integral_value()
+        return str(int(value) if whole else value)
+    return json.dumps(value, default=float, ensure_ascii=False)
+
+
+class _Window:
+    """Some whole lines of the file as one text, and a position in that text."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.text, self.at = "", 0
+        self._lines = lines
+        self._line, self._counted_to = 1, 0
+        self._decoder = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=_unique)
+
+    def line(self) -> int:
+        """The number of the line at the position."""
+        self._line += self.text.count("\n", self._counted_to, self.at)
+        self._counted_to = self.at
+        return self._line
+
+    def skip(self, pattern: re.Pattern[str]) -> None:
+        """Move past the pattern, and have some text in hand after it unless the file ends."""
+        while True:
+            match = pattern.match(self.text, self.at)
+            end = match.end() if match else self.at
+            if len(self.text) - end >= _LOOKAHEAD or not self._read_more():
+                self.at = end
+                return
+
+    def decode(self) -> Any:
+        """Read the value at the position, and move past it."""
+        while True:
+            try:
+                value, self.at = self._decoder.raw_decode(self.text, self.at)
+            except json.JSONDecodeError as error:
+                cut_short = error.pos >= len(self.text)
+                if cut_short and self._read_more():
+                    continue
+                self._line -= self.text.count("\n", 0, self._counted_to)
+                self._counted_to, self.at = 0, min(error.pos, len(self.text.rstrip()))
+                cause = "the file ends too soon" if cut_short else error.msg
+                raise at_line(self.line(), f"this is not valid JSON: {cause}") from None
+            except RecursionError:
+                raise at_line(self.line(), "the brackets are nested too deeply") from None
+            except (ValueError, ArithmeticError) as error:
+                raise at_line(self.line(), error) from None
+            return value
+
+    def _read_more(self) -> bool:
+        """Drop what has been read, and add lines: more of them if a long value is unfinished."""
+        lines = list(islice(self._lines, 1000 + self.text.count("\n", self.at)))
+        if lines:
+            self.line()
+            self.text = "".join([self.text[self.at :], "\n".join(lines), "\n"])
+            self.at = self._counted_to = 0
+        return bool(lines)
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise InputError(f"an object has the same key twice: {shown([key for key, _ in pairs])}")
+    return fields
