@@ -5,7 +5,7 @@ its case, and its extra cells. A case is validated, answered, formatted and chec
 rows copy the outcome.
 
     Batch -> Section -> cases   [Case(10, 11), Case(18, 79)]
-                     -> Rows    lines [2, 3, 4], indexes [0, 1, 0], extras [["a"], ["b"], ["c"]]
+                     -> Rows    lines [2, 3, 4], indexes [0, 1, 0], extras [("a",), ("b",), ("c",)]
 
 To bound the memory, a file with many distinct cases is cut into sections, and whatever is not in
 use is kept compressed.
@@ -13,7 +13,7 @@ use is kept compressed.
 
 import pickle
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
@@ -79,7 +79,7 @@ class Rows(NamedTuple):
 
     lines: list[int]
     indexes: list[int]  # into the section's cases
-    extras: list[Sequence[str]]  # the cells that are carried through to the output
+    extras: list[tuple[str, ...]]  # the cells that are carried through to the output
 
 
 class Section(NamedTuple):
@@ -122,7 +122,7 @@ class Columns(NamedTuple):
     answer: str  # the name of the column that is checked, if there is one
     is_lenient: bool  # whether that column may also hold text that is no answer
     extra_names: tuple[str, ...]  # the names in the output of the columns that are carried through
-    extra_places: tuple[int, ...]  # and their places in a row
+    pick_extras: Callable[[list[str]], tuple[str, ...]]  # gives a row's cells in those columns
     width: int
 
 
@@ -136,7 +136,8 @@ class CaseFile:
         self._sections: list[Section] = []
         # The section that is being filled:
         self._cases: list[Case] = []
-        self._index_of: dict[object, int] = {}  # for the cells that a case was read from
+        # Each case's index, by the names of its extra cells and then by the cells that were read.
+        self._index_of = defaultdict[tuple[str, ...], dict[tuple[str, ...], int]](dict)
         self._row_lists: list[Packed[Rows]] = []
         self._rows = Rows([], [], [])
 
@@ -155,8 +156,8 @@ class CaseFile:
 
     def add(self, columns: Columns, rows: Iterable[Row]) -> None:
         """Check and keep rows that have the same columns."""
-        report, index_of = self.report, self._index_of
-        pick, _, is_lenient, extra_names, extra_places, width = columns
+        pick, _, is_lenient, extra_names, pick_extras, width = columns
+        report, index_of = self.report, self._index_of[extra_names]
         lines, indexes, extras = self._rows
         may_hide_answers = bool(extra_names) and not report.has_answers
         for line, row in rows:
@@ -167,15 +168,15 @@ class CaseFile:
                     raise InputError(f"there are more than {MAX_CASES:,} cases, which is the limit")
                 row.append("")  # the cell of every field that has no column
                 read = self._without_remark(line, pick(row)) if is_lenient else pick(row)
-                index = index_of.get((read, extra_names))
+                index = index_of.get(read)
                 if index is None:
-                    index = self._add_case(read, extra_names)
+                    index = index_of[read] = self._add_case(read, extra_names)
             except InputError as error:
                 raise at_line(line, error) from None
             report.cases += 1
             lines.append(line)
             indexes.append(index)
-            extras.append([row[at] for at in extra_places] if extra_places else ())
+            extras.append(pick_extras(row) if extra_names else ())
             if may_hide_answers:
                 may_hide_answers = report.note_extras(extra_names, extras[-1])
             if len(lines) == LIST_ROWS:
@@ -211,9 +212,8 @@ class CaseFile:
             self.report.has_answers = True
         if len(self._cases) == SECTION_CASES:
             self._end_section()
-        index = self._index_of[read, extra_names] = len(self._cases)
         self._cases.append(case)
-        return index
+        return len(self._cases) - 1
 
     def _end_list(self) -> None:
         self._row_lists.append(Packed(self._rows))
@@ -225,7 +225,8 @@ class CaseFile:
         cases = self._cases
         self._sections.append(Section(self.report.name, len(cases), Packed(cases), self._row_lists))
         self._cases, self._row_lists = [], []
-        self._index_of.clear()
+        for index_of in self._index_of.values():
+            index_of.clear()
 
 
 def _columns(names: list[str]) -> Columns:
@@ -240,11 +241,18 @@ def _columns(names: list[str]) -> Columns:
             while name in carried or name in _RESULT_FIELDS:
                 name = f"input_{name}"
             carried[name] = at
-    pick = itemgetter(*(-1 if at is None else at for at in read))  # `add` puts "" at -1
+    pick = _picker(*(-1 if at is None else at for at in read))  # `add` puts "" at -1
     answer_at = read[_READ.index("expected")]
     answer = "" if answer_at is None else names[answer_at]
     is_lenient = spelling(answer) in LENIENT_ANSWER_NAMES
-    return Columns(pick, answer, is_lenient, tuple(carried), tuple(carried.values()), len(names))
+    return Columns(pick, answer, is_lenient, tuple(carried), _picker(*carried.values()), len(names))
+
+
+def _picker(*places: int) -> Callable[[list[str]], tuple[str, ...]]:
+    """Like `itemgetter`, but it always gives a tuple."""
+    if len(places) > 1:
+        return itemgetter(*places)
+    return lambda row: (row[places[0]],) if places else ()
 
 
 class Report:

@@ -65,10 +65,19 @@ def text_output(path: str | None) -> Iterator[TextIO]:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         yield sys.stdout
         return
-    with binary_output(path) as file:
-        text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+    # A draft is open for reading too, and text on such a file resets a decoder at every write.
+    with (
+        binary_output(path) as file,
+        open(
+            file.fileno(),
+            "w",
+            encoding="utf-8",
+            errors="backslashreplace",
+            newline="",
+            closefd=False,
+        ) as text,
+    ):
         yield text
-        text.detach()
 
 
 class Writer(Protocol):

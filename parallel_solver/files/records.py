@@ -119,7 +119,8 @@ class TableRows:
         try:
             for row in _csv_reader(self._feed(), header.separator):
                 if self._number != header.line and "".join(row).strip():
-                    yield self._number, self._with_spaces(row) if keeps_spaces else row
+                    has_spaces = keeps_spaces and " " in "".join(row_lines)
+                    yield self._number, self._with_spaces(row) if has_spaces else row
                 row_lines.clear()
         except csv.Error as error:
             cause = f"a quoted value is broken or never closed ({error})"

@@ -113,7 +113,7 @@ class Text:
                     raise InputError("it is not a text file: it has NUL characters")
         except UnicodeError:
             raise InputError(
-                "it is not a text file, is cut short, or mixes encodings; save it as UTF-8"
+                "it is not a text file, or it is cut short or mixes encodings; save it as UTF-8"
             ) from None
 
 
