@@ -8,7 +8,7 @@ import click
 
 from parallel_solver import Result
 from parallel_solver.cli import common
-from parallel_solver.files.batch import Case, Packed, Section
+from parallel_solver.files.batch import Packed, Remarks, Section
 from parallel_solver.files.output import Writer, text_output, writer_for
 from parallel_solver.files.shapes import read_batch
 
@@ -88,12 +88,12 @@ def _write_rows(
     section: Section, results: Iterator[Result], writer: Writer, checks: _Checks, prefix: str
 ) -> list[_Answered]:
     """Write each row as soon as its case is answered. `results` has one for each distinct case."""
-    cases, answered = section.cases.unpack(), list[_Answered]()
+    remarks, answered = section.remarks.unpack(), list[_Answered]()
     for rows in section.row_lists:
         messages = []
         for line, index, extras in zip(*rows.unpack(), strict=True):
             if index == len(answered):  # the first row of its case
-                answered.append(_answered(cases[index], next(results), writer))
+                answered.append(_answered(remarks[index], next(results), writer))
             case = answered[index]
             case.rows += 1
             writer.write(case.text, case.extra_names, extras)
@@ -106,8 +106,8 @@ def _write_rows(
     return answered
 
 
-def _answered(case: Case, result: Result, writer: Writer) -> _Answered:
-    is_checked = case.checks(result)
-    mismatch = case.mismatch(result) if is_checked else None
+def _answered(remarks: Remarks, result: Result, writer: Writer) -> _Answered:
+    is_checked = remarks.checks(result)
+    mismatch = remarks.mismatch(result) if is_checked else None
     message = mismatch and f"{common.describe_case(result)}: {mismatch}"
-    return _Answered(result, writer.format(result), case.extra_names, is_checked, message)
+    return _Answered(result, writer.format(result), remarks.extra_names, is_checked, message)

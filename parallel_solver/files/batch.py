@@ -4,8 +4,8 @@ A million rows may hold only a few thousand distinct cases. So a row is just its
 its case, and its extra cells. A case is validated, answered, formatted and checked once, and its
 rows copy the outcome.
 
-    Batch -> Section -> cases   [Case(10, 11), Case(18, 79)]
-                     -> Rows    lines [2, 3, 4], indexes [0, 1, 0], extras [("a",), ("b",), ("c",)]
+    Batch -> Section -> questions  [(10, 11), (18, 79)], and the Remarks on each
+                     -> Rows       lines [2, 3, 4], indexes [0, 1, 0], extras [a, b, c]
 
 To bound the memory, a file with many distinct cases is cut into sections, and whatever is not in
 use is kept compressed.
@@ -15,6 +15,7 @@ import pickle
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
@@ -50,10 +51,9 @@ class Packed(Generic[T]):
         return value
 
 
-class Case(NamedTuple):
-    """What equal rows share: a question, and what the file expects as its answer."""
+class Remarks(NamedTuple):
+    """What a file says of a case beside its question. Most cases of a file have the same."""
 
-    question: Question
     expected: cells.Expected
     expected_moves: tuple[int, ...]
     extra_names: tuple[str, ...]  # the names of its rows' extra cells
@@ -87,7 +87,8 @@ class Section(NamedTuple):
 
     file: str
     case_count: int
-    cases: Packed[list[Case]]
+    questions: Packed[list[Question]]  # one for each case, for the solver
+    remarks: Packed[list[Remarks]]  # one for each case, for the output
     row_lists: list[Packed[Rows]]
 
 
@@ -112,7 +113,7 @@ class Batch:
         return sum(section.case_count for section in self.sections)
 
     def __iter__(self) -> Iterator[Question]:
-        return (case.question for section in self.sections for case in section.cases.unpack())
+        return (question for section in self.sections for question in section.questions.unpack())
 
 
 class Columns(NamedTuple):
@@ -135,7 +136,8 @@ class CaseFile:
         self._columns: dict[tuple[str, ...], Columns] = {}
         self._sections: list[Section] = []
         # The section that is being filled:
-        self._cases: list[Case] = []
+        self._questions: list[Question] = []
+        self._remarks: list[Remarks] = []
         # Each case's index, by the names of its extra cells and then by the cells that were read.
         self._index_of = defaultdict[tuple[str, ...], dict[tuple[str, ...], int]](dict)
         self._row_lists: list[Packed[Rows]] = []
@@ -202,18 +204,15 @@ class CaseFile:
     def _add_case(self, read: tuple[str, ...], extra_names: tuple[str, ...]) -> int:
         """Validate a case that is new to this section, and give its index."""
         n, pool, total, used, rule, answer, moves = read
-        case = Case(
-            cells.question(n, pool, total, used, rule),
-            cells.expected_outcomes(answer),
-            tuple(sorted(cells.numbers(moves, "each move"))),
-            extra_names,
-        )
-        if case.expected or case.expected_moves:
+        question = cells.question(n, pool, total, used, rule)
+        remarks = _remarks(answer, moves, extra_names)
+        if remarks.expected or remarks.expected_moves:
             self.report.has_answers = True
-        if len(self._cases) == SECTION_CASES:
+        if len(self._questions) == SECTION_CASES:
             self._end_section()
-        self._cases.append(case)
-        return len(self._cases) - 1
+        self._questions.append(question)
+        self._remarks.append(remarks)
+        return len(self._questions) - 1
 
     def _end_list(self) -> None:
         self._row_lists.append(Packed(self._rows))
@@ -222,11 +221,17 @@ class CaseFile:
 
     def _end_section(self) -> None:
         self._end_list()
-        cases = self._cases
-        self._sections.append(Section(self.report.name, len(cases), Packed(cases), self._row_lists))
-        self._cases, self._row_lists = [], []
+        packed = Packed(self._questions), Packed(self._remarks), self._row_lists
+        self._sections.append(Section(self.report.name, len(self._questions), *packed))
+        self._questions, self._remarks, self._row_lists = [], [], []
         for index_of in self._index_of.values():
             index_of.clear()
+
+
+@lru_cache(maxsize=256)  # so that equal remarks are one object, which is pickled once
+def _remarks(answer: str, moves: str, extra_names: tuple[str, ...]) -> Remarks:
+    expected = cells.expected_outcomes(answer)
+    return Remarks(expected, tuple(sorted(cells.numbers(moves, "each move"))), extra_names)
 
 
 def _columns(names: list[str]) -> Columns:

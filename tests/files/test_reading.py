@@ -28,12 +28,12 @@ class Entries(list):
     def __init__(self, found):
         self.reports = found.reports
         for section in found.sections:
-            cases = section.cases.unpack()
+            questions, remarks = section.questions.unpack(), section.remarks.unpack()
             for rows in section.row_lists:
                 for line, index, cells in zip(*rows.unpack(), strict=True):
-                    case = cases[index]
-                    extras = tuple(zip(case.extra_names, cells, strict=True))
-                    self.append(Entry(line, case.question, case.expected, extras))
+                    expected, _, names = remarks[index]
+                    extras = tuple(zip(names, cells, strict=True))
+                    self.append(Entry(line, questions[index], expected, extras))
 
 
 @pytest.fixture
