@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -9,23 +10,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
-from parallel_solver.cache.location import cache_directory
-from parallel_solver.cache.store import DiskStore, Store
+from parallel_solver.cache.database import cache_directory
+from parallel_solver.cache.store import LOCK_WAIT
 from parallel_solver.errors import LimitError, SolverError
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import Question, ask
-from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.question import ask
+from parallel_solver.game.result import Answer, Outcome, Result
 from parallel_solver.game.values import flag
 from parallel_solver.parallel.clock import Clock
-from parallel_solver.parallel.progress import Bar
+from parallel_solver.parallel.progress import Bar, SweepProgress
 from parallel_solver.settings import Settings
-from parallel_solver.solver import READ_ONLY, Core, Options
+from parallel_solver.solver import Core
 from parallel_solver.tables.table import Table
 
 if TYPE_CHECKING:  # a single solve starts sooner without these
     from parallel_solver.sweep.forecast import Forecast
-    from parallel_solver.sweep.scheduler import Scheduler
-    from parallel_solver.sweep.stream import Stream
+    from parallel_solver.sweep.run import Sweeper
+
+CLOSE_LOCK_WAIT = 30.0  # seconds that `close` waits for another process's lock on the cache
 
 PoolLike = SupportsIndex | Iterable[SupportsIndex] | Pool | str
 TotalsLike = SupportsIndex | Iterable[SupportsIndex]
@@ -37,6 +39,8 @@ _inherited: list[object] = []  # what a forked child must neither use nor free
 
 class Solver:
     """Solves games, keeping its workers and its table memory warm until it is closed.
+
+    Threads may share it. Every method raises InputError for a bad argument.
 
     Args:
         cache_dir: Where solved states are kept. See docs/cache.md for the default.
@@ -87,17 +91,21 @@ class Solver:
     ) -> Result:
         """Solve the pool 1..n after the numbers in `used`. Any pool, or its text, may replace n.
 
+        Returns a Result, whose outcome is `unknown` if a limit was hit.
         `length` adds the game's length and a best line, and `explain` says why the outcome holds.
         """
         question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
-        core, explain = self._core(), flag(explain, "explain")
+        core, timeout, explain = self._core(), self._settings.timeout, flag(explain, "explain")
+        started = time.perf_counter()
         with self._display() as display:
-            try:
-                result = core.result(question, Options(display=display))
-                if explain:
-                    result = self._explained(question, result, display)
-            finally:
-                core.cache.flush_costly()
+            answer = core.solve(question, Clock(), timeout, display)
+            result = answer.to_result(question, time.perf_counter() - started)
+            if explain:
+                from parallel_solver.analysis.explain import with_explanation
+
+                clock = Clock().within(timeout and timeout - result.seconds)  # what is left of it
+                solve = partial(core.solve, clock=clock, timeout=timeout, display=display)
+                result = with_explanation(question, result, solve)
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
 
@@ -112,8 +120,11 @@ class Solver:
     ) -> Result | None:
         """The result if a closed form, the cache or a table gives it. It never solves or writes."""
         question = ask(n, total, used, rule, flag(all_moves, "all_moves"))
-        result = self._core().look_up(question, READ_ONLY)
-        return None if result is None or result.outcome is Outcome.UNKNOWN else result
+        started = time.perf_counter()
+        (found,) = self._core().known([question])
+        if isinstance(found, Answer) and found.outcome is not Outcome.UNKNOWN:
+            return found.to_result(question, time.perf_counter() - started)
+        return None
 
     def table(
         self,
@@ -129,9 +140,9 @@ class Solver:
         With `keep` the table is written into the cache, where every later solver uses it. With
         `out` it is written to that file. Either way it may be larger than the memory budget.
         """
-        question, path = ask(n, total, (), rule), None if out is None else Path(out)
+        game, path = ask(n, total, (), rule).game, None if out is None else Path(out)
         with self._display() as display:
-            return self._core().tables.table(question, flag(keep, "keep"), path, display)
+            return self._core().tables.table(game, flag(keep, "keep"), path, display)
 
     def sweep(
         self,
@@ -169,23 +180,20 @@ class Solver:
         `on_wait` is called whenever the next result is not ready, for example to flush a file.
         """
         from parallel_solver.files.cases import questions_of
-        from parallel_solver.sweep.meter import Meter
-        from parallel_solver.sweep.stream import Stream
 
         questions, count = questions_of(
             cases, rule, flag(all_moves, "all_moves"), flag(length, "length")
         )
-        meter = Meter(Bar() if self.progress else None, count)
-        stream = Stream(self._scheduler(), questions, meter, on_wait)
-        self._streams.add(stream)
-        return stream.results()
+        progress = SweepProgress(Bar() if self.progress else None, count)
+        return self._sweeper().results(questions, progress, on_wait)
 
     def forecast(self, cases: Iterable[Any]) -> "Forecast":
         """What `solve_many` would find in the cache, and what solving the rest would cost."""
         from parallel_solver.files.cases import questions_of
         from parallel_solver.sweep.forecast import forecast
 
-        return forecast(self._scheduler(), questions_of(cases, "reach", False, False)[0])
+        questions, _ = questions_of(cases, "reach", False, False)
+        return forecast(self._core(), questions, self._sweeper().workers.startup_seconds)
 
     @property
     def saved_cases(self) -> int:
@@ -194,40 +202,31 @@ class Solver:
 
     def close(self) -> None:
         """Stop unfinished sweeps, end the workers, free the memory and close the cache."""
-        core = self._core()
-        for stream in list(self._streams):
-            stream.close()
-        if self._sweeps:
-            self._sweeps.workers.close()
-        core.close()
+        self._close(min(self._settings.timeout or CLOSE_LOCK_WAIT, CLOSE_LOCK_WAIT))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
+        if any(exception):  # after Ctrl-C, for example, nobody wants to wait for the cache
+            self._close(lock_wait=LOCK_WAIT)
+        else:
+            self.close()
 
-    def _explained(self, question: Question, result: Result, display: Bar | None) -> Result:
-        """The explanation may take what the answer has left of the timeout."""
-        from parallel_solver.explain import with_explanation
-
-        timeout = self._settings.timeout
-        options = Options(
-            clock=Clock().within(timeout and timeout - result.seconds), display=display
-        )
-        return with_explanation(question, result, partial(self._core().result, options=options))
+    def _close(self, lock_wait: float) -> None:
+        core = self._core()
+        if self._sweeps:
+            self._sweeps.close()
+        core.close(lock_wait)
 
     def _display(self) -> AbstractContextManager[Bar | None]:
         return closing(Bar()) if self.progress else nullcontext()
 
     def _start(self) -> None:
-        directory, timeout = self._directory, self._settings.timeout
-        cache = DiskStore(directory, timeout) if directory else Store(enabled=False)
-        if directory:  # for a solver that is never closed
-            weakref.finalize(self, _flush_in, os.getpid(), cache)
-        self._pid, self._own_core = os.getpid(), Core(self._settings, cache)
-        self._sweeps: Scheduler | None = None
-        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+        self._pid, self._own_core = os.getpid(), Core(self._settings, self._directory)
+        self._sweeps: Sweeper | None = None
+        if store := self._own_core.store:  # for a solver that is never closed
+            weakref.finalize(self, store.close)
 
     def _core(self) -> Core:
         """A forked child starts afresh, since the workers and the files are its parent's."""
@@ -236,17 +235,12 @@ class Solver:
             self._start()
         return self._own_core
 
-    def _scheduler(self) -> "Scheduler":
-        from parallel_solver.sweep.scheduler import Scheduler
+    def _sweeper(self) -> "Sweeper":
+        from parallel_solver.sweep.run import Sweeper
 
         core = self._core()
-        self._sweeps = self._sweeps or Scheduler(core)
+        self._sweeps = self._sweeps or Sweeper(core)
         return self._sweeps
-
-
-def _flush_in(pid: int, cache: Store) -> None:
-    if os.getpid() == pid:
-        cache.flush()
 
 
 @contextmanager
@@ -268,11 +262,13 @@ def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:
     >>> can_i_win(10, 11)
     False
     """
-    with closing(Core(Settings.of("auto", jobs=None), Store(enabled=False))) as core:
-        result = core.result(ask(n, total), Options())
-    if result.outcome is Outcome.UNKNOWN:
-        raise LimitError(f"cannot decide n={result.n}, total={result.total}: {result.reason}")
-    return result.outcome is Outcome.WIN
+    question = ask(n, total)
+    with closing(Core(Settings.of("auto", jobs=None), directory=None)) as core:
+        answer = core.solve(question, Clock(), timeout=None, display=None)
+    if answer.outcome is Outcome.UNKNOWN:
+        case = f"n={question.pool.size}, total={question.total}"
+        raise LimitError(f"cannot decide {case}: {answer.reason}")
+    return answer.outcome is Outcome.WIN
 
 
 class Solution:

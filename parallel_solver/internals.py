@@ -1,16 +1,13 @@
-"""Every use of a dependency's private or undocumented names, each with its reason.
+"""The private or undocumented names of joblib and Dask that are used, each with its reason.
 
 tests/test_internals.py has a test for each, which fails when the dependency changes.
 """
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    import sqlite3
+from typing import Any
 
 # joblib
 
@@ -82,52 +79,3 @@ def dask_task() -> tuple[int | None, int, Callable[[], bool]]:
     task = worker.state.tasks[worker.get_current_task()]
     limit = worker.memory_manager.memory_limit
     return limit, worker.state.nthreads, lambda: task.state == "cancelled"
-
-
-# diskcache
-
-
-def read_only_cache(connection: "sqlite3.Connection", disk: Any) -> Any:
-    """A diskcache.Cache whose `get` reads through this connection.
-
-    Opening a Cache in the usual way writes its settings. That fails on a read-only disk, and
-    waits for up to a minute while another process writes.
-    """
-    import diskcache
-
-    class ReadOnly(diskcache.Cache):  # type: ignore[misc]
-        statistics, eviction_policy = False, "none"
-        _sql, _disk = connection.execute, disk
-
-        def __init__(self) -> None:
-            """Do not open anything."""
-
-    return ReadOnly()
-
-
-def cache_rows(connection: "sqlite3.Connection", in_order: bool) -> Iterator[tuple[bytes, bytes]]:
-    """Every key and value. A value that is not raw bytes is empty.
-
-    diskcache's iterators give only keys, and a `get` for each is five times slower.
-    """
-    from diskcache.core import MODE_RAW
-
-    raw = f"raw = 1 AND mode = {MODE_RAW} AND filename IS NULL AND typeof(value) = 'blob'"
-    return connection.execute(
-        f"SELECT ifnull(CAST(key AS BLOB), x''), CASE WHEN {raw} THEN value ELSE x'' END "
-        f"FROM Cache {'ORDER BY key' * in_order}"
-    )
-
-
-def requote_triggers(connection: "sqlite3.Connection") -> None:
-    """diskcache's triggers put strings in double quotes, which some builds of SQLite reject.
-
-    Replace them by the same triggers with single quotes. diskcache keeps triggers that exist.
-    """
-    connection.execute("BEGIN IMMEDIATE")
-    query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND instr(sql, '\"')"
-    for name, sql in connection.execute(query).fetchall():
-        if name.startswith("Settings_"):
-            connection.execute(f"DROP TRIGGER {name}")
-            connection.execute(sql.replace('"', "'"))
-    connection.execute("COMMIT")

@@ -17,7 +17,9 @@ import pytest
 from hypothesis import strategies as st
 
 from parallel_solver import Solver
+from parallel_solver.engines import auto
 from parallel_solver.engines.kernels import available
+from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 
 ROOT = Path(__file__).parents[1]
@@ -134,8 +136,8 @@ def script(name, *arguments, **options):
 
 def plan_of(solver, *question, all_moves=False, case_count=1):
     """The last plan that the solver would try."""
-    core = solver._core()
-    return core.plans(ask(*question, all_moves=all_moves), core.runner.budget(), case_count)[-1]
+    resources = solver._core().machine.resources(all_moves, case_count)
+    return auto.choose(Position.of(ask(*question)), solver._settings.engine, resources, None)[-1]
 
 
 def in_mount_namespace(setup):

@@ -19,7 +19,7 @@ from parallel_solver import (
     SolverError,
     can_i_win,
 )
-from tests.support import assert_known, known, needs_c, run
+from tests.support import assert_known, known, needs_c, python, run
 
 WINS = [(10, 0), (5, 5), (5, 12), (7, 16), (12, 49), (19, 190), (20, 39)]
 LOSSES = [(10, 11), (10, 40), (10, 54), (20, 152), (20, 189), (20, 209), (20, 210)]
@@ -139,18 +139,28 @@ def test_one_solver_serves_several_threads(jobs, make_solver):
 
 
 @needs_c
-def test_threads_that_need_much_memory_take_turns(make_solver):
-    solver = make_solver(n_jobs=1)
+def test_threads_that_need_much_memory_take_turns():
+    """Each table takes over half of the budget's room, so any two at once would be too many."""
+    script = """
+        import re
+        from concurrent.futures import ThreadPoolExecutor
+        from parallel_solver import Solver
 
-    def outcomes(by_sweep):
-        totals = range(335, 347)
-        many = (next(solver.sweep([29], [t])) if by_sweep else solver.solve(29, t) for t in totals)
-        return [result.outcome for result in many]
+        def peak():
+            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) << 10
 
-    with ThreadPoolExecutor(4) as threads:
-        found = list(threads.map(outcomes, [True, False] * 2))
-    assert found == [found[0]] * 4
-    assert set(found[0]) == {"win", "loss"}
+        def outcomes(by_sweep):
+            totals = 399, 400
+            many = (next(solver.sweep(32, t)) if by_sweep else solver.solve(32, t) for t in totals)
+            return " ".join(result.outcome for result in many)
+
+        solver, before = Solver(n_jobs=1, cache=False, memory="200M"), peak()
+        with ThreadPoolExecutor(4) as threads:
+            print(*set(threads.map(outcomes, [True, False] * 2)), (peak() - before) >> 20)
+    """
+    *outcomes, megabytes = python(script).stdout.split()
+    assert outcomes == ["loss", "loss"]
+    assert 60 < int(megabytes) < 150
 
 
 def test_a_script_may_end_with_a_sweep_unread():
@@ -177,13 +187,13 @@ def test_the_library_is_silent_and_leaves_signals_alone(make_solver):
 
 
 def test_a_closed_solver_holds_no_descriptor():
-    def cycle():
+    def cycle(n):
         with Solver(n_jobs=2) as solver:
-            solver.solve(20, 152, length=True)
-            assert_known(solver.sweep([12]))
+            assert solver.solve(n, 79, length=True).workers == 2
+            assert max(result.workers for result in assert_known(solver.sweep([n - 5]))) == 1
         return len(os.listdir("/dev/fd"))
 
-    assert cycle() >= cycle()
+    assert cycle(17) >= cycle(18)
 
 
 def test_every_public_name_can_be_imported():

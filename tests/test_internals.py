@@ -1,9 +1,5 @@
 """Each test fails when a dependency changes something that internals.py relies on."""
 
-import sqlite3
-from contextlib import closing
-
-import diskcache
 import distributed
 import joblib
 import pytest
@@ -15,9 +11,10 @@ from tests.support import python, wait_for
 def test_joblib_works_without_numpy_and_starts_no_thread():
     script = """
         import sys
-        from parallel_solver import internals, system
+        from parallel_solver import internals
+        from parallel_solver.system import processes
         internals.import_joblib_without_numpy()
-        print("joblib" in sys.modules, "numpy" in sys.modules, system.can_fork())
+        print("joblib" in sys.modules, "numpy" in sys.modules, processes.can_fork())
     """
     assert python(script).stdout == "True False True\n"
 
@@ -89,31 +86,3 @@ def test_dasks_options_and_a_tasks_cancellation_can_be_read(tmp_path):
         future.cancel()
         wait_for((tmp_path / "cancelled").exists)
     assert (tmp_path / "started").read_text() == "10000000000 2 False"
-
-
-@pytest.fixture
-def connection(tmp_path):
-    with diskcache.Cache(tmp_path) as cache:
-        cache[b"b"], cache[b"a"], cache[b"c"] = b"2", b"1", ("pickled",)
-    with closing(sqlite3.connect(tmp_path / "cache.db", isolation_level=None)) as connection:
-        yield connection
-
-
-def test_diskcaches_get_works_on_a_connection_that_cannot_write(connection, tmp_path):
-    connection.execute("PRAGMA query_only = 1")
-    cache = internals.read_only_cache(connection, diskcache.Disk(tmp_path))
-    assert (cache.get(b"a"), cache.get(b"z")) == (b"1", None)
-
-
-def test_diskcaches_rows_can_be_listed(connection):
-    assert list(internals.cache_rows(connection, True)) == [(b"a", b"1"), (b"b", b"2"), (b"c", b"")]
-
-
-def test_requoted_triggers_are_kept_and_still_count(connection, tmp_path):
-    triggers = "SELECT group_concat(sql) FROM sqlite_master WHERE type = 'trigger'"
-    assert '"' in connection.execute(triggers).fetchone()[0]
-    internals.requote_triggers(connection)
-    with diskcache.Cache(tmp_path) as cache:
-        cache[b"d"] = b"4"
-        assert len(cache) == 4
-    assert '"' not in connection.execute(triggers).fetchone()[0]

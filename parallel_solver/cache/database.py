@@ -1,125 +1,268 @@
-"""The diskcache database: raw bytes only, never evicted, and read without writing or waiting."""
+"""The cache's database: where it lies, and how it is read, written, set aside and removed.
 
+diskcache owns the schema and writes the records, as raw bytes that are never evicted. They are
+read from its table directly, because opening a diskcache.Cache writes: that fails on a read-only
+disk, and waits while another process writes.
+
+Removing the database takes an exclusive lock on the cache directory. Opening, writing and closing
+it take a shared one, so they never meet a database whose files are half gone.
+"""
+
+import gc
+import os
+import re
 import sqlite3
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import diskcache
+from parallel_solver.cache.records import FORMAT
+from parallel_solver.errors import InputError
+from parallel_solver.game.values import shown
+from parallel_solver.system.files import folder_lock
 
-from parallel_solver import internals
-from parallel_solver.cache.location import DATABASE
-
+VARIABLE = "PARALLEL_SOLVER_CACHE"
+FOLDER = f"states-v{FORMAT}"  # each format has its own, so no release touches a newer one
+FILE = "cache.db"
 BUSY_SECONDS = 0.1  # SQLite's own wait for a lock, which Ctrl-C cannot cut short
 READ_BUSY_SECONDS = 5.0  # a read waits only while another process creates or closes the database
+KEYS_PER_QUERY = 500
 
-FAULTS = (sqlite3.Error, OSError)
+FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)  # the last comes from a damaged schema
+
+# A value that diskcache did not store as raw bytes reads as empty, which no checksum accepts.
+_IS_RAW = "raw = 1 AND mode = 1 AND filename IS NULL AND typeof(value) = 'blob'"
+_VALUE = f"CASE WHEN {_IS_RAW} THEN value ELSE x'' END"
+_ROWS = f"SELECT ifnull(CAST(key AS BLOB), x''), {_VALUE} FROM Cache"
+_EVERY_COLUMN = (
+    "SELECT Settings.key, Settings.value, Cache.key, Cache.value, raw, store_time, expire_time, "
+    "access_time, access_count, tag, size, mode, filename FROM Cache, Settings LIMIT 0"
+)
 
 
 class LockedError(OSError):
     """Another process is writing, and has not finished in time."""
 
 
-class RawDisk(diskcache.Disk):  # type: ignore[misc]
-    """Stores bytes as they are. By default diskcache unpickles values and follows file names
-    that it finds in the database, which would let a planted row run code or delete files."""
+def cache_directory(given: Any = None) -> Path:
+    """The directory given, else the environment's, else the checkout's, else the user's."""
+    if given is not None and (not isinstance(given, str | os.PathLike) or "\0" in str(given)):
+        raise InputError(f"cache_dir must be a path, not {shown(given)}")
+    chosen = given or os.environ.get(VARIABLE)
+    if chosen:
+        # diskcache expands ~ and variables too, and both must mean the same folder.
+        return Path(os.path.expandvars(os.path.expanduser(chosen))).absolute()
+    checkout = Path(__file__).parents[2]
+    if (checkout / "pyproject.toml").is_file() and (checkout / "scripts/run").is_file():
+        return checkout / "cache"
+    import platformdirs
 
-    def store(self, value: bytes, read: bool, key: Any = None) -> tuple[int, int, None, bytes]:
-        return 0, diskcache.core.MODE_RAW, None, value
-
-    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
-        raw = mode == diskcache.core.MODE_RAW and filename is None and isinstance(value, bytes)
-        return value if raw else b""  # which no checksum accepts
-
-    def remove(self, file_path: str) -> None:
-        """No record has a file."""
+    return platformdirs.user_cache_path("parallel-solver")
 
 
-class Reader:
-    """Reads an existing database, even on a read-only disk."""
+class Database:
+    """The database in one cache directory. Hold `lock` while using it; failures raise FAULTS.
 
-    def __init__(self, folder: Path) -> None:
-        self._connection = _connect_to_read(folder / DATABASE)
-        self._cache = internals.read_only_cache(self._connection, RawDisk(folder))
-        self._has_records = False
+    It opens on first use, and again when another process has replaced the file.
+    """
 
-    def get(self, key: bytes) -> bytes | None:
-        """A record's value, if there is one."""
-        return self._cache.get(key) if self._has_records or self._is_set_up() else None
+    def __init__(self, directory: Path) -> None:
+        self.directory, self.folder = directory, directory / FOLDER
+        self.lock = threading.RLock()
+        self._path = str(self.folder / FILE)
+        self._reader: sqlite3.Connection | None = None
+        self._writer: Any = None  # a diskcache.Cache
+        self._writing_threads: set[int] = set()
+        self._opened: tuple[int, ...] | None = None  # the version of the file that was opened
+        self._immutable = self._has_table = False
+        _databases.add(self)
 
-    def rows(self, in_order: bool) -> Iterator[tuple[bytes, bytes]]:
-        """Every key and value. Without the order of the keys, it is faster."""
-        return internals.cache_rows(self._connection, in_order) if self._is_set_up() else iter(())
+    def exists(self) -> bool:
+        """Whether there is a database that diskcache has set up."""
+        if self._version() != self._opened:
+            self.close()
+            with folder_lock(self.directory):
+                self._open()
+        if self._reader and not self._has_table:  # another process may only just have created it
+            query = "SELECT count(*) FROM sqlite_master WHERE name = 'Cache'"
+            self._has_table = self._reader.execute(query).fetchall() == [(1,)]
+        return self._has_table
+
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """The value of each key that has one. Call exists() first."""
+        assert self._reader
+        found: dict[bytes, bytes] = {}
+        for start in range(0, len(keys), KEYS_PER_QUERY):
+            some = keys[start : start + KEYS_PER_QUERY]
+            marks = ",".join("?" * len(some))
+            found.update(self._reader.execute(f"{_ROWS} WHERE key IN ({marks})", some))
+        return found
+
+    def rows(self, in_order: bool = False) -> Iterator[tuple[bytes, bytes]]:
+        """Every key and value, unchecked. Without the order of the keys, it is faster."""
+        if self.exists() and self._reader:
+            yield from self._reader.execute(f"{_ROWS} ORDER BY key" if in_order else _ROWS)
 
     def faults(self) -> list[str]:
         """What SQLite's own check finds wrong."""
-        lines = self._connection.execute("PRAGMA integrity_check")
-        return [line for (line,) in lines if line != "ok"]
-
-    def close(self) -> None:
-        """Close the database."""
-        self._connection.close()
-
-    def _is_set_up(self) -> bool:
-        """Another process may have only just created the file."""
-        query = "SELECT count(*) FROM sqlite_master WHERE name = 'Cache'"
-        self._has_records = self._connection.execute(query).fetchall() == [(1,)]
-        return self._has_records
-
-
-class Writer:
-    """Writes the database, and creates it if need be."""
-
-    def __init__(self, folder: Path, wait: float) -> None:
-        """Raises LockedError if another process keeps writing for `wait` seconds."""
-        folder.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(folder / DATABASE, BUSY_SECONDS, isolation_level=None)) as own:
-            _wait_for_lock(own, wait)  # diskcache itself would wait a whole minute
-            try:
-                self._cache = diskcache.Cache(
-                    folder,
-                    BUSY_SECONDS,
-                    RawDisk,
-                    eviction_policy="none",
-                    cull_limit=0,
-                    statistics=False,
-                    sqlite_mmap_size=0,  # a mapped file that is cut short would crash the process
-                )
-            except (AttributeError, LookupError, TypeError, ValueError) as error:
-                raise sqlite3.DatabaseError(f"its settings are unreadable: {error}") from None
-            if not _accepts_double_quoted_strings(own):
-                _wait_for_lock(own, wait)
-                internals.requote_triggers(own)
+        if not (self.exists() and self._reader):
+            return []
+        self._reader.execute(_EVERY_COLUMN)
+        return [line for (line,) in self._reader.execute("PRAGMA integrity_check") if line != "ok"]
 
     @contextmanager
-    def transaction(self, wait: float) -> Iterator[diskcache.Cache]:
-        """The cache, for calls to `get` and `set` that take effect together or not at all."""
+    def transaction(self, wait: float) -> Iterator[Any]:
+        """A diskcache.Cache, for calls to `get` and `set` that take effect together or not at all.
+
+        Raises LockedError if another process keeps writing for `wait` seconds.
+        """
+        import diskcache
+
         give_up = time.monotonic() + wait
-        while True:
-            try:
-                with self._cache.transact():
-                    yield self._cache
-                return
-            except diskcache.Timeout as timeout:  # its name for any failure to begin
-                _raise_unless_worth_waiting(timeout.__context__, give_up)
+        self.directory.mkdir(parents=True, exist_ok=True)
+        with folder_lock(self.directory):
+            if self._writer is None or self._version() != self._opened:
+                self._disconnect()
+                writer = _set_up(self.folder, give_up)
+                self._open()
+                self._writer = writer
+            self._writing_threads.add(threading.get_ident())
+            while True:
+                try:
+                    with self._writer.transact():
+                        yield self._writer
+                    return
+                except diskcache.Timeout as timeout:  # its name for any failure to begin
+                    _raise_unless_worth_waiting(timeout.__context__, give_up)
+
+    def is_damaged(self, error: Exception) -> bool:
+        """Whether an error came from damage to the database, as far as a check can confirm."""
+        self.close()
+        with folder_lock(self.directory):
+            return self._confirms_damage(error)
+
+    def set_aside(self, error: Exception) -> Path | None:
+        """If an error came from damage, move the database away and say where to."""
+        if not self.is_damaged(error):
+            return None
+        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        with folder_lock(self.directory, exclusive=True):
+            if not self._confirms_damage(error):  # another process has replaced it meanwhile
+                return None
+            return self.folder.rename(self.directory / f"{FOLDER}.damaged-{stamp}")
+
+    def remove(self) -> None:
+        """Remove the database, and those set aside. All else in the directory stays."""
+        self.close()
+        with folder_lock(self.directory, exclusive=True):
+            for folder in (self.folder, *self.set_aside_folders()):
+                for path in _files_in(folder):
+                    path.unlink()
+                with suppress(OSError):  # it holds something else too
+                    folder.rmdir()
+
+    def size(self) -> int:
+        """The bytes that the database takes."""
+        size = 0
+        for path in _files_in(self.folder):
+            with suppress(FileNotFoundError):  # the log goes when its last user closes it
+                size += path.stat().st_size
+        return size
+
+    def newer_formats(self) -> list[int]:
+        """The formats of later releases that have a cache here."""
+        matches = (
+            re.fullmatch(r"states-v([0-9]+)", p.name) for p in self.directory.glob("states*")
+        )
+        return sorted(int(match[1]) for match in matches if match and int(match[1]) > FORMAT)
+
+    def set_aside_folders(self) -> list[Path]:
+        """The damaged databases that were moved out of the way."""
+        return sorted(self.directory.glob(f"{FOLDER}.damaged-*"))
 
     def close(self) -> None:
-        """Close the database."""
-        self._cache.close()
+        """Close the connections."""
+        if self._reader:
+            with folder_lock(self.directory):
+                self._disconnect()
 
+    def _confirms_damage(self, error: Exception) -> bool:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
+            # If we may write to all of it, then its header claims a version that cannot be written.
+            files = _files_in(self.folder)
+            return bool(files) and all(os.access(path, os.W_OK) for path in [self.folder, *files])
+        damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+        if _code(error) not in (*damage, sqlite3.SQLITE_CONSTRAINT):
+            return False
+        try:
+            self._open()
+            return bool(self.faults())
+        except FAULTS as failure:
+            return _code(failure) in damage
+        finally:
+            self._disconnect()
 
-def is_corrupt(folder: Path, error: Exception) -> bool:
-    """Whether SQLite's own check confirms that an error came from damage to the database."""
-    damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-    if _code(error) not in (*damage, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT):
-        return False
-    try:
-        with closing(Reader(folder)) as reader:
-            return bool(reader.faults())
-    except FAULTS as failure:
-        return _code(failure) in damage
+    def _disconnect(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+        self._writer = None
+        # diskcache has a connection for each thread, and closes only that of the present one.
+        # The others close when they are collected.
+        if self._writing_threads - {threading.get_ident()}:
+            gc.collect()
+        self._writing_threads.clear()
+        if self._reader:
+            self._reader.close()
+        self._reader = self._opened = None
+        self._immutable = self._has_table = False
+
+    def _version(self) -> tuple[int, ...] | None:
+        """What changes when the file must be opened again."""
+        try:
+            status = os.stat(self._path)
+        except OSError:
+            return None
+        if self._immutable:
+            return status.st_ino, status.st_size, status.st_mtime_ns, self._log_bytes() or 0
+        return (status.st_ino,)
+
+    def _log_bytes(self) -> int | None:
+        """The size of SQLite's log of recent writes, if there is one."""
+        try:
+            return os.stat(f"{self._path}-wal").st_size
+        except OSError:
+            return None
+
+    def _open(self) -> None:
+        """A reader normally creates two helper files beside the database. One that may not write
+        to the database, or cannot create them, reads it as a file that does not change."""
+        if not os.path.exists(self._path):
+            return
+        if os.access(self._path, os.W_OK) or self._log_bytes() is not None:
+            try:
+                self._connect("mode=rw")
+                return
+            except sqlite3.Error as error:
+                no_write = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR)
+                if _code(error) not in no_write or self._log_bytes():
+                    raise
+        self._connect("immutable=1")
+
+    def _connect(self, mode: str) -> None:
+        self._immutable = mode == "immutable=1"
+        version, uri = self._version(), f"{Path(self._path).as_uri()}?{mode}"
+        reader = sqlite3.connect(uri, READ_BUSY_SECONDS, uri=True, check_same_thread=False)
+        try:
+            reader.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        except BaseException:
+            reader.close()
+            raise
+        self._reader, self._opened = reader, version
 
 
 def explain(error: BaseException) -> str:
@@ -133,32 +276,65 @@ def explain(error: BaseException) -> str:
 
 
 def _code(error: BaseException | None) -> int:
-    default = sqlite3.SQLITE_ERROR if isinstance(error, sqlite3.Error) else sqlite3.SQLITE_IOERR
+    default = sqlite3.SQLITE_IOERR if isinstance(error, OSError) else sqlite3.SQLITE_ERROR
     return int(getattr(error, "sqlite_errorcode", default)) & 0xFF
 
 
-def _connect_to_read(path: Path) -> sqlite3.Connection:
-    """A reader normally creates two helper files beside the database. Where it cannot, and there
-    is no log of recent writes to miss, it reads the database as a file that does not change."""
-    for mode in "mode=rw", "immutable=1":
-        connection = sqlite3.connect(
-            f"{path.as_uri()}?{mode}", READ_BUSY_SECONDS, uri=True, check_same_thread=False
-        )
+def _files_in(folder: Path) -> list[Path]:
+    paths = (folder / f"{FILE}{suffix}" for suffix in ("", "-wal", "-shm", "-journal"))
+    return [path for path in paths if path.is_file()]
+
+
+def _set_up(folder: Path, give_up: float) -> Any:
+    """Create the database if need be, and return it as a diskcache.Cache with no connection."""
+    import diskcache
+
+    folder.mkdir(exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / FILE).touch(exist_ok=False)  # SQLite would not let the umask give a group rights
+    with closing(sqlite3.connect(folder / FILE, BUSY_SECONDS, isolation_level=None)) as own:
+        _wait_for_lock(own, give_up)  # diskcache itself would wait a whole minute
         try:
-            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
-            break
-        except sqlite3.Error as error:
-            connection.close()
-            log = Path(f"{path}-wal")
-            unwritable = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR)
-            pending = log.exists() and log.stat().st_size > 0
-            if mode != "mode=rw" or _code(error) not in unwritable or pending:
-                raise
-    return connection
+            writer = diskcache.Cache(
+                folder,
+                BUSY_SECONDS,
+                _raw_disk(),
+                eviction_policy="none",
+                cull_limit=0,
+                statistics=False,
+                sqlite_mmap_size=0,  # a mapped file that is cut short would crash the process
+            )
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise sqlite3.DatabaseError(f"its settings are unreadable: {error}") from None
+        writer.close()
+        if not _accepts_double_quoted_strings(own):
+            _wait_for_lock(own, give_up)
+            _requote_triggers(own)
+    return writer
 
 
-def _wait_for_lock(connection: sqlite3.Connection, wait: float) -> None:
-    give_up = time.monotonic() + wait
+@cache
+def _raw_disk() -> type:
+    import diskcache
+
+    class RawDisk(diskcache.Disk):  # type: ignore[misc]
+        """Stores bytes as they are. By default diskcache unpickles values and follows file names
+        that it finds in the database, which would let a planted row run code or delete files."""
+
+        def store(self, value: bytes, read: bool, key: Any = None) -> tuple[int, int, None, bytes]:
+            return 0, diskcache.core.MODE_RAW, None, value
+
+        def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> bytes:
+            raw = mode == diskcache.core.MODE_RAW and filename is None and isinstance(value, bytes)
+            return value if raw else b""  # which no checksum accepts
+
+        def remove(self, file_path: str) -> None:
+            """No record has a file."""
+
+    return RawDisk
+
+
+def _wait_for_lock(connection: sqlite3.Connection, give_up: float) -> None:
     while True:
         try:
             connection.execute("BEGIN IMMEDIATE")
@@ -181,3 +357,45 @@ def _accepts_double_quoted_strings(connection: sqlite3.Connection) -> bool:
     except sqlite3.OperationalError:
         return False
     return True
+
+
+def _requote_triggers(connection: sqlite3.Connection) -> None:
+    """diskcache's triggers put strings in double quotes, which some builds of SQLite reject.
+
+    Replace them by the same triggers with single quotes. diskcache keeps triggers that exist.
+    """
+    connection.execute("BEGIN IMMEDIATE")
+    query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND instr(sql, '\"')"
+    for name, sql in connection.execute(query).fetchall():
+        if name.startswith("Settings_"):
+            connection.execute(f"DROP TRIGGER {name}")
+            connection.execute(sql.replace('"', "'"))
+    connection.execute("COMMIT")
+
+
+# SQLite loses writes, or corrupts the database, if a connection is open across a fork.
+
+_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
+_forking = threading.local()
+
+
+def _close_before_fork() -> None:
+    _forking.locked = []
+    for database in sorted(_databases, key=id):  # in one order, as two threads may fork at once
+        database.lock.acquire()
+        _forking.locked.append(database)
+        database.close()
+
+
+def _go_on_after_fork() -> None:
+    for database in _forking.locked:
+        database.lock.release()
+    _forking.locked = []
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_close_before_fork,
+        after_in_parent=_go_on_after_fork,
+        after_in_child=_go_on_after_fork,
+    )

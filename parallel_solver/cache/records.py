@@ -8,11 +8,12 @@ import zlib
 from functools import lru_cache
 from typing import Any
 
-from parallel_solver.cache.location import FORMAT
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import MAX_IN_PLAY, Position, Verdicts
 from parallel_solver.game.question import Deadline, Game
 from parallel_solver.game.rule import Rule
+
+FORMAT = 1
 
 _CRC_START = zlib.crc32(b"%d\n" % FORMAT)
 
@@ -81,6 +82,15 @@ def decode(key: bytes, value: bytes) -> Verdicts | None:
     """The verdicts in a stored value, or None if it is damaged or belongs to another key."""
     try:
         return parse_verdicts(value[:-9]) if is_intact(key, value) else None
+    except ValueError:
+        return None
+
+
+def checked(key: bytes, value: bytes) -> tuple[Position, Verdicts] | None:
+    """A row's position and verdicts, or None if it is damaged."""
+    verdicts = decode(key, value)
+    try:
+        return None if verdicts is None else (position_of(key), verdicts)
     except ValueError:
         return None
 

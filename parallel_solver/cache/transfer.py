@@ -4,13 +4,10 @@ import hashlib
 import io
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from pathlib import Path
 from typing import Any, TextIO
 
-from parallel_solver.cache import inspection, records
-from parallel_solver.cache.database import Writer
-from parallel_solver.cache.location import FOLDER
+from parallel_solver.cache import records
+from parallel_solver.cache.database import Database
 from parallel_solver.errors import InputError
 from parallel_solver.game.position import Verdicts
 
@@ -20,12 +17,12 @@ MAX_LINE = 200_000
 LOCK_WAIT = 60.0  # seconds
 
 
-def export(directory: Path, file: TextIO) -> tuple[int, int]:
+def export(database: Database, file: TextIO) -> tuple[int, int]:
     """Write every sound record. Returns their number, and that of the damaged ones left out."""
     digest, count, damaged = hashlib.sha256(), 0, 0
     file.write(f"{TITLE} {FORMAT}\n")
-    for key, value in inspection.rows(directory, in_order=True):
-        record = inspection.checked(key, value)
+    for key, value in database.rows(in_order=True):
+        record = records.checked(key, value)
         if record:
             line = b"%s\t%s\n" % (key, value.partition(b" ")[0])
             digest.update(line)
@@ -37,17 +34,13 @@ def export(directory: Path, file: TextIO) -> tuple[int, int]:
     return count, damaged
 
 
-def import_files(directory: Path, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
+def import_files(database: Database, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
     """Merge exports into the cache, in one transaction: all of them, or nothing.
 
     Returns how many records they hold, and how many of those added something.
     """
     count = added = 0
-    with (
-        inspection.faults_as_errors(directory),
-        closing(Writer(directory / FOLDER, LOCK_WAIT)) as writer,
-        writer.transaction(LOCK_WAIT) as cache,
-    ):
+    with database.transaction(LOCK_WAIT) as cache:
         for path in paths:
             try:
                 for is_new in _merge_file(cache, path):

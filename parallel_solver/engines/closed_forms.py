@@ -9,7 +9,6 @@ from parallel_solver.errors import LimitError
 from parallel_solver.game.pool import MAX_LISTED
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, MoveLength, Outcome
-from parallel_solver.game.rule import Rule
 
 
 class Form(StrEnum):
@@ -29,21 +28,26 @@ def closed_form(question: Question, engine: str = "auto") -> Answer | None:
 
     Naming an engine skips the closed forms. Draws are still answered directly.
     """
-    if question.rule.reuses:
-        return _reuse_standard(question) if question.pool.standard and engine == "auto" else None
-    if question.total > question.pool.sum:
+    pool, rule, total = question.game
+    if rule.reuses:
+        return _reuse_standard(question) if pool.standard and engine == "auto" else None
+    if total > pool.sum:
         # The whole pool falls short of the total, so every number is played and nobody wins.
         return _whole_pool(question, Outcome.DRAW)
     if engine != "auto" or question.deadline:
         return None
-    if question.total == question.pool.sum:
+    if total == pool.sum:
         # Every number is needed, in any order, and the last one hits the total exactly.
-        moves_last = (question.pool.size - len(question.used)) % 2 == 1
-        return _whole_pool(question, Outcome.of(moves_last == question.rule.hit_wins))
-    if question.rule is not Rule.REACH:
+        moves_last = (pool.size - len(question.used)) % 2 == 1
+        return _whole_pool(question, Outcome.of(moves_last == rule.hit_wins))
+    if not rule.pass_wins:
         return None
-    answer = _at_once(question) or _in_two(question) or _near_the_sum(question)
-    if not answer and question.pool.standard and not question.used:
+    answer, remaining, largest = None, question.remaining, pool.numbers[-1]
+    if remaining <= 2 * largest:
+        largest = next(unused(question, descending=True))
+        answer = _at_once(question, largest) if remaining <= largest else _in_two(question, largest)
+    answer = answer or _near_the_sum(question)
+    if not answer and pool.standard and not question.used:
         answer = _standard_opening(question)
     return answer
 
@@ -70,22 +74,18 @@ def _whole_pool(question: Question, outcome: Outcome) -> Answer:
     return answer._replace(plies=count, best_line=line, move_lengths=table)
 
 
-def _at_once(question: Question) -> Answer | None:
+def _at_once(question: Question, largest: int) -> Answer:
     """The largest number reaches the total.
 
     No smaller number that falls short wins as well: the opponent would take the largest.
     """
     remaining = question.remaining
-    if question.pool.numbers[-1] < remaining:
-        return None
-    largest = next(unused(question, descending=True))
-    if largest < remaining:
-        return None
-    answer = Answer(Outcome.WIN, (largest,), form=Form.AT_ONCE)
+    wins: tuple[int, ...] = (largest,)
     if question.all_moves:
         enough = takewhile(lambda move: move >= remaining, unused(question, descending=True))
         count = min(largest - max(remaining, 1) + 1, question.pool.size)
-        answer = answer._replace(wins=tuple(sorted(set(_listed(enough, count)))))
+        wins = tuple(sorted(set(_listed(enough, count))))
+    answer = Answer(Outcome.WIN, wins, form=Form.AT_ONCE)
     if not question.length:
         return answer
     table = None
@@ -97,14 +97,12 @@ def _at_once(question: Question) -> Answer | None:
     return answer._replace(plies=1, best_line=answer.wins[:1], move_lengths=table)
 
 
-def _in_two(question: Question) -> Answer | None:
+def _in_two(question: Question, largest: int) -> Answer | None:
     """No number reaches the total, but the smallest and the largest together do.
 
     The opponent then wins with the largest number, or with any number if that one is gone.
     """
-    if 2 * question.pool.numbers[-1] < question.remaining:
-        return None
-    line = next(unused(question)), next(unused(question, descending=True))
+    line = next(unused(question)), largest
     if sum(line) < question.remaining:
         return None
     answer = Answer(Outcome.LOSS, form=Form.IN_TWO)
@@ -124,7 +122,8 @@ def _near_the_sum(question: Question) -> Answer | None:
     small ones are gone before the opponent can pick the last large one. After that every number
     must be picked, and the winner picks the last.
     """
-    pool, spare = question.pool, question.pool.sum - question.total
+    pool, _, total = question.game
+    spare = pool.sum - total
     if spare >= pool.numbers[-1] or question.length:
         return None
     small = spare if pool.standard else bisect_right(pool.numbers, spare)
@@ -192,9 +191,9 @@ def _reuse_standard(question: Question) -> Answer:
 
 def unused(question: Question, descending: bool = False) -> Iterator[int]:
     """The numbers that are left, in order, without listing a huge pool."""
-    numbers = reversed(question.pool.numbers) if descending else question.pool.numbers
-    used = question.used
-    if question.pool.standard:
+    pool, used = question.game.pool, question.used
+    numbers = reversed(pool.numbers) if descending else pool.numbers
+    if pool.standard:
         return filterfalse(set(used).__contains__, numbers)
     left = list(numbers)
     for number in used:

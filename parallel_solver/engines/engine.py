@@ -103,9 +103,8 @@ class Memo(ABC):
 
     def known(self, position: Position) -> Verdicts:
         """Every verdict for a position that needs no more work."""
-        verdict, remaining = position.rule.verdict, position.remaining
-        found = {
-            move: self.recall(position, move) if move < remaining else verdict(move, remaining)
-            for move in position.moves
-        }
-        return {move: wins for move, wins in found.items() if wins is not None}
+        verdicts = position.ending_moves()
+        for move in position.moves - verdicts.keys():
+            if (wins := self.recall(position, move)) is not None:
+                verdicts[move] = wins
+        return verdicts

@@ -132,13 +132,7 @@ class _SearchMemo(Memo):
     def order(self, position: Position, moves: Iterable[int]) -> list[int]:
         best = self._kernel.order(self._game, self._memo, self._history, self._used(position))
         ranks = {move: rank for rank, move in enumerate(best)}
-        remaining, cap, last = position.remaining, self._cap, len(best)
-
-        def rank(move: int) -> int:
-            """A move that ends the game costs nothing to try."""
-            return -1 if move >= remaining else ranks.get(min(move, cap), last)
-
-        return sorted(sorted(moves), key=rank)
+        return sorted(sorted(moves), key=lambda move: ranks.get(min(move, self._cap), len(best)))
 
     def __str__(self) -> str:
         return "dense memo" if self._dense else ""

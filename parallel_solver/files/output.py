@@ -15,9 +15,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Protocol, TextIO
 
-from parallel_solver.drafts import Draft
 from parallel_solver.errors import InputError
 from parallel_solver.game.result import USUAL_FIELDS, Result
+from parallel_solver.system.files import Draft
 
 COLUMNS = (
     *("n", "total", "outcome", "winning_moves", "source", "seconds"),

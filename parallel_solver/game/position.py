@@ -21,7 +21,6 @@ from parallel_solver.game.question import Deadline, Game, Question
 from parallel_solver.game.rule import Rule
 
 MAX_IN_PLAY = 4096  # the most unused numbers that any engine takes
-CHEAP_NUMBERS = 23  # with up to this many left, solving takes about as long as storing
 
 Verdicts = dict[int, bool]  # for each move that is settled, whether it wins
 
@@ -102,12 +101,6 @@ class Position(NamedTuple):
         """How far the sum still is from the total."""
         return self.game.total - _unused(self.game.pool, self.mask)[2]
 
-    @property
-    def is_cheap(self) -> bool:
-        """Whether it is a mid-game position that is hardly worth a record in the cache."""
-        left = self.pool.size - self.mask.bit_count()
-        return self.mask > 0 and left <= CHEAP_NUMBERS and not self.deadline
-
     def after(self, move: int) -> "Position":
         """The position after a move that does not end the game."""
         game, mask, deadline = self
@@ -116,9 +109,21 @@ class Position(NamedTuple):
         deadline = deadline and Deadline(deadline.plies - 1, not deadline.mover_hurries)
         return Position(game, with_used(game.pool, mask, [move]), deadline)
 
+    def ending_moves(self) -> Verdicts:
+        """The verdict of each move that ends the game."""
+        numbers, remaining, rule = self.numbers, self.remaining, self.rule
+        verdicts = dict.fromkeys(numbers[bisect_left(numbers, remaining) :], rule.pass_wins)
+        if remaining in verdicts:
+            verdicts[remaining] = rule.hit_wins
+        return verdicts
+
     def is_answered_by(self, verdicts: Verdicts, all_moves: bool) -> bool:
         """Whether enough moves are settled: all of them, or one that wins if one is enough."""
         return (not all_moves and any(verdicts.values())) or len(verdicts) == len(self.moves)
+
+    def moves_to_solve(self, verdicts: Verdicts, all_moves: bool) -> Iterable[int]:
+        """The moves that are not settled, unless enough are."""
+        return () if self.is_answered_by(verdicts, all_moves) else self.moves.difference(verdicts)
 
     def ending(self) -> Ending:
         """Describe this position's game for the engines.
@@ -144,11 +149,14 @@ class Position(NamedTuple):
 
 def with_used(pool: Pool, mask: int, used: Iterable[int]) -> int:
     """The mask after some more numbers of the pool are used."""
+    if pool.standard:
+        for number in used:
+            mask |= 1 << number - 1
+        return mask
     for number in used:
-        bit = 1 << (number - 1 if pool.standard else bisect_left(pool.numbers, number))
-        while mask & bit:
-            bit <<= 1
-        mask |= bit
+        first = bisect_left(pool.numbers, number)
+        copies = mask >> first
+        mask |= (~copies & copies + 1) << first  # the lowest copy that is not used yet
     return mask
 
 

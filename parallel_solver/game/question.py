@@ -87,7 +87,7 @@ def _check_used(game: Game, used: tuple[int, ...]) -> None:
     if len(used) > MAX_LISTED:
         raise InputError(f"used lists more than {MAX_LISTED:,} numbers, which is the limit")
     distinct = set(used)
-    for number in distinct:
+    for number in [max(used)] if pool.standard else distinct:  # 1..n has all below the largest
         if number not in pool.numbers:
             raise InputError(
                 f"the used number {whole(number, 'each used number', 1)} is not in the pool {pool}"

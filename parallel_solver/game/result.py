@@ -1,10 +1,12 @@
 """What the solver says about a question."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from enum import StrEnum
+from itertools import compress
 from typing import NamedTuple, NoReturn
 
-from parallel_solver.game.position import Verdicts
+from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Question
 
 
@@ -76,7 +78,7 @@ class Answer(NamedTuple):
     @classmethod
     def of(cls, verdicts: Verdicts, source: str, workers: int = 0) -> "Answer":
         """The answer that follows from enough settled moves."""
-        wins = tuple(sorted([move for move, verdict in verdicts.items() if verdict]))
+        wins = tuple(sorted(compress(verdicts, verdicts.values())))
         return cls(Outcome.WIN if wins else Outcome.LOSS, wins, source, workers)
 
     @classmethod
@@ -86,10 +88,11 @@ class Answer(NamedTuple):
 
     def to_result(self, question: Question, seconds: float) -> Result:
         """Join the answer with its question."""
-        listed = question.all_moves and self.outcome is not Outcome.UNKNOWN
+        pool, rule, total = question.game
+        listed = question.all_moves and self.reason is None
         return Result(
-            question.pool.size,
-            question.total,
+            pool.size,
+            total,
             question.used,
             self.outcome,
             self.wins[0] if self.wins else None,
@@ -97,10 +100,19 @@ class Answer(NamedTuple):
             self.source,
             self.workers,
             seconds,
-            question.pool.text,
-            question.rule.value,
+            pool.text,
+            str(rule),
             self.plies,
             self.best_line,
             self.move_lengths,
             self.reason,
         )
+
+
+class Miss(NamedTuple):
+    """A question that needs solving, and all that is known about it."""
+
+    question: Question
+    position: Position
+    verdicts: Verdicts = {}  # noqa: RUF012 (it is never changed)
+    steps: Mapping[Question, "Answer | Miss"] = {}  # for a length: those that were looked up

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+POLL_SECONDS = 0.02  # between two looks at the clock, while waiting
+
 
 class OutOfTimeError(Exception):
     """The time limit has passed."""
@@ -28,9 +30,11 @@ class Clock(NamedTuple):
 
     def within(self, seconds: float | None) -> "Clock":
         """The same clock, but ending no later than that many seconds from now."""
-        if seconds is None:
-            return self
-        return Clock(min(self.ends_at, time.monotonic() + seconds), self.cancelled)
+        return self if seconds is None else self.until(time.monotonic() + seconds)
+
+    def until(self, moment: float) -> "Clock":
+        """The same clock, but ending no later than that."""
+        return self if moment >= self.ends_at else Clock(moment, self.cancelled)
 
     @property
     def expired(self) -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
+from parallel_solver.engines import costs
+
 DELAY = 0.2  # seconds before a bar appears
 TICK = 0.1
 LOG_INTERVAL = 2.0  # seconds between lines when standard error is not a terminal
@@ -81,6 +83,48 @@ class Bar:
         self._bar.bar_format = f"{label} {text}" if share is None else f"{label} {text} |{{bar}}|"
         self._bar.n = min(share or 0, 1)
         self._bar.refresh()
+
+
+class SweepProgress:
+    """Moves a sweep's bar by the cost of its cases. A task that runs alone reports here too."""
+
+    def __init__(self, bar: Bar | None, count: int | None) -> None:
+        self._bar, self._count = bar, count
+        self._planned_rows = self._done_rows = 0
+        self._planned = self._done = 0.0
+        self.under_way = 0.0  # the cost of the task that is running alone
+
+    def add_window(self, rows: int, seconds: float) -> None:
+        """Add the work of a window. Windows still to come are assumed to cost as much."""
+        self._planned_rows += rows
+        self._planned += seconds + rows * costs.PER_ROW
+
+    def advance(self, seconds: float) -> None:
+        """Count work that is done."""
+        self._done += seconds
+        self.show(0, "")
+
+    def add_rows(self, rows: int) -> None:
+        """Count results that were handed out."""
+        self._done_rows += rows
+        self.advance(rows * costs.PER_ROW)
+
+    def show(self, share: float | None, detail: str) -> None:
+        """Redraw, with this share of the task under way done."""
+        if self._bar and self._count:
+            done = self._done + self.under_way * (share or 0)
+            total = self._planned * self._count / self._planned_rows
+            self._bar.show(done / total, f"{self._done_rows:,}/{self._count:,} rows")
+        elif self._bar:
+            self._bar.show(None, f"{self._done_rows:,} rows")
+
+    def say(self, message: str) -> None:
+        """Say nothing: a notice for each case would bury the bar, and the row gives the reason."""
+
+    def close(self) -> None:
+        """Take the bar off the screen."""
+        if self._bar:
+            self._bar.close()
 
 
 class _Stderr:

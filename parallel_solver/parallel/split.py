@@ -1,116 +1,287 @@
 """The split: tasks that all work on one memo, in worker processes or else in this process."""
 
 import logging
-from collections.abc import Callable, Generator, Mapping
+import math
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from typing import Any, TypeVar
+from importlib import import_module
+from typing import Any, Self, TypeVar
 
-from parallel_solver.engines.engine import AnyPlan, Check, Memo, Memory
+from parallel_solver import internals
+from parallel_solver.engines import auto
+from parallel_solver.engines.engine import AnyPlan, Check, Memo, Memory, Resources
 from parallel_solver.errors import LimitError
+from parallel_solver.game.position import Position
 from parallel_solver.game.values import format_bytes
-from parallel_solver.parallel.arena import Arena
-from parallel_solver.parallel.clock import Clock, OutOfTimeError
-from parallel_solver.parallel.progress import DELAY, Display, ticking
-from parallel_solver.parallel.workers import Workers
-from parallel_solver.system import Region, SharedRegion
+from parallel_solver.parallel.clock import POLL_SECONDS, Clock, OutOfTimeError
+from parallel_solver.parallel.memory import PROCESS_BYTES, Budget
+from parallel_solver.parallel.progress import TICK, Display, ticking
+from parallel_solver.parallel.workers import Workers, jobs_from_joblib, may_start_processes
+from parallel_solver.settings import Settings
+from parallel_solver.system.memory import Region, SharedRegion
 
 T = TypeVar("T")
-Task = Callable[[Memo, Check], T]
+Work = Callable[[Memo, Check, int], T]  # one task; the int says which, and is usually a first move
 
 log = logging.getLogger(__name__)
 
 
-class Split:
-    """A plan's open memo, and the processes that work on it."""
+class Machine:
+    """The memory and the workers that one solver has. Threads may share it."""
 
-    def __init__(self, plan: AnyPlan, jobs: int, processes: Workers, arena: Arena) -> None:
-        self.plan, self._processes, self._arena = plan, processes, arena
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.budget: Budget[Any] = Budget(settings)
+        self.workers = Workers(settings)
+        self.turn = threading.RLock()  # held by the thread that runs long work or uses the workers
+
+    def resources(self, all_moves: bool, case_count: int = 1) -> Resources:
+        """What the engines may plan with, as things stand."""
+        settings, budget = self.settings, self.budget
+        afford, warm = budget.for_planning(), budget.warm_bytes
+        return Resources(
+            settings.kernel, afford, all_moves, warm, case_count, settings.block_numbers
+        )
+
+    def plans(self, position: Position, all_moves: bool, timeout: float | None) -> list[AnyPlan]:
+        """The plans to try in turn. Raises LimitError if no engine can take the position."""
+        plans = auto.choose(position, self.settings.engine, self.resources(all_moves), timeout)
+        if plans[-1].notice and self.budget.drop_held():  # their memory may make a better plan fit
+            return self.plans(position, all_moves, timeout)
+        return plans
+
+    def jobs(self, seconds: float, startup_seconds: float, tasks: int, size: int = 0) -> int:
+        """How many workers to use for that much work: as many as the user asked for, or else one
+        for each core if the work repays starting them.
+
+        There are fewer if there are few tasks, or if little memory is left beside `size` bytes.
+        A user who asks for several gets at least two.
+        """
+        asked = self.settings.jobs or jobs_from_joblib()
+        if asked == 1 or not (asked or seconds > startup_seconds) or not may_start_processes():
+            return 1
+        if self.settings.fork:
+            internals.import_joblib_without_numpy()
+        wanted, least = asked or -1, 2 if asked else 1
+        if wanted < 0:
+            wanted = max(import_module("joblib").cpu_count() + 1 + wanted, 1)
+        if wanted <= least:
+            return wanted
+        fitting = (self.budget.total() - size) // PROCESS_BYTES - 1
+        return min(wanted, max(min(tasks, fitting), least))
+
+    def close(self) -> None:
+        """End the workers and free the memory. They come back when they are needed."""
+        with self.turn:
+            self.workers.close()
+            self.budget.free_warm()
+            self.budget.drop_held()
+
+
+class Split:
+    """One thread's use of a machine, for a `with` block. It has one memo open at a time.
+
+    Long plans take turns. A short plan never waits for its turn: if another thread has the
+    workers, it runs in its own thread.
+    """
+
+    def __init__(
+        self,
+        machine: Machine,
+        clock: Clock,
+        timeout: float | None,
+        display: Display | None = None,
+        on_tick: Callable[[], object] | None = None,
+    ) -> None:
+        """`timeout` is for each case, and `on_tick` is called regularly during long work."""
+        self.machine, self.timeout, self.display = machine, timeout, display
         self.workers = 0  # 0 means that the tasks run in this process
-        if jobs > 1:
+        self._clock, self._on_tick = clock, on_tick
+        self._case_ends_at = math.inf
+        self._has_turn = False
+        self._plan: AnyPlan | None = None
+        self._region: Region | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *exception: object) -> None:
+        self._close_memo(keep_warm=kind is None)  # after a failure, a worker may still write to it
+        if self._has_turn:
+            self.machine.turn.release()
+
+    @property
+    def clock(self) -> Clock:
+        """When the work on the present case must end."""
+        return self._clock.until(self._case_ends_at)
+
+    def start_case(self) -> None:
+        """Start the timeout. Waiting for the turn does not use it up."""
+        if self.timeout:
+            self._case_ends_at = time.monotonic() + self.timeout
+
+    def check(self) -> None:
+        """Raise if the work on the present case must end."""
+        self.clock.check()
+
+    def each_plan(
+        self, position: Position, all_moves: bool, plans: Sequence[AnyPlan] = ()
+    ) -> Iterator[AnyPlan]:
+        """The plans to try in turn, or new ones if there are none. Raises LimitError.
+
+        Memory may have gone elsewhere before a plan's turn comes. Then new plans take its place.
+        """
+        plans = plans or self.machine.plans(position, all_moves, self.timeout)
+        if plans[-1].notice and self.display:
+            seconds = plans[-1].time_limit
+            self.display.say(f"note: {plans[-1].notice}; trying search for up to {seconds:g} s")
+        for plan in plans:
+            if not self._still_fits(plan):
+                yield from self.machine.plans(position, all_moves, self.timeout)
+                return
+            yield plan
+
+    def open(self, plan: AnyPlan) -> Memo:
+        """The plan's memo. It keeps its contents if the same plan ran last.
+
+        Raises LimitError if the system refuses the memory, and OutOfTimeError.
+        """
+        machine = self.machine
+        # A worker that died while the others were stopping may have left a block claimed.
+        if plan is self._plan and (machine.workers.running or not self.workers):
+            return self.memo
+        self._close_memo()
+        self._wait_for_turn(plan)
+        if (jobs := self._jobs(plan)) > 1:
             try:
-                processes.start(jobs)  # first, so that forked workers do not inherit the memo
-                self._open(jobs)
+                machine.workers.start(jobs)  # first, so that forked workers do not inherit the memo
+                self._open_memo(plan, jobs)
             except OSError as error:
                 log.info("solving in this process, as workers cannot share memory: %s", error)
-        if not self.workers:
+        if self._plan is None:
             try:
-                self._open(0)
+                self._open_memo(plan, 0)
             except OSError as error:
                 size = format_bytes(plan.size)
                 raise LimitError(f"the system refused {size} of memory: {error.strerror}") from None
+        log.log(logging.INFO if plan.seconds > TICK else logging.DEBUG, "%s", self)
+        return self.memo
 
     def run(
-        self, tasks: Mapping[int, Task[T]], clock: Clock, display: Display | None, work: str = ""
+        self, work: Work[T], keys: Sequence[int], label: str = ""
     ) -> Generator[tuple[int, T], None, None]:
-        """Yield each task's key and result as it comes, until all are done or the time is up.
+        """Yield each key and its result as it comes, until all are done or the time is up.
 
-        With workers, each is a joblib task. Closing the generator stops all workers at once.
+        With workers, each key is a joblib task. Closing the generator stops all workers at once.
         """
-        results = self._on_workers(tasks, clock) if self.workers else self._here(tasks, clock)
-        if display and self.plan.seconds > DELAY / 2:
-            return self._with_progress(results, len(tasks), display, work)
+        assert self._plan
+        clock = self.clock.within(self._plan.time_limit)
+        results = (self._on_workers if self.workers and keys else self._here)(work, keys, clock)
+        if _seconds(self._plan) > TICK:
+            return self._with_ticks(results, len(keys), label)
         return results
 
     def __str__(self) -> str:
-        plan = self.plan
-        method = f"{plan.engine.name} ({self.memo})" if str(self.memo) else plan.engine.name
+        assert self._plan
+        plan, memo = self._plan, str(self.memo)
+        method = f"{plan.engine.name} ({memo})" if memo else plan.engine.name
         where = f"on {self.workers} workers" if self.workers else "in this process"
         limit = f", for at most {plan.time_limit:.2g} s" if plan.time_limit else ""
         return f"running {method} in {format_bytes(plan.size)} of memory, {where}{limit}"
 
-    def _with_progress(
-        self, results: Generator[T, None, None], count: int, display: Display, work: str
-    ) -> Generator[T, None, None]:
-        done = 0
+    def _still_fits(self, plan: AnyPlan) -> bool:
+        if plan is self._plan:
+            return True
+        self._close_memo()
+        with suppress(OutOfTimeError):  # open() will find that out too
+            self._wait_for_turn(plan)
+        return self.machine.budget.for_planning()(plan.size) == plan.size
 
-        def report() -> None:
-            display.show(self.memo.progress(), work or f"{done}/{count} first moves")
+    def _wait_for_turn(self, plan: AnyPlan) -> None:
+        if _seconds(plan) <= auto.TRIAL_SECONDS:
+            return
+        started = time.monotonic()
+        while not self._has_turn:
+            self._clock.check()
+            self._has_turn = self.machine.turn.acquire(timeout=POLL_SECONDS)
+        self._case_ends_at += time.monotonic() - started
 
-        with ticking(report), closing(results):
-            for result in results:
-                done += 1
-                yield result
+    def _jobs(self, plan: AnyPlan) -> int:
+        if not plan.splits:
+            return 1
+        machine, tasks = self.machine, len(plan.position.moves)
+        jobs = machine.jobs(_seconds(plan), machine.workers.startup_seconds, tasks, plan.size)
+        if jobs > 1 and not self._has_turn:
+            self._has_turn = machine.turn.acquire(blocking=False)
+        return jobs if self._has_turn else 1
 
-    def _open(self, workers: int) -> None:
-        plan, shared = self.plan, workers > 0
-        # Shared memory has one more byte, for the flag that stops the workers.
-        self._region = self._arena.take(plan.size + shared, plan.zeroed, shared)
-        self.memo, self.workers = _open_memo(plan, self._region, workers), workers
+    def _open_memo(self, plan: AnyPlan, workers: int) -> None:
+        shared = workers > 0  # shared memory has one more byte, for the flag that stops the workers
+        self._region = self.machine.budget.lend(plan.size + shared, plan.zeroed, shared, self.clock)
+        self.memo = _memo_over(self._region, plan, workers)
+        self._plan, self.workers = plan, workers
+
+    def _close_memo(self, keep_warm: bool = True) -> None:
+        region, self._region, self._plan = self._region, None, None
+        if region is not None:
+            self.machine.budget.give_back(region, keep_warm)
 
     def _here(
-        self, tasks: Mapping[int, Task[T]], clock: Clock
+        self, work: Work[T], keys: Sequence[int], clock: Clock
     ) -> Generator[tuple[int, T], None, None]:
         memo, check = self.memo, clock.check
         with suppress(OutOfTimeError):
-            for key, task in tasks.items():
-                yield key, task(memo, check)
+            for key in keys:
+                yield key, work(memo, check, key)
 
     def _on_workers(
-        self, tasks: Mapping[int, Task[T]], clock: Clock
+        self, work: Work[T], keys: Sequence[int], clock: Clock
     ) -> Generator[tuple[int, T], None, None]:
-        tried = False
+        assert self._plan
+        plan, jobs, tried = self._plan, self.workers, False
 
         def memory() -> Any:
             nonlocal tried
             if tried:  # a worker died, and may have left blocks claimed, so start afresh
-                self._arena.release()
-                self._open(self.workers)
+                self._close_memo(keep_warm=False)
+                self._open_memo(plan, jobs)
             tried = True
             return self._region
 
-        position = self.plan.position
-        wrapped = {k: partial(_in_worker, self.plan, self.workers, t) for k, t in tasks.items()}
-        name = f"pool {position.pool}, total {position.total}"
-        return self._processes.run(wrapped, self.workers, memory, clock, lambda key: name)
+        tasks = {key: partial(_in_worker, plan, jobs, work, key) for key in keys}
+        name = f"pool {plan.position.pool}, total {plan.position.total}"
+        return self.machine.workers.run(tasks, jobs, memory, clock, lambda key: name)
+
+    def _with_ticks(
+        self, results: Generator[T, None, None], count: int, label: str
+    ) -> Generator[T, None, None]:
+        done = 0
+
+        def tick() -> None:
+            if self.display:
+                self.display.show(self.memo.progress(), label or f"{done}/{count} first moves")
+            if self._on_tick:
+                self._on_tick()
+
+        with ticking(tick), closing(results):
+            for result in results:
+                done += 1
+                yield result
 
 
-def _open_memo(plan: AnyPlan, region: Region, workers: int) -> Memo:
-    memo: Memo = plan.engine.open(
-        plan, Memory(region.view(plan.size), region.prepare, workers or 1)
-    )
-    return memo
+def _seconds(plan: AnyPlan) -> float:
+    """How long a plan is expected to run."""
+    return min(plan.seconds, plan.time_limit or plan.seconds)
 
 
-def _in_worker(plan: AnyPlan, workers: int, task: Task[T], region: SharedRegion, clock: Clock) -> T:
-    return task(_open_memo(plan, region, workers), clock.check)
+def _memo_over(region: Region, plan: AnyPlan, workers: int) -> Memo:
+    return plan.engine.open(plan, Memory(region.view(plan.size), region.prepare, workers or 1))
+
+
+def _in_worker(
+    plan: AnyPlan, workers: int, work: Work[T], key: int, region: SharedRegion, clock: Clock
+) -> T:
+    return work(_memo_over(region, plan, workers), clock.check, key)

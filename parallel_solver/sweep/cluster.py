@@ -1,6 +1,6 @@
-"""Runs chunks on a Dask cluster, through Dask's own client.
+"""Runs tasks on a Dask cluster, through Dask's own client.
 
-joblib's Dask backend only says which cluster to use. It is not used to run the chunks, because
+joblib's Dask backend only says which cluster to use. It is not used to run the tasks, because
 it cannot cancel them, and waits for ever when one keeps killing workers.
 """
 
@@ -16,14 +16,13 @@ import distributed
 import joblib
 
 from parallel_solver import internals
-from parallel_solver.cache.store import Store
 from parallel_solver.errors import InputError, WorkerError
-from parallel_solver.parallel.budget import available
 from parallel_solver.parallel.clock import CancelledError, Clock
+from parallel_solver.parallel.split import Machine
 from parallel_solver.settings import Settings
-from parallel_solver.solver import Core
-from parallel_solver.sweep.chunks import Chunk, Report
-from parallel_solver.sweep.local import Reports
+from parallel_solver.sweep.plan import Task, families
+from parallel_solver.sweep.workers import Finished, Solved, solve_in_worker
+from parallel_solver.system.memory import available
 
 CONNECT_SECONDS = 10
 WORKER_WAIT = 20  # seconds without any worker, unless the user sets wait_for_workers_timeout
@@ -64,14 +63,17 @@ def threads(backend: Any) -> int:
     raise WorkerError(_LOST)
 
 
-def on_cluster(backend: Any, settings: Settings, todo: list[Chunk], clock: Clock) -> Reports:
-    """Yield each chunk's report as it comes. Leaving early cancels the rest."""
+def run(
+    backend: Any, settings: Settings, todo: list[Task], clock: Clock, with_records: bool
+) -> Finished:
+    """Yield each task's outcome as it comes. Leaving early cancels the rest."""
     client, options, wait = internals.dask_options(backend)
     wait = WORKER_WAIT if wait == JOBLIB_WORKER_WAIT else wait or math.inf
     options = {"fifo_timeout": "0ms", **options, "pure": False}  # run tasks in the order given
-    # Dask would take a chunk apart if it were an argument, so it is bound to the function.
+    # Dask would take a task apart if it were an argument, so it is bound to the function.
     futures = {
-        client.submit(partial(_solve, settings, c), **options): i for i, c in enumerate(todo)
+        client.submit(partial(_solve, settings, with_records, task), **options): index
+        for index, task in enumerate(todo)
     }
     finished = distributed.as_completed(futures, loop=client.loop)  # type: ignore[no-untyped-call]
     checked = last_had_workers = time.monotonic()
@@ -79,7 +81,7 @@ def on_cluster(backend: Any, settings: Settings, todo: list[Chunk], clock: Clock
         while futures:
             for future in finished.next_batch(block=False):  # type: ignore[no-untyped-call]
                 index = futures.pop(future)
-                yield index, _report(future, todo[index])
+                yield index, _outcome(future, todo[index])
             clock.check()
             time.sleep(POLL_SECONDS)
             if (now := time.monotonic()) > checked + 1:
@@ -92,25 +94,27 @@ def on_cluster(backend: Any, settings: Settings, todo: list[Chunk], clock: Clock
                 client.cancel(list(futures))
 
 
-def _report(future: Any, chunk: Chunk) -> Report:
+def _outcome(future: Any, task: Task) -> Solved:
     if future.cancelled():
         raise WorkerError(_LOST)
     try:
-        report: Report = future.result()
+        solved: Solved = future.result()
     except distributed.KilledWorker:
-        raise WorkerError(f"{chunk} keeps killing Dask workers; check their memory limit") from None
+        raise WorkerError(f"{task} keeps killing Dask workers; check their memory limit") from None
     except Exception as error:
         raise WorkerError(
-            f"Dask failed on {chunk}: {error!r}; is this release installed on every worker?"
+            f"Dask failed on {task}: {error!r}; is this release installed on every worker?"
         ) from error
-    return report
+    return solved
 
 
-def _solve(settings: Settings, chunk: Chunk) -> Report | None:
+def _solve(settings: Settings, with_records: bool, task: Task) -> Solved | None:
+    """The worker has its own memory, and may have another kernel, so it makes its own plans."""
     limit, thread_count, cancelled = internals.dask_task()
     share = int(limit * MEMORY_SHARE if limit else available()) // thread_count
-    # The worker may have another processor, and so another kernel.
     own = Settings.of(settings.engine, 1, settings.timeout, min(share, settings.memory or share))
-    with closing(Core(own, Store())) as core, suppress(CancelledError):
-        return chunk.solve(core, Clock(cancelled=cancelled))
+    misses = [miss for family in task.families for miss in family.misses]
+    with closing(Machine(own)) as machine, suppress(CancelledError):
+        task = Task(families(misses, machine))
+        return solve_in_worker(task, machine, Clock(cancelled=cancelled), with_records)
     return None

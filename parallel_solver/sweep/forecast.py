@@ -1,15 +1,15 @@
 """What a sweep would cost, without running it."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from parallel_solver.engines import costs
 from parallel_solver.game.question import Question
-from parallel_solver.game.result import Outcome
-from parallel_solver.parallel.budget import PROCESS_BYTES
-from parallel_solver.sweep.families import assign, families
-from parallel_solver.sweep.lookups import look_up_all, unsolved, windows
-from parallel_solver.sweep.meter import SECONDS_PER_ROW
-from parallel_solver.sweep.scheduler import Scheduler
+from parallel_solver.game.result import Answer, Miss
+from parallel_solver.parallel.memory import PROCESS_BYTES
+from parallel_solver.solver import Core
+from parallel_solver.sweep.plan import families, plan_sweep, windows
 
 
 class Forecast(NamedTuple):
@@ -24,27 +24,24 @@ class Forecast(NamedTuple):
     jobs: int
 
 
-def forecast(scheduler: Scheduler, questions: Iterable[Question]) -> Forecast:
+def forecast(core: Core, questions: Iterable[Question], startup_seconds: float) -> Forecast:
     """Plan every window as a sweep would, and add up the plans."""
-    cases = closed_forms = cached = out_of_reach = tables = 0
-    seconds, jobs, core = 0.0, 1, scheduler.core
-    budget = core.runner.budget()
+    sources = Counter[str | None]()  # None stands for `unknown`
+    cases, seconds, largest, jobs = 0, 0.0, 0, 1
     for window in windows(questions):
-        found = look_up_all(core, window, {})
-        results = [result for result in found if result is not None]
-        sources = [result.source for result in results if result.outcome is not Outcome.UNKNOWN]
-        todo = families(core, unsolved(window, found), budget)
+        found = core.known(window)
+        sources.update(None if a.reason else a.source for a in found if isinstance(a, Answer))
+        misses = [miss for miss in found if isinstance(miss, Miss)]
+        if core.settings.cached_only:
+            sources[None], misses = sources[None] + len(misses), []
+        todo = families(misses, core.machine)
+        plan = plan_sweep(todo, core.machine, startup_seconds)
+        sources[None] += sum(family.hopeless for family in todo)
         cases += len(window)
-        closed_forms += sources.count("rule")
-        cached += len(sources) - sources.count("rule")
-        out_of_reach += len(results) - len(sources) + sum(family.hopeless for family in todo)
-        assigned = assign(todo, budget, scheduler.workers.startup_seconds)
-        jobs = max(jobs, assigned.jobs)
-        seconds += sum(family.seconds for family in todo) / assigned.jobs
-        sizes = [f.size * assigned.jobs for f in assigned.together] + [
-            f.size for f in assigned.alone
-        ]
-        tables = max([tables, *sizes])
-    peak = tables + (jobs + 1 if jobs > 1 else 1) * PROCESS_BYTES
-    seconds += cases * SECONDS_PER_ROW
-    return Forecast(cases, closed_forms, cached, out_of_reach, seconds, peak, jobs)
+        seconds += len(window) * costs.PER_ROW + plan.seconds / plan.jobs
+        sizes = [task.size * plan.jobs for task in plan.side_by_side]
+        largest = max([largest, *sizes, *(task.size for task in plan.alone)])
+        jobs = max(jobs, plan.jobs)
+    peak = largest + (jobs + 1 if jobs > 1 else 1) * PROCESS_BYTES
+    cached = sources["cache"] + sources["table"]
+    return Forecast(cases, sources["rule"], cached, sources[None], seconds, peak, jobs)

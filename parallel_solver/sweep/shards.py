@@ -16,11 +16,11 @@ MOST_NUMBERS = 64  # larger pools share no table, and their cases are dealt out 
 CASE_WORK = 1 << 21  # what any case costs, counted in positions
 MOST_WORK = 1 << 41  # a larger case goes to `search`, for a limited time
 
-FamilyKey = tuple[str, str, int]
+TableKey = tuple[str, str, int]
 
 
 class Shard:
-    """Part i of k. The cases of one family stay together, so that they share their table."""
+    """Part i of k. Cases that could share one table stay together."""
 
     def __init__(self, shard: Any, questions: Callable[[], Iterable[Question]]) -> None:
         pair = [whole(number, "shard", None) for number in items(shard, "shard", "a pair (i, k)")]
@@ -34,32 +34,32 @@ class Shard:
 
     def __iter__(self) -> Iterator[Question]:
         for index, question in enumerate(self._questions()):
-            family = _family_of(question)
-            if (self._owners[family] if family else index % self._parts) == self._part:
+            table = _table_of(question)
+            if (self._owners[table] if table else index % self._parts) == self._part:
                 yield question
 
-    def _deal(self) -> dict[FamilyKey, int]:
-        """Give each family, the costliest first, to the part with the least work so far.
+    def _deal(self) -> dict[TableKey, int]:
+        """Give each table, the costliest first, to the part with the least work so far.
 
         The work is a whole number that follows from the questions alone, so all machines agree.
         """
-        work: dict[FamilyKey, int] = {}
+        work: dict[TableKey, int] = {}
         for question in self._questions():
-            if family := _family_of(question):
-                # A family costs as much as its largest table.
-                earlier, own = work.get(family, 0), blocks.work(Position.of(question))
-                work[family] = earlier + MOST_WORK if own > MOST_WORK else max(earlier, own)
-                work[family] += CASE_WORK
+            if table := _table_of(question):
+                # The table costs as much as its largest case.
+                earlier, own = work.get(table, 0), blocks.work(Position.of(question))
+                work[table] = earlier + MOST_WORK if own > MOST_WORK else max(earlier, own)
+                work[table] += CASE_WORK
         loads = [(0, part) for part in range(self._parts)]
         owners = {}
-        for family in sorted(work, key=lambda family: (-work[family], family)):
-            load, owners[family] = loads[0]
-            heapq.heapreplace(loads, (load + work[family], owners[family]))
+        for table in sorted(work, key=lambda table: (-work[table], table)):
+            load, owners[table] = loads[0]
+            heapq.heapreplace(loads, (load + work[table], owners[table]))
         return owners
 
 
-def _family_of(question: Question) -> FamilyKey | None:
-    """None for a case that needs no table."""
+def _table_of(question: Question) -> TableKey | None:
+    """The rule, the kind of pool and the spare. None for a case that needs no table."""
     pool = question.pool
     if pool.size > MOST_NUMBERS or question.rule.reuses or closed_form(question):
         return None

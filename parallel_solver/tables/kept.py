@@ -3,11 +3,13 @@
 import os
 import warnings
 import zlib
-from functools import lru_cache
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from parallel_solver.errors import CacheWarning, TableError
 from parallel_solver.game.question import Game
+from parallel_solver.system.files import remove_abandoned
 from parallel_solver.tables.format import FORMAT
 from parallel_solver.tables.storage import InFile
 
@@ -23,9 +25,20 @@ class KeptTables:
         self.folder = directory / FOLDER
         self._open: dict[Game, tuple[tuple[int, int], InFile | None]] = {}  # None: it is damaged
 
-    def path(self, game: Game) -> str:
+    def path(self, game: Game) -> Path:
         """Where a game's table belongs."""
-        return _path(self.folder, game)
+        return self.folder / _name(game)
+
+    def among(self, games: Iterable[Game]) -> dict[Game, InFile]:
+        """The usable tables of these games. It looks into the folder only once."""
+        try:
+            names = set(os.listdir(self.folder))
+        except OSError:
+            names = set()
+        if not names:
+            self.close()
+            return {}
+        return {g: kept for g in set(games) if _name(g) in names and (kept := self.find(g))}
 
     def paths(self) -> list[Path]:
         """Every table file."""
@@ -45,7 +58,7 @@ class KeptTables:
                 self._open.clear()
             self._open[game] = version, None
             try:
-                storage = self.open(Path(self.path(game)))
+                storage = self.open(self.path(game))
             except TableError as error:
                 self.reject(game, error)
                 return None
@@ -55,7 +68,7 @@ class KeptTables:
     def open(self, path: Path) -> InFile:
         """Open one of the files. Raises TableError if it is not the table that its name says."""
         storage = InFile(path)
-        if Path(self.path(storage.layout.game)).name != path.name:
+        if _name(storage.layout.game) != path.name:
             raise TableError(f"cannot use the table {path}: it is of the {storage.layout.game}")
         return storage
 
@@ -64,14 +77,21 @@ class KeptTables:
         self._open[game] = self._open.get(game, ((0, 0), None))[0], None
         warnings.warn(f"{error}; solving without it", CacheWarning, stacklevel=2)
 
+    def remove_all(self) -> None:
+        """Remove every table, and the folder if nothing else is in it."""
+        remove_abandoned(self.folder)
+        for path in self.paths():
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()
+
     def close(self) -> None:
         """Let go of the files."""
         self._open.clear()
 
 
-@lru_cache(maxsize=64)
-def _path(folder: Path, game: Game) -> str:
+def _name(game: Game) -> str:
     pool = game.pool.text
     if len(pool) > LONGEST_NAME:
         pool = f"{pool[: LONGEST_NAME // 2]}~{zlib.crc32(pool.encode()):08x}"
-    return f"{folder}{os.sep}{game.rule}_{pool}_{game.total}.table"
+    return f"{game.rule}_{pool}_{game.total}.table"

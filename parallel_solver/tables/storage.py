@@ -1,12 +1,16 @@
 """Where a table's blocks are: in memory, or in a file whose pages are verified as they are read."""
 
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from parallel_solver import system
-from parallel_solver.errors import TableError
+from parallel_solver.errors import InputError, LimitError, TableError
 from parallel_solver.game.question import Game
+from parallel_solver.game.values import format_bytes
+from parallel_solver.system.files import Draft, read_at, remove_abandoned
 from parallel_solver.tables.format import TableLayout, read_layout
 
 MOST_PAGES = 256  # verified pages that a file keeps in memory
@@ -17,7 +21,7 @@ class InMemory:
 
     def __init__(self, layout: TableLayout, data: bytes | memoryview) -> None:
         self.layout, self._data = layout, memoryview(data)
-        self.byte = self._data.__getitem__
+        self.bytes_by_offset = self._data
 
     def read(self, offset: int, size: int) -> bytes | memoryview:
         """Whole pages of the blocks."""
@@ -50,7 +54,11 @@ class InFile:
             self.close()
             raise self._error(error) from None
 
-    def byte(self, offset: int) -> int:
+    @property
+    def bytes_by_offset(self) -> "InFile":
+        return self
+
+    def __getitem__(self, offset: int) -> int:
         """One byte of the blocks."""
         inside = offset % self.layout.page_bytes
         page = self._pages.get(offset - inside)
@@ -85,10 +93,40 @@ class InFile:
         return InFile, (self.path, self.layout.game)
 
     def _read_file(self, offset: int, size: int) -> bytes:
-        return system.read_at(self._file.fileno(), offset, size)
+        return read_at(self._file.fileno(), offset, size)
 
     def _error(self, cause: object) -> TableError:
         return TableError(f"cannot use the table {self.path}: {cause}")
 
 
 Storage = InMemory | InFile
+
+
+@contextmanager
+def new_file(path: Path, layout: TableLayout) -> Iterator[Draft]:
+    """A draft with the head written, for the blocks to be written into in any order."""
+    path = path.expanduser().resolve()
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write a table to {path}: it is not an ordinary file")
+    try:
+        remove_abandoned(path.parent)
+        free = shutil.disk_usage(path.parent).free
+        if free < layout.file_bytes:
+            raise LimitError(
+                f"the table needs {format_bytes(layout.file_bytes)} of disk space, "
+                f"and {path.parent} has {format_bytes(free)} free"
+            )
+        with closing(Draft(path)) as draft:
+            draft.file.write(layout.head)
+            draft.file.truncate(layout.file_bytes)
+            yield draft
+            draft.publish()
+    except OSError as error:
+        raise TableError(f"cannot write the table {path}: {error.strerror}") from None
+
+
+def write_block(file: IO[bytes], layout: TableLayout, block: int, bits: bytes | memoryview) -> None:
+    """Write one block and its checksums."""
+    for offset, data in layout.writes(layout.offsets[block], bits):
+        file.seek(offset)
+        file.write(data)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from parallel_solver.errors import SolverError, TableError
-from parallel_solver.game.position import Verdicts, with_used
+from parallel_solver.game.position import with_used
 from parallel_solver.game.question import ask
 from parallel_solver.game.result import Outcome
-from parallel_solver.tables.storage import InFile, Storage
+from parallel_solver.tables.storage import InFile, Storage, new_file, write_block
 
 if TYPE_CHECKING:
     from numpy import bool_
@@ -45,8 +45,7 @@ class Table:
         if self.total > self.pool.sum:
             return ()
         mask = with_used(self.pool, 0, question.used)
-        found = read_verdicts(self._storage, mask, question.remaining)
-        return tuple(move for move, wins in found.items() if wins)
+        return read_wins(self._storage, mask, question.remaining)
 
     def wins(self, masks: "ArrayLike") -> "NDArray[bool_]":
         """For each mask, whether the player to move wins. A finished position gives False.
@@ -75,8 +74,6 @@ class Table:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table to a file. An existing file is replaced only by a complete one."""
-        from parallel_solver.tables.writing import new_file, write_block
-
         storage, layout = self._storage, self._storage.layout
         with new_file(Path(path), layout) as draft:
             for block, offset in layout.offsets.items():
@@ -107,20 +104,20 @@ class Table:
         return self._open_storage
 
 
-def read_verdicts(storage: Storage, mask: int, remaining: int) -> Verdicts:
-    """The verdict of every move of an unfinished position, in ascending order of the moves."""
-    layout, byte = storage.layout, storage.byte
+def read_wins(storage: Storage, mask: int, remaining: int) -> tuple[int, ...]:
+    """The winning moves of an unfinished position, ascending."""
+    layout, data = storage.layout, storage.bytes_by_offset
     (pool, rule, _), low, offsets = layout.game, layout.low, layout.offsets
     left, in_block = mask ^ ((1 << pool.size) - 1), (1 << low) - 1
-    verdicts = {}
+    wins = []
     for bit, move in layout.moves:
         if mask & bit:
             continue
         if move >= remaining:
-            verdicts[move] = bool(rule.verdict(move, remaining))
-        elif (offset := offsets.get((child := left ^ bit) >> low)) is None:
-            verdicts[move] = False
-        else:
+            if rule.verdict(move, remaining):
+                wins.append(move)
+        elif (offset := offsets.get((child := left ^ bit) >> low)) is not None:
             index = child & in_block
-            verdicts[move] = byte(offset + (index >> 3)) & 1 << (index & 7) > 0
-    return verdicts
+            if data[offset + (index >> 3)] >> (index & 7) & 1:
+                wins.append(move)
+    return tuple(dict.fromkeys(wins))  # copies of a number are one move

@@ -3,14 +3,15 @@ import os
 import signal
 import sqlite3
 from contextlib import ExitStack, closing
+from itertools import combinations
 
 import diskcache
 import pytest
 
-from parallel_solver import Cache, CacheWarning, Solver
+from parallel_solver import CacheWarning, Solver
 from parallel_solver.cache import records
-from parallel_solver.cache.location import cache_directory
-from parallel_solver.cache.store import DiskStore
+from parallel_solver.cache.database import Database, cache_directory
+from parallel_solver.cache.store import Store
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 from tests.support import (
@@ -87,9 +88,9 @@ def test_variants_have_records_of_their_own():
 def test_an_interrupted_solve_keeps_its_first_moves(cache_dir):
     position = Position.of(ask(19, 140))
     with started("solve", 19, 140, "--all-moves", "--engine", "reference", "--jobs", 2) as process:
-        wait_for(lambda: DiskStore(cache_dir).load(position))
+        wait_for(lambda: Store(cache_dir).load([position])[0])
         os.killpg(process.pid, signal.SIGKILL)
-    assert len(DiskStore(cache_dir).load(position)) < 19
+    assert len(Store(cache_dir).load([position])[0]) < 19
     assert_known([solve(19, 140, all_moves=True)], all_moves=True)
 
 
@@ -97,7 +98,8 @@ def test_settled_first_moves_are_skipped(cache_dir):
     # No engine could refute the moves 1 to 59 in time, so only skipping them gives an answer.
     pool = [*range(1, 60), 10**9]
     position = Position.of(ask(pool, 900, rule="misere"))
-    DiskStore(cache_dir).save(position, dict.fromkeys(range(1, 60), False))
+    with closing(Store(cache_dir)) as store:
+        store.save(position, dict.fromkeys(range(1, 60), False))
     with Solver(engine="reference", timeout=20) as solver:
         assert solver.solve(pool, 900, rule="misere").outcome == "loss"
 
@@ -187,12 +189,23 @@ def test_where_the_cache_lives(cache_dir, monkeypatch, tmp_path):
     assert cache_directory() == ROOT / "cache"
 
 
-def test_cheap_mid_game_records_are_written_together():
-    with Solver(engine="blocks") as solver:
-        solver.solve(12, 49, [1], all_moves=True)
-        assert solver.solve(12, 49, [1]).source == "cache"
-        assert Cache().info()["records"] == 0
-    assert Cache().info()["records"] == 1
+def test_a_stock_diskcache_gets_the_same_bytes(cache_dir):
+    with Solver() as solver:
+        list(solver.sweep(range(8, 13)))
+    with closing(Database(cache_dir)) as database, diskcache.Cache(database.folder) as stock:
+        theirs = {key: stock[key] for key in stock}
+        assert len(theirs) > 100
+        assert dict(database.rows()) == database.get(list(theirs)) == theirs
+
+
+def test_every_position_that_solve_is_asked_is_stored():
+    cases = [(14, 90, used) for used in combinations(range(1, 15), 3)]
+    with Solver() as solver:
+        asked = [solver.solve(*case, all_moves=True) for case in cases]
+    assert sum(result.source == "table" for result in asked) > 200
+    with Solver(cached_only=True) as solver:
+        stored = list(solver.solve_many(cases, all_moves=True))
+    assert [r.winning_moves for r in stored] == [r.winning_moves for r in asked]
 
 
 def test_a_solver_that_is_never_closed_loses_no_record():

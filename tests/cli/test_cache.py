@@ -4,7 +4,7 @@ import re
 import pytest
 
 from parallel_solver import Cache
-from parallel_solver.cache.store import DiskStore
+from parallel_solver.cache.store import Store
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 from tests.support import DATA, rows, run
@@ -13,7 +13,7 @@ EXPORT = (DATA / "formats/export-v1.txt").read_text()
 
 
 def store_a_lie(directory):
-    store = DiskStore(directory)
+    store = Store(directory)
     store.save(Position.of(ask(10, 40)), {1: True})
     store.close()
 

@@ -109,7 +109,7 @@ def test_a_small_or_cached_solve_imports_nothing_heavy():
     for source in "blocks", "cache":
         done = run("solve", 22, 152, command=command)
         assert source in done.stdout
-        assert "diskcache" in done.stderr
+        assert "sqlite3" in done.stderr
         assert not re.search("joblib|tqdm|numpy|psutil", done.stderr)
 
 

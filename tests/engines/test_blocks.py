@@ -29,7 +29,8 @@ def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
 @pytest.mark.parametrize("jobs", [1, 2, 3])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch):
-    monkeypatch.setattr("parallel_solver.parallel.budget.PROCESS_BYTES", 25_000)  # so that 3 fit
+    for module in "memory", "split":  # so that 3 workers fit
+        monkeypatch.setattr(f"parallel_solver.parallel.{module}.PROCESS_BYTES", 25_000)
     monkeypatch.setattr("parallel_solver.solver.SECONDS_FOR_DEPTH", (0, 0))
     n, memory = 21, 200_000
     solver = make_solver(kernel, engine="blocks", n_jobs=jobs, memory=memory, cache=True)
@@ -59,7 +60,7 @@ def test_variants_level_by_level(rule, make_solver, caplog):
 def test_a_ring_keeps_light_children_that_hit_the_total_at_the_deadline(make_solver, caplog):
     caplog.set_level("DEBUG", "parallel_solver")
     pool = Pool.parse("1x3,2x4,3x4,4x5,5x2,6x4,7x2,8")
-    solver = make_solver(memory="500K", n_jobs=1)
+    solver = make_solver(memory="450K", n_jobs=1)
     found = solver.solve(pool, 13, rule="exact", all_moves=True, length=True)
     values = move_values(pool.numbers, 13, "exact")
     assert list(found.move_lengths) == [(move, *values[move]) for move in sorted(values)]
@@ -126,8 +127,8 @@ def test_seventeen_billion_positions(make_solver):
 
 def test_a_repeated_solve_does_its_work_again(make_solver, monkeypatch):
     """Otherwise the benchmark would time nothing."""
-    solved, fill = [], memo.DepthFirst._fill
-    monkeypatch.setattr(memo.DepthFirst, "_fill", lambda *args: solved.append(fill(*args)))
+    solved, fill = [], memo.BlockMemo._fill
+    monkeypatch.setattr(memo.BlockMemo, "_fill", lambda *args: solved.append(fill(*args)))
     solver = make_solver(engine="blocks")
     assert_known([solver.solve(12, 49), solver.solve(12, 49)])
     assert len(solved) == 2

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from parallel_solver.parallel.budget import cgroup_rooms
+from parallel_solver.system.memory import cgroup_rooms
 from tests.support import (
     COMMAND,
     ENDLESS,

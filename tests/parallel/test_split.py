@@ -29,8 +29,8 @@ def test_the_first_winning_move_stops_the_rest_and_the_pool_stays_warm(make_solv
     solver = make_solver(engine="reference", n_jobs=2)
     solver.solve(5, 12)
     warm = worker_ids()
-    # 10**9 wins at once. Every other subgame would take `reference` for ever.
-    result = solver.solve([*range(1, 60), 10**9], 10**9, rule="exact")
+    # After 10**9 any reply passes the total. Every other subgame would take `reference` for ever.
+    result = solver.solve([*range(2, 60), 10**9], 10**9 + 1, rule="exact")
     assert (result.winning_move, result.workers) == (10**9, 2)
     assert_known([solver.solve(12, 49, all_moves=True)], all_moves=True)
     assert worker_ids() == warm

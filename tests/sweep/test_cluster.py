@@ -58,7 +58,7 @@ def busy(client):
 def test_sweep_and_batch_commands_write_the_local_cache(client):
     remote = run("sweep", "--n", "1-18", "--all-moves", "--scheduler", client.address).stdout
     local = run("sweep", "--n", "1-18", "--all-moves").stdout
-    assert answers(remote) == answers((DATA / "first-moves.csv").read_text())[: len(rows(remote))]
+    assert answers(remote) == answers((DATA / "first-moves.csv").read_text())[:1140]
     assert {row["source"] for row in rows(local)} == {"rule", "cache"}
     batch = run("batch", DATA / "inputs/plain.csv", "--no-cache", "--scheduler", client.address)
     assert [row["outcome"] for row in rows(batch.stdout)] == ["loss", "win", "win", "loss", "draw"]

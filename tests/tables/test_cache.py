@@ -8,6 +8,8 @@ import signal
 import pytest
 
 from parallel_solver import Cache, CacheWarning, LimitError, Solver
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import ask
 from tests.support import busy_workers, in_mount_namespace, needs_c, rows, run, started
 
 
@@ -32,6 +34,7 @@ def test_many_positions_of_one_game_come_from_one_table(rule, make_solver):
     assert_right(results, make_solver)
     assert Cache().info()["records"] == 0
     assert solver.solve(16, 101, rule=rule).source == "table"
+    solver.close()
     assert make_solver(cache=True).solve(16, 101, rule=rule).source == "cache"
 
 
@@ -47,7 +50,9 @@ def test_single_solves_build_the_table_once_they_have_paid_for_it(make_solver):
 def test_no_table_is_built_if_it_is_too_costly_or_too_large(n, memory, make_solver):
     chance = random.Random(0)
     cases = [(n, n * n // 2 - 20, chance.sample(range(1, n + 1), n - 14)) for _ in range(200)]
-    assert "table" not in {r.source for r in make_solver(memory=memory).solve_many(cases)}
+    results = list(make_solver(memory=memory).solve_many(cases, all_moves=True))
+    assert {result.source for result in results} - {"rule"} == {"blocks"}
+    assert_right(results, make_solver)
 
 
 @needs_c
@@ -151,6 +156,7 @@ def test_a_few_answers_from_a_held_table_are_cached():
 
 
 def test_a_question_that_is_cached_builds_no_table(make_solver):
-    solver = make_solver(cache=True, n_jobs=2)  # on workers, one solve costs more than the table
-    sources = [solver.solve(10, 40, used).source for used in ([3, 7], [7, 3], [1, 2])]
-    assert sources == ["blocks", "cache", "table"]
+    solver = make_solver(cache=True)
+    assert solver.solve(10, 40, [3, 7]).source == "blocks"
+    solver._core().tables.add_time(Position.of(ask(10, 40, [3, 7])), seconds=1000)
+    assert [solver.solve(10, 40, used).source for used in ([7, 3], [1, 2])] == ["cache", "table"]

@@ -4,23 +4,24 @@ import os
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from parallel_solver.cache import inspection, location, records, transfer
-from parallel_solver.cache.store import Store
-from parallel_solver.drafts import remove_abandoned
+from parallel_solver.cache import records, transfer
+from parallel_solver.cache.database import FAULTS, Database, cache_directory, explain
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import CacheError, TableError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Game, Question
-from parallel_solver.game.result import Outcome
+from parallel_solver.game.result import Miss, Outcome
 from parallel_solver.game.rule import Rule
+from parallel_solver.parallel.clock import Clock
+from parallel_solver.parallel.split import Machine, Split
 from parallel_solver.settings import Settings
-from parallel_solver.solver import Core, Options
+from parallel_solver.solver import compute
 from parallel_solver.tables.kept import KeptTables
 from parallel_solver.tables.table import Table
 
@@ -43,7 +44,7 @@ class Cache:
     """The cache in a directory, by default the one that `Solver` uses. Faults raise CacheError."""
 
     def __init__(self, directory: str | os.PathLike[str] | None = None) -> None:
-        self.directory = location.cache_directory(directory)
+        self.directory = cache_directory(directory)
         self._tables = KeptTables(self.directory)
 
     def info(self) -> dict[str, Any]:
@@ -54,46 +55,48 @@ class Cache:
         """
         damaged = mid_game = openings = 0
         stored = defaultdict[int, set[int]](set)
-        for key, value in inspection.rows(self.directory):
-            if not records.is_intact(key, value):
-                damaged += 1
-            elif b" 0x0" not in key:
-                mid_game += 1
-            else:
-                openings += 1
-                if case := _standard_case(key, value):
-                    stored[case[0]].add(case[1])
+        with self._database() as database:
+            size = database.size()
+            for key, value in database.rows():
+                if not records.is_intact(key, value):
+                    damaged += 1
+                elif b" 0x0" not in key:
+                    mid_game += 1
+                else:
+                    openings += 1
+                    if case := _standard_case(key, value):
+                        stored[case[0]].add(case[1])
         tables = [self._describe(path) for path in self._tables.paths()]
         for table in tables:
             if table.get("rule") == "reach" and table["pool"].isdigit():
                 stored[int(table["pool"])].add(table["total"])
         return {
             "path": str(self.directory),
-            "format": location.FORMAT,
-            "bytes": inspection.size(self.directory),
+            "format": records.FORMAT,
+            "bytes": size,
             "records": openings + mid_game,
             "mid_game": mid_game,
             "damaged": damaged,
             "coverage": {n: len(stored[n]) for n in sorted(stored)},
             "known": {n: _known_totals(n, stored[n]) for n in sorted(stored) if n <= MOST_COUNTED},
             "tables": tables,
-            "newer_formats": location.newer_formats(self.directory),
-            "set_aside": [str(path) for path in location.set_aside_folders(self.directory)],
+            "newer_formats": database.newer_formats(),
+            "set_aside": [str(path) for path in database.set_aside_folders()],
         }
 
     def verify(self, sample: int = 20) -> Verification:
         """Check every checksum, and solve a random sample of records again with two engines."""
-        faults = inspection.database_faults(self.directory)
-        problems, count = [f"the database is damaged: {fault}" for fault in faults], 0
         drawn: list[tuple[bytes, Position, Verdicts]] = []
-        for count, (key, value) in enumerate(inspection.rows(self.directory), 1):
-            record = inspection.checked(key, value)
-            if record is None:
-                problems.append(f"the record '{key.decode(errors='replace')}' is damaged")
-            elif len(drawn) < sample:
-                drawn.append((key, *record))
-            elif (place := random.randrange(count)) < sample:
-                drawn[place] = (key, *record)
+        with self._database() as database:
+            problems, count = [f"the database is damaged: {f}" for f in database.faults()], 0
+            for count, (key, value) in enumerate(database.rows(), 1):
+                record = records.checked(key, value)
+                if record is None:
+                    problems.append(f"the record '{key.decode(errors='replace')}' is damaged")
+                elif len(drawn) < sample:
+                    drawn.append((key, *record))
+                elif (place := random.randrange(count)) < sample:
+                    drawn[place] = (key, *record)
         confirmed = Counter[str]()
         for key, position, verdicts in drawn:
             small = len(position.numbers) <= REFERENCE_NUMBERS
@@ -113,25 +116,38 @@ class Cache:
 
     def export(self, file: TextIO) -> tuple[int, int]:
         """Write every sound record. Returns their number, and that of the damaged ones left out."""
-        return transfer.export(self.directory, file)
+        with self._database() as database:
+            return transfer.export(database, file)
 
     def import_files(self, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
         """Merge exports: all of them, or nothing. Returns how many records they hold, and how
         many of those added something."""
-        return transfer.import_files(self.directory, paths)
+        with self._database() as database:
+            return transfer.import_files(database, paths)
 
     def clear(self, only_tables: bool = False) -> None:
         """Remove the kept tables and the solved states. All else in the directory stays."""
         try:
-            remove_abandoned(self._tables.folder)
-            for path in self._tables.paths():
-                path.unlink()
+            self._tables.remove_all()
+            if not only_tables:
+                Database(self.directory).remove()
         except OSError as error:
             raise CacheError(f"cannot clear the cache at {self.directory}: {error}") from None
-        with suppress(OSError):
-            self._tables.folder.rmdir()
-        if not only_tables:
-            inspection.clear(self.directory)
+
+    @contextmanager
+    def _database(self) -> Iterator[Database]:
+        """Here a failure of the database is an error that names its cause, not a warning."""
+        database = Database(self.directory)
+        with database.lock, closing(database):
+            try:
+                yield database
+            except FAULTS as error:
+                if isinstance(error, OSError) and error.errno and database.exists():
+                    raise  # it comes from the user's file
+                state = f"cannot be used: {explain(error)}; nothing was changed"
+                if database.is_damaged(error):
+                    state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"
+                raise CacheError(f"the cache at {self.directory} {state}") from None
 
     def _describe(self, path: Path) -> dict[str, Any]:
         try:
@@ -165,10 +181,12 @@ def _agrees(position: Position, verdicts: Verdicts, engine: str) -> bool | None:
     game, _, deadline = position
     used = tuple((Counter(game.pool.numbers) - Counter(position.numbers)).elements())
     # Calling the other moves settled keeps them from being solved.
-    fresh = Store({position: dict.fromkeys(position.moves - verdicts.keys(), False)})
-    with closing(Core(Settings.of(engine, 1, SECONDS_PER_SOLVE), fresh)) as core:
-        result = core.result(Question(game, used, True, False, deadline), Options())
-    found = fresh.load(position)
-    if any(found.get(move, wins) != wins for move, wins in verdicts.items()):
+    others = dict.fromkeys(position.moves - verdicts.keys(), False)
+    miss = Miss(Question(game, used, all_moves=True, deadline=deadline), position, others)
+    found = defaultdict[Position, Verdicts](dict)
+    machine = Machine(Settings.of(engine, jobs=1))
+    with closing(machine), Split(machine, Clock(), SECONDS_PER_SOLVE) as split:
+        answer = compute(miss, split, lambda at, settled: found[at].update(settled))
+    if any(found[position].get(move, wins) != wins for move, wins in verdicts.items()):
         return False
-    return None if result.outcome is Outcome.UNKNOWN else True
+    return None if answer.outcome is Outcome.UNKNOWN else True

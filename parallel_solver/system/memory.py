@@ -1,15 +1,8 @@
-"""Every call that differs between operating systems.
-
-Each job has a fast way for Linux and a portable way for all other systems. Setting the variable
-PARALLEL_SOLVER_PORTABLE forces the portable way, which is how it is tested on Linux.
-"""
+"""Memory for memos, private or shared with workers, and how much of it the system has left."""
 
 import errno
 import mmap
 import os
-import signal
-import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,21 +10,28 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-SWITCH = "PARALLEL_SOLVER_PORTABLE"
+from parallel_solver.system import use_linux_calls
+from parallel_solver.system.files import with_path
+
 HUGE_PAGE = 2 << 20
 MAP_FIXED = 0x10
 MADV_COLLAPSE = 25  # since Linux 6.1
 COLLAPSE_TRIES = 3
 READ_WRITE = os.O_RDWR | getattr(os, "O_BINARY", 0)
 DELETE_ON_CLOSE = getattr(os, "O_TEMPORARY", 0)  # Windows cannot delete a file that is open
+USABLE_SHARE = 0.95  # of the available memory
 
-
-def use_linux_calls() -> bool:
-    """Whether to take the ways that only Linux has."""
-    return sys.platform == "linux" and not os.environ.get(SWITCH)
-
-
-# Memory
+# For each version of cgroups: its folder, the files with the limits and with the use of memory,
+# and the prefix of its statistics.
+_CGROUPS = {
+    "": ("sys/fs/cgroup", ["memory.max", "memory.high"], "memory.current", ""),
+    "memory": (
+        "sys/fs/cgroup/memory",
+        ["memory.limit_in_bytes"],
+        "memory.usage_in_bytes",
+        "total_",
+    ),
+}
 
 
 class Handle(NamedTuple):
@@ -46,6 +46,11 @@ class Region(mmap.mmap):
     """Memory of this process alone. Touching a fresh page is costly, so it asks for huge pages."""
 
     start = 0  # where the usable bytes begin
+
+    @property
+    def usable(self) -> int:
+        """How many bytes it holds."""
+        return len(self)
 
     @classmethod
     def allocate(cls, size: int) -> "Region":
@@ -82,6 +87,10 @@ class SharedRegion(Region):
     handle: Handle
     _descriptor: int
     _creator: int | None = None
+
+    @property
+    def usable(self) -> int:
+        return self.handle.size
 
     @classmethod
     def allocate(cls, size: int) -> "SharedRegion":
@@ -174,20 +183,10 @@ def _is_memfd(path: str) -> bool:
     return path.startswith("/proc/")
 
 
-def _with_path(descriptor: int) -> tuple[int, str] | None:
-    """A file without a name, and the path by which workers can open it. If they could not, the
-    file is closed."""
-    path = f"/proc/{os.getpid()}/fd/{descriptor}"
-    if os.access(path, os.R_OK | os.W_OK):
-        return descriptor, path
-    os.close(descriptor)
-    return None
-
-
 def _create_shared_file(size: int) -> tuple[int, str]:
     if use_linux_calls():
         with suppress(AttributeError, OSError):
-            if opened := _with_path(os.memfd_create("parallel-solver")):
+            if opened := with_path(os.memfd_create("parallel-solver")):
                 return opened
     import shutil
     import tempfile
@@ -237,7 +236,7 @@ def _c_mmap() -> Any:
     return function
 
 
-def address_space_limit() -> int | None:
+def _address_space_limit() -> int | None:
     """The bytes that `ulimit -v` allows, if it is set."""
     if not use_linux_calls():
         return None
@@ -247,73 +246,38 @@ def address_space_limit() -> int | None:
     return None if limit == resource.RLIM_INFINITY else limit
 
 
-# Files
+def available() -> int:
+    """The bytes that this process can still take without being killed or refused."""
+    import psutil
+
+    rooms = [psutil.virtual_memory().available, *cgroup_rooms(Path("/"))]
+    if address_space := _address_space_limit():
+        rooms.append(address_space - psutil.Process().memory_info().vms)
+    return int(max(min(rooms), 0) * USABLE_SHARE)
 
 
-_seeking = threading.Lock()
+def cgroup_rooms(root: Path) -> Iterator[int]:
+    """What is left under the limit of this process's control group, and of each one above it."""
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        version = "memory" if "memory" in controllers.split(",") else controllers
+        if version not in _CGROUPS:
+            continue
+        mount, limit_files, usage_file, prefix = _CGROUPS[version]
+        relative = Path(group.lstrip("/"))
+        for folder in (root / mount / part for part in (relative, *relative.parents)):
+            limits = [int(text) for name in limit_files if (text := _read(folder / name)).isdigit()]
+            usage = _read(folder / usage_file)
+            if limits and usage.isdigit():
+                words = _read(folder / "memory.stat").split()
+                stats = dict(zip(words[::2], words[1::2], strict=False))
+                # The page cache counts as used, but the system frees it on demand.
+                cached = sum(int(stats.get(f"{prefix}{s}active_file", 0)) for s in ("", "in"))
+                yield min(limits) - int(usage) + cached
 
 
-def read_at(descriptor: int, offset: int, size: int) -> bytes:
-    """Read a part of a file that other threads may be reading too."""
-    if hasattr(os, "pread") and not os.environ.get(SWITCH):
-        return os.pread(descriptor, size, offset)
-    with _seeking:
-        os.lseek(descriptor, offset, os.SEEK_SET)
-        return os.read(descriptor, size)
-
-
-def open_unnamed(folder: Path) -> tuple[int, str] | None:
-    """A new file that vanishes with this process unless it is given a name, if the system has
-    such files. Returns its descriptor, and a path by which workers can open it."""
-    if use_linux_calls():
-        with suppress(OSError):
-            return _with_path(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666))
-    return None
-
-
-def give_name(unnamed: str, path: Path) -> None:
-    """Give a file from open_unnamed() a name in its folder."""
-    folder = os.open(path.parent, os.O_PATH)
+def _read(path: Path) -> str:
     try:
-        os.link(unnamed, path.name, dst_dir_fd=folder, follow_symlinks=True)
-    finally:
-        os.close(folder)
-
-
-# Processes
-
-
-def can_fork() -> bool:
-    """Forking is safe only on Linux, and only while the process has a single thread."""
-    return use_linux_calls() and len(os.listdir("/proc/self/task")) == 1
-
-
-@contextmanager
-def interrupts_blocked(spawning: bool) -> Iterator[None]:
-    """Processes that are started meanwhile do not get Ctrl-C, even while they start up."""
-    if not use_linux_calls():
-        yield
-        return
-    if spawning:
-        from multiprocessing import resource_tracker
-
-        resource_tracker.ensure_running()  # now, because starting it later would unblock signals
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-
-def wait_for_exit(parent: int) -> None:
-    """Return when the parent of this process has ended."""
-    if use_linux_calls():
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        return
-    import psutil  # on Windows, getppid() goes on naming a dead parent
-
-    with suppress(psutil.Error):
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.1)
+        return path.read_text().strip()
+    except OSError:
+        return ""

@@ -8,9 +8,9 @@ from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
-from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.result import Answer, Outcome, Result
 
-Solve = Callable[[Question], Result]
+Solve = Callable[[Question], Answer]
 Replies = tuple[tuple[int, int], ...]
 
 
@@ -38,7 +38,7 @@ def _refutations(
 ) -> tuple[tuple[int, ...], Replies]:
     """The winning moves, and a reply to each losing move that does not end the game."""
 
-    def solved(question: Question) -> Result:
+    def solved(question: Question) -> Answer:
         found = solve(question)
         if found.outcome is Outcome.UNKNOWN:
             raise LimitError(found.reason)
@@ -47,13 +47,11 @@ def _refutations(
     def reply(move: int) -> int:
         if proof and proof.reply:
             return proof.reply(move)
-        answer = solved(question._replace(used=(*question.used, move))).winning_move
-        assert answer
-        return answer
+        return solved(question._replace(used=(*question.used, move))).wins[0]
 
     moves, wins = Position.of(question).moves, result.winning_moves
     if wins is None and result.outcome is Outcome.WIN:
-        wins = solved(question._replace(all_moves=True)).winning_moves
+        wins = solved(question._replace(all_moves=True)).wins
     losing, remaining = sorted(moves - set(wins or ())), question.remaining
     replies = tuple((move, reply(move)) for move in losing if move < remaining)
     return wins or (), replies

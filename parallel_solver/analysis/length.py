@@ -11,11 +11,12 @@ from functools import cache
 from itertools import accumulate
 
 from parallel_solver.engines import reuse
+from parallel_solver.engines.engine import Check
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Deadline, Question
 from parallel_solver.game.result import Answer, MoveLength, Outcome
-from parallel_solver.parallel.clock import Clock, OutOfTimeError
+from parallel_solver.parallel.clock import OutOfTimeError
 
 # Given the moves played since the question and a deadline, the moves that win.
 WinsWithin = Callable[[tuple[int, ...], Deadline], tuple[int, ...]]
@@ -25,7 +26,7 @@ class _StepUnknownError(Exception):
     """One of the solves gave `unknown`, so the length is unknown too."""
 
 
-def with_length(question: Question, solve: Callable[[Question], Answer], clock: Clock) -> Answer:
+def with_length(question: Question, solve: Callable[[Question], Answer], check: Check) -> Answer:
     """The answer with its length and a best line, and with all moves also each move's length."""
     plain = question._replace(length=False)
     steps: list[Answer] = []
@@ -45,7 +46,7 @@ def with_length(question: Question, solve: Callable[[Question], Answer], clock: 
     try:
         answer = step(plain)
         if question.rule.reuses:
-            answer = _from_reuse_pass(question, answer, clock)
+            answer = _from_reuse_pass(question, answer, check)
         else:
             answer = _by_bisection(question, answer, wins_within)
     except _StepUnknownError:
@@ -112,11 +113,11 @@ def _best_line(
     return line
 
 
-def _from_reuse_pass(question: Question, answer: Answer, clock: Clock) -> Answer:
+def _from_reuse_pass(question: Question, answer: Answer, check: Check) -> Answer:
     """With reuse, one pass over the totals gives every length."""
     position = Position.of(question)
     try:
-        length = reuse.signed_lengths(position, clock.check)
+        length = reuse.signed_lengths(position, check)
     except OutOfTimeError:
         raise LimitError("the length was not found in time, and needs a longer timeout") from None
     moves, remaining = sorted(position.moves), position.total

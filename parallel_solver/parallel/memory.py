@@ -1,0 +1,174 @@
+"""The one owner of a solver's memory, which hands out shares of the budget to its threads."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Generic, TypeVar
+
+from parallel_solver.game.question import Game
+from parallel_solver.parallel.clock import POLL_SECONDS, Clock
+from parallel_solver.settings import Settings
+from parallel_solver.system.memory import Region, SharedRegion, available
+
+PROCESS_BYTES = 80 << 20  # an interpreter with joblib loaded and the index of a large table
+SMALL_BYTES = 8 << 20  # a memo this small fits into what is set aside for the processes
+CLEARED_AT_ONCE = 16 << 20  # bytes, between two looks at the clock
+
+_ZEROS = memoryview(bytes(1 << 16))
+
+Table = TypeVar("Table")
+
+
+class Budget(Generic[Table]):
+    """The user's limit or the memory that is available, whichever is less. It goes to:
+
+    - regions that are *lent* for memos;
+    - regions that were given back and stay *warm*, since a first write to a page is costly;
+    - *held* tables;
+    - what is *reserved* for use elsewhere, such as in a sweep's workers.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._limit = settings.memory or sys.maxsize
+        self._processes = 1 if settings.jobs == 1 else 3
+        self._changed = threading.Condition()
+        self._lent = self._reserved = 0
+        self._warm: list[Region] = []
+        self._held: dict[Game, tuple[Table, int]] = {}  # each with its size, the oldest first
+        self._available_when_idle = sys.maxsize
+        self._last_room = 0
+
+    @property
+    def warm_bytes(self) -> int:
+        """The size of the largest memo that needs no fresh page."""
+        return max([region.usable for region in self._warm], default=0)
+
+    @property
+    def has_held(self) -> bool:
+        """Whether any table is held."""
+        return bool(self._held)
+
+    @property
+    def held_bytes(self) -> int:
+        """The size of all held tables."""
+        return sum(size for _, size in list(self._held.values()))
+
+    def for_planning(self) -> Callable[[int], int]:
+        """A function from the bytes that are wanted for a memo to how many of them may be used.
+
+        It counts on what other threads have borrowed, since lend() waits for that.
+        """
+        certain, room = max(self.warm_bytes, self._small_bytes()), cache(self.room)
+        return lambda wanted: wanted if wanted <= certain else min(wanted, room())
+
+    def room(self) -> int:
+        """The bytes for memos, after setting some aside for this process and two workers."""
+        total = self.total()
+        self._last_room = total - min(self._processes * PROCESS_BYTES, total // 2)
+        return self._last_room
+
+    def total(self) -> int:
+        """The bytes for memos and processes together."""
+        ours = self._lent + sum([region.usable for region in self._warm])
+        # The system counts only the pages of ours that were touched. So adding all of them may
+        # give too much, and the last figure from when we had almost none is the upper limit.
+        in_system = available() + ours
+        if ours <= SMALL_BYTES:
+            self._available_when_idle = in_system
+        allowed = self._limit - self._reserved - self.held_bytes
+        return max(min(allowed, in_system, self._available_when_idle), 0)
+
+    def lend(self, size: int, zeroed: int, shared: bool, clock: Clock) -> Region:
+        """At least `size` bytes, of which the first `zeroed` are zero. It waits until they fit.
+
+        Raises OSError if the system refuses the memory.
+        """
+        kind = SharedRegion if shared else Region
+        with self._changed:
+            self._wait_for(size, clock)
+            warm = [r for r in self._warm if type(r) is kind and r.usable >= size]
+            if warm:
+                region = min(warm, key=len)
+                self._warm = [other for other in self._warm if other is not region]
+            else:
+                self.free_warm()
+                region = kind.allocate(max(size, 1))
+            self._lent += region.usable
+        try:
+            for start in range(0, zeroed, CLEARED_AT_ONCE):
+                if start:
+                    clock.check()
+                count = min(zeroed - start, CLEARED_AT_ONCE)
+                region.prepare(start, count)
+                if warm:
+                    _clear(region.view(start + count)[start:])
+        except BaseException:
+            self.give_back(region, keep_warm=False)
+            raise
+        return region
+
+    def give_back(self, region: Region, keep_warm: bool = True) -> None:
+        """End a loan."""
+        with self._changed:
+            self._lent -= region.usable
+            if keep_warm:
+                self._warm.append(region)
+            else:
+                region.free()
+            self._changed.notify_all()
+
+    def free_warm(self) -> None:
+        """Return the warm regions to the system."""
+        with self._changed:
+            while self._warm:
+                self._warm.pop().free()
+
+    @contextmanager
+    def reserve(self, size: int, clock: Clock) -> Iterator[None]:
+        """Keep memory out of the budget while it is in use elsewhere. It waits until that fits."""
+        with self._changed:
+            self._wait_for(size, clock)
+            if size > self._small_bytes():
+                self.free_warm()
+            self._reserved += size
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._reserved -= size
+
+    def hold(self, game: Game, table: Table, size: int) -> None:
+        """Keep a table until its memory is needed."""
+        self._held[game] = table, size
+
+    def held(self, game: Game) -> Table | None:
+        """The game's table, if it is held."""
+        entry = self._held.get(game)
+        return entry[0] if entry else None
+
+    def drop_held(self, most_bytes: int = 0, most_tables: int = 0) -> bool:
+        """Drop the oldest held tables until the rest are within both limits. True if any went."""
+        with self._changed:
+            count = len(self._held)
+            while len(self._held) > most_tables or self.held_bytes > most_bytes:
+                del self._held[next(iter(self._held))]
+            return len(self._held) < count
+
+    def _small_bytes(self) -> int:
+        return min(SMALL_BYTES, max(self._limit - self._reserved, 0) // 2)
+
+    def _wait_for(self, size: int, clock: Clock) -> None:
+        """A small share fits beside any other, so a small solve never waits for a large one."""
+        while self._lent:
+            needed = self._lent + size - self._small_bytes()
+            if needed <= self._last_room or needed <= self.room():
+                return
+            clock.check()
+            self._changed.wait(POLL_SECONDS)
+
+
+def _clear(view: memoryview) -> None:
+    for start in range(0, len(view), len(_ZEROS)):
+        view[start : start + len(_ZEROS)] = _ZEROS[: len(view) - start]

@@ -1,0 +1,167 @@
+"""The plan of a sweep, which run.py executes and forecast.py adds up.
+
+    window    the questions that are in hand at once, so that memory does not grow with a sweep
+    family    cases that one memo solves
+    task      families that one process solves, one after another
+
+The table for the pool 1..n begins with the table for 1..n-1 that has the same spare. So the cases
+of one spare are a family: solved in ascending order, each finds half of its work done. With reuse,
+all totals of one pool are a family. Any other case is a family by itself.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from parallel_solver.engines import auto, costs
+from parallel_solver.engines.engine import AnyPlan, Resources
+from parallel_solver.errors import LimitError
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import Question
+from parallel_solver.game.result import Miss
+from parallel_solver.parallel.split import Machine
+
+WINDOW = 16_384  # questions; every total up to n=45 fits in one
+FAMILY_SPAN = 8  # a family's pools differ by fewer numbers, so that small cases are not delayed
+SPLIT_SECONDS = 0.3  # the least work for which one case gets all the workers
+MOST_MOVES = 64  # how many tasks the split of one case can be expected to make
+TASKS_PER_WORKER = 24  # so that workers finish close together
+LEAST_TASK_SECONDS = 0.01
+MOST_TASK_SECONDS = 0.25  # which is also about the most work that a kill loses
+
+Case = tuple[Position, bool, bool]  # a position, and whether all moves and the length are wanted
+
+
+class Family(NamedTuple):
+    """Cases in ascending order, the plans that solve them all, and what that should cost."""
+
+    misses: list[Miss]
+    plans: list[AnyPlan]  # none if each solve must be planned when it is reached
+    seconds: float
+    size: int = 0
+    hopeless: bool = False  # the outcome will most likely be `unknown`
+
+
+class Task(NamedTuple):
+    """Enough work to be worth sending to a worker."""
+
+    families: list[Family]
+
+    @property
+    def seconds(self) -> float:
+        """The estimated cost."""
+        return sum(family.seconds for family in self.families)
+
+    @property
+    def size(self) -> int:
+        """The estimated memory."""
+        return max(family.size for family in self.families)
+
+    def __str__(self) -> str:
+        *others, last = (miss.question for family in self.families for miss in family.misses)
+        more = f" and {len(others)} more" if others else ""
+        return f"the case of pool {last.pool}, total {last.total}{more}"
+
+
+class SweepPlan(NamedTuple):
+    """How the misses of one window are solved."""
+
+    jobs: int
+    side_by_side: list[Task]  # each on one worker
+    alone: list[Task]  # one at a time, and each case split by first move if that pays
+
+    @property
+    def seconds(self) -> float:
+        """The estimated cost, for one core."""
+        return sum(task.seconds for task in self.side_by_side + self.alone)
+
+
+def windows(questions: Iterable[Question]) -> Iterator[list[Question]]:
+    """The questions, a window at a time."""
+    remaining = iter(questions)
+    while window := list(islice(remaining, WINDOW)):
+        yield window
+
+
+def case_of(miss: Miss) -> Case:
+    """Misses that have the same case have the same answer, and are solved once."""
+    return miss.position, miss.question.all_moves, miss.question.length
+
+
+def plan_sweep(todo: list[Family], machine: Machine, startup_seconds: float) -> SweepPlan:
+    """Families run side by side. One runs alone if it is too big to run beside others, or if it
+    would keep one worker busy long after the others had finished."""
+    seconds = sum(family.seconds for family in todo)
+    most_tasks = max(len(todo), MOST_MOVES if seconds > SPLIT_SECONDS else 0)
+    jobs = machine.jobs(seconds, startup_seconds, most_tasks) if todo else 1
+    afford, side_by_side, alone = machine.budget.for_planning(), list[Family](), list[Family]()
+    for family in todo:
+        too_big = jobs == 1 or afford(family.size * jobs) < family.size * jobs
+        too_long = family.seconds > max(seconds / jobs, SPLIT_SECONDS)
+        (alone if too_big or too_long else side_by_side).append(family)
+    return SweepPlan(jobs, tasks(side_by_side, jobs), tasks(alone, 1))
+
+
+def tasks(todo: list[Family], jobs: int) -> list[Task]:
+    """The families in order, as tasks of about equal cost for that many workers."""
+    share = sum(family.seconds for family in todo) / (jobs * TASKS_PER_WORKER)
+    target = min(max(share, LEAST_TASK_SECONDS), MOST_TASK_SECONDS)
+    packed: list[Task] = []
+    seconds = 0.0
+    for family in todo:
+        if not packed or seconds + family.seconds > target:
+            packed.append(Task([]))
+            seconds = 0.0
+        packed[-1].families.append(family)
+        seconds += family.seconds
+    return packed
+
+
+def families(misses: Iterable[Miss], machine: Machine) -> list[Family]:
+    """The families of the distinct cases, in the order in which their results are first needed."""
+    distinct = list({case_of(miss): miss for miss in misses}.values())
+    largest = max((miss.position.pool.size for miss in distinct), default=0)
+    shares_tables = machine.settings.engine in ("auto", "blocks")
+    related: dict[object, list[Miss]] = {}
+    for at, miss in enumerate(distinct):
+        (pool, rule, total), mask, _ = miss.position
+        key: object = at
+        if rule.reuses:
+            key = rule, pool, miss.question.length
+        elif shares_tables and pool.standard and not mask and not miss.question.length:
+            key = rule, pool.sum - total, (largest - pool.size) // FAMILY_SPAN
+        related.setdefault(key, []).append(miss)
+    one_move = machine.resources(all_moves=False, case_count=len(distinct))
+    resources = {False: one_move, True: one_move._replace(all_moves=True)}
+    found = [f for group in related.values() for f in _families(group, resources, machine)]
+    if any(f.plans and f.plans[-1].notice for f in found) and machine.budget.drop_held():
+        return families(distinct, machine)  # the tables' memory may make better plans fit
+    return found
+
+
+def _families(
+    related: list[Miss], resources: dict[bool, Resources], machine: Machine
+) -> list[Family]:
+    """The largest case whose memo can be shared takes all smaller ones into its family."""
+    related.sort(key=lambda miss: (miss.position.game.pool.size, miss.position.game.total))
+    found = []
+    while related:
+        miss = related.pop()
+        family = _planned(miss, resources[miss.question.all_moves], machine)
+        if family.plans and family.plans[0].serves_family:
+            seconds = family.seconds + len(related) * costs.PER_SOLVE
+            family, related = family._replace(misses=[*related, miss], seconds=seconds), []
+        found.append(family)
+    return found[::-1]
+
+
+def _planned(miss: Miss, resources: Resources, machine: Machine) -> Family:
+    settings = machine.settings
+    try:
+        plans = auto.choose(miss.position, settings.engine, resources, settings.timeout)
+    except LimitError:
+        return Family([miss], [], costs.PER_SOLVE, hopeless=True)
+    seconds, size, hopeless = auto.cost(plans, settings.timeout)
+    if miss.question.length:  # each of its steps has a deadline, and so a plan of its own
+        plans, seconds = [], seconds * costs.SOLVES_PER_LENGTH + costs.PER_LENGTH
+    return Family([miss], plans, seconds + costs.PER_SOLVE, size, hopeless)

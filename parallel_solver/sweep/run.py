@@ -1,0 +1,230 @@
+"""Runs a sweep or a batch, a window of questions at a time:
+
+known -> families -> plan -> solve the tasks -> save -> yield in order
+"""
+
+import logging
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing, suppress
+
+from parallel_solver.errors import SolverError
+from parallel_solver.game.question import Question
+from parallel_solver.game.result import Answer, Miss, Outcome, Result
+from parallel_solver.parallel.clock import CancelledError, Clock
+from parallel_solver.parallel.memory import PROCESS_BYTES
+from parallel_solver.parallel.progress import SweepProgress
+from parallel_solver.parallel.workers import Workers
+from parallel_solver.solver import NOT_CACHED, Core
+from parallel_solver.sweep import workers
+from parallel_solver.sweep.plan import (
+    Family,
+    SweepPlan,
+    Task,
+    case_of,
+    families,
+    plan_sweep,
+    tasks,
+    windows,
+)
+from parallel_solver.sweep.workers import Answers, Finished
+
+MOST_REMEMBERED = 100_000  # answers that are kept, for duplicates in later windows
+WARM_BYTES = 64 << 20  # the table memory that an idle worker may keep
+
+Rows = list[tuple[Question, Answer, float]]  # each with the seconds that it took
+Steps = Generator[Answers, None, None]  # a task's answers at a time, each saved before it comes
+
+log = logging.getLogger(__name__)
+
+
+class Sweeper:
+    """Runs one solver's sweeps. It has its own workers, so a solve never queues behind a sweep."""
+
+    def __init__(self, core: Core) -> None:
+        self.core, self.workers = core, Workers(core.settings)
+        self.saved = 0  # cases that were found in the cache, or solved and written to it
+        self._running = 0
+        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+
+    def results(
+        self,
+        questions: Iterable[Question],
+        progress: SweepProgress,
+        on_wait: Callable[[], object] | None,
+    ) -> Generator[Result, None, None]:
+        """Yield each result as soon as it and all before it are known."""
+        stream = Stream(lambda clock: self._rows(questions, clock, progress, on_wait))
+        self._streams.add(stream)
+        return stream.results()
+
+    def close(self) -> None:
+        """Stop unfinished sweeps, and end the workers."""
+        for stream in list(self._streams):
+            stream.close()
+        self.workers.close()
+
+    def _rows(
+        self,
+        questions: Iterable[Question],
+        clock: Clock,
+        progress: SweepProgress,
+        on_wait: Callable[[], object] | None,
+    ) -> Generator[Rows, None, None]:
+        solved: Answers = {}
+        with closing(progress):
+            for window in windows(questions):
+                if len(solved) > MOST_REMEMBERED:
+                    solved.clear()
+                found, seconds = self._look_up(window, clock)
+                misses = [m for m in found if isinstance(m, Miss) and case_of(m) not in solved]
+                todo = families(misses, self.core.machine)
+                log.info("%d cases: %d to solve", len(window), sum(len(f.misses) for f in todo))
+                progress.add_window(len(window), sum(family.seconds for family in todo))
+                rows: Rows = []
+                with closing(self._solve(todo, clock, progress)) as steps:
+                    for question, answer in zip(window, found, strict=True):
+                        if isinstance(answer, Answer):
+                            rows.append((question, answer, seconds))
+                            continue
+                        while (case := case_of(answer)) not in solved:
+                            yield rows
+                            progress.add_rows(len(rows))
+                            rows = []
+                            if on_wait:
+                                on_wait()
+                            clock.check()
+                            solved |= next(steps)
+                        rows.append((question, *solved[case]))
+                yield rows
+                progress.add_rows(len(rows))
+
+    def _look_up(self, window: list[Question], clock: Clock) -> tuple[list[Answer | Miss], float]:
+        """What is known about each question, and the seconds that one of them took."""
+        core, started = self.core, time.perf_counter()
+        found = core.known_or_tabulated(window, clock, None)
+        seconds = (time.perf_counter() - started) / len(window)
+        self._count_saved(sum(isinstance(a, Answer) and a.source == "cache" for a in found))
+        if core.settings.cached_only:
+            found = [answer if isinstance(answer, Answer) else NOT_CACHED for answer in found]
+        return found, seconds
+
+    def _solve(self, todo: list[Family], clock: Clock, progress: SweepProgress) -> Steps:
+        """Solve families where they belong: on a cluster, side by side, or one at a time."""
+        name, backend = workers.users_backend()
+        if name == "dask":
+            from parallel_solver.sweep import cluster
+
+            sent = tasks(todo, max(cluster.threads(backend), 1))
+            log.info("sending %d tasks to the Dask cluster", len(sent))
+            finished = cluster.run(backend, self.core.settings, sent, clock, bool(self.core.store))
+            yield from self._save_each(finished, sent, progress)
+            return
+        plan = plan_sweep(todo, self.core.machine, 0 if backend else self.workers.startup_seconds)
+        log.info(
+            "%d tasks run side by side on %d workers, and %d one at a time",
+            *(len(plan.side_by_side), plan.jobs if plan.side_by_side else 0, len(plan.alone)),
+        )
+        if plan.side_by_side:
+            yield from self._side_by_side(plan, backend, clock, progress)
+        for task in plan.alone:
+            yield self._alone(task, clock, progress)
+
+    def _side_by_side(
+        self, plan: SweepPlan, backend: object, clock: Clock, progress: SweepProgress
+    ) -> Steps:
+        jobs, sent, budget = plan.jobs, plan.side_by_side, self.core.machine.budget
+        share, with_records = budget.room() // jobs, bool(self.core.store)
+        memory = max(share + min(share, PROCESS_BYTES), 1)  # a budget includes its process
+        settings = self.core.settings._replace(jobs=1, memory=memory)
+        if backend:
+            finished = workers.on_backend(backend, jobs, settings, sent, with_records)
+        else:
+            finished = workers.on_workers(self.workers, jobs, settings, sent, clock, with_records)
+        largest, searched = max(task.size for task in sent), False
+        self._running += 1
+        try:
+            with budget.reserve(largest * jobs, clock):
+                for answers in self._save_each(finished, sent, progress):
+                    searched |= any(answer.source == "search" for answer, _ in answers.values())
+                    yield answers
+        finally:
+            finished.close()
+            self._running -= 1
+            # Workers stay only while their memory is small. A search may outgrow its estimate.
+            if not self._running and (plan.alone or searched or largest > WARM_BYTES):
+                self.workers.close()
+
+    def _alone(self, task: Task, clock: Clock, progress: SweepProgress) -> Answers:
+        core = self.core
+        progress.under_way = task.seconds
+        try:
+            with core.split(clock, core.settings.timeout, progress) as split:
+                answers = workers.solve_task(task, split, core.store.save if core.store else None)
+        finally:
+            if core.store:
+                core.store.flush()
+        self._finish(task, answers, progress)
+        return answers
+
+    def _save_each(self, finished: Finished, sent: list[Task], progress: SweepProgress) -> Steps:
+        with closing(finished):
+            for index, (answers, records) in finished:
+                for position, verdicts in records.items():
+                    assert self.core.store
+                    self.core.store.save(position, verdicts)
+                self._finish(sent[index], answers, progress)
+                yield answers
+
+    def _finish(self, task: Task, answers: Answers, progress: SweepProgress) -> None:
+        stored = 0
+        for (position, _, _), (answer, seconds) in answers.items():
+            self.core.tables.add_time(position, seconds)
+            stored += answer.outcome is not Outcome.UNKNOWN and not position.game.rule.reuses
+        self._count_saved(stored)
+        progress.advance(task.seconds)
+
+    def _count_saved(self, count: int) -> None:
+        """Flush the cache, and count that many more cases as saved if it succeeds."""
+        if self.core.store and self.core.store.flush():
+            self.saved += count
+
+
+class Stream:
+    """The results of one sweep. It can be closed from any thread."""
+
+    def __init__(self, start: Callable[[Clock], Generator[Rows, None, None]]) -> None:
+        self._closed_by: int | None = None
+        self._owner = os.getpid()
+        self._lock = threading.RLock()
+        self._lists = start(Clock(cancelled=lambda: self._closed_by))
+
+    def results(self) -> Generator[Result, None, None]:
+        """Raises SolverError if another thread closes the stream."""
+        try:
+            with suppress(CancelledError):
+                while (rows := self._next()) is not None:
+                    for question, answer, seconds in rows:
+                        if self._closed_by:
+                            break
+                        yield answer.to_result(question, seconds)
+            if self._closed_by not in (None, threading.get_ident()):
+                raise SolverError("the sweep is incomplete: another thread closed its solver")
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        """Stop the work, and return when it has stopped."""
+        if os.getpid() == self._owner:  # a forked child must leave its parent's sweep alone
+            self._closed_by = self._closed_by or threading.get_ident()
+            with self._lock, suppress(ValueError):  # ValueError: a signal handler called us
+                self._lists.close()
+
+    def _next(self) -> Rows | None:
+        if os.getpid() != self._owner:
+            raise SolverError("a sweep cannot be continued in a forked process")
+        with self._lock:
+            return next(self._lists, None)

@@ -1,0 +1,45 @@
+"""Starting processes, and noticing that one has ended."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from parallel_solver.system import use_linux_calls
+
+
+def can_fork() -> bool:
+    """Forking is safe only on Linux, and only while the process has a single thread."""
+    return use_linux_calls() and len(os.listdir("/proc/self/task")) == 1
+
+
+@contextmanager
+def interrupts_blocked(spawning: bool) -> Iterator[None]:
+    """Processes that are started meanwhile do not get Ctrl-C, even while they start up."""
+    if not use_linux_calls():
+        yield
+        return
+    if spawning:
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # now, because starting it later would unblock signals
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def wait_for_exit(parent: int) -> None:
+    """Return when the parent of this process has ended."""
+    if use_linux_calls():
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        return
+    import psutil  # on Windows, getppid() goes on naming a dead parent
+
+    with suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.1)

@@ -1,0 +1,165 @@
+"""A solver's tables: those that it holds in memory, and those that are kept in its cache."""
+
+import logging
+import math
+from collections import defaultdict
+from pathlib import Path
+
+from parallel_solver.engines import costs
+from parallel_solver.errors import InputError, LimitError, TableError
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import Game
+from parallel_solver.game.result import Answer, Miss, Outcome
+from parallel_solver.game.values import format_bytes
+from parallel_solver.parallel.clock import Clock, OutOfTimeError
+from parallel_solver.parallel.progress import Display
+from parallel_solver.parallel.split import Machine, Split
+from parallel_solver.tables import build
+from parallel_solver.tables.kept import KeptTables
+from parallel_solver.tables.storage import InFile, InMemory
+from parallel_solver.tables.table import Table, read_wins
+
+OLDER_BYTES = 1 << 30  # the most that is held beside the newest table
+MOST_GAMES = 1024  # of which tables are held, or time is counted
+
+log = logging.getLogger(__name__)
+
+
+class TableCache:
+    """Finds and builds tables. Threads may share it."""
+
+    def __init__(self, machine: Machine, directory: Path | None) -> None:
+        self._machine, self._settings, self._budget = machine, machine.settings, machine.budget
+        self._kept = KeptTables(directory) if directory else None
+        self._spent: dict[Game, float] = {}  # seconds, on each game's mid-game positions
+
+    def read(self, misses: list[Miss]) -> list[Answer | Miss]:
+        """For each miss, the answer if a table has it, and otherwise the miss."""
+        kept = self._kept.among(miss.position.game for miss in misses) if self._kept else {}
+        if not kept and not self._budget.has_held:
+            return list(misses)
+        return [self._read(miss, kept) for miss in misses]
+
+    def add_time(self, position: Position, seconds: float) -> None:
+        """Count the time that solving a position took."""
+        if position.mask:
+            if len(self._spent) >= MOST_GAMES and position.game not in self._spent:
+                self._spent.clear()
+            self._spent[position.game] = self._spent.get(position.game, 0) + seconds
+
+    def build_where_cheaper(
+        self, misses: list[Position], clock: Clock, display: Display | None
+    ) -> bool:
+        """Build a game's table if the time spent on that game, plus the estimate for its misses,
+        reaches the table's cost. True if any was built."""
+        by_game = defaultdict[Game, set[int]](set)
+        for game, mask, deadline in misses if self._settings.engine == "auto" else ():
+            if mask and not deadline:
+                by_game[game].add(mask)
+        built = False
+        for game, masks in by_game.items():
+            try:
+                if self._is_cheaper(game, masks):
+                    self._spent.pop(game, None)
+                    log.info("building the table of the %s: it is cheaper than its positions", game)
+                    self._make_room(game)
+                    self._hold(game, clock, display)
+                    built = True
+            except (LimitError, OutOfTimeError) as limit:
+                log.info("not holding the table of the %s: %s", game, limit)
+        return built
+
+    def table(self, game: Game, keep: bool, out: Path | None, display: Display | None) -> Table:
+        """The game's table: in the cache if `keep`, else in the file `out`, else in memory.
+        Nothing is solved if there is a table already."""
+        if game.rule.reuses:
+            raise InputError(
+                f"there are no tables under {game.rule}: its totals are quick to solve"
+            )
+        with self._machine.turn:
+            table = self._existing(game)
+            if not table and self._settings.cached_only:
+                raise LimitError("there is no such table yet, and solving was not asked for")
+            if keep and not (table and table.path):
+                table = self._write(game, table, self._kept_path(game), display)
+            if out:
+                return self._write(game, table, out, display)
+            if table:
+                return table
+            self._budget.drop_held()
+            return Table(self._hold(game, Clock(), display))
+
+    def close(self) -> None:
+        """Close the kept tables."""
+        if self._kept:
+            self._kept.close()
+
+    def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
+        game, mask, deadline = miss.position
+        table = self._budget.held(game) or kept.get(game)
+        if deadline or not table:
+            return miss
+        try:
+            wins = read_wins(table, mask, miss.question.remaining)
+        except TableError as error:
+            assert self._kept
+            self._kept.reject(game, error)
+            del kept[game]
+            return miss
+        return Answer(Outcome.WIN if wins else Outcome.LOSS, wins, "table")
+
+    def _is_cheaper(self, game: Game, masks: set[int]) -> bool:
+        """A position with k numbers used costs about 2^-k of its game's table."""
+        outside_kernel = self._spent.get(game, 0) + len(masks) * costs.PER_SOLVE
+        if outside_kernel < costs.PER_TABLE:
+            return False
+        seconds, _ = build.cost(game, self._settings)
+        in_kernel = seconds * sum(0.5 ** mask.bit_count() for mask in masks)
+        return seconds <= min(outside_kernel + in_kernel, self._settings.timeout or math.inf)
+
+    def _make_room(self, game: Game) -> None:
+        """Held tables may take half of the budget, which leaves the rest for solving."""
+        _, size = build.cost(game, self._settings)
+        for older_bytes in OLDER_BYTES, 0:
+            self._budget.drop_held(older_bytes, MOST_GAMES)
+            wanted = 2 * size + self._budget.held_bytes
+            if self._budget.for_planning()(wanted) == wanted:
+                return
+        raise LimitError(f"{format_bytes(size)} is more than half of the memory budget")
+
+    def _hold(self, game: Game, clock: Clock, display: Display | None) -> InMemory:
+        with Split(self._machine, clock, self._settings.timeout, display) as split:
+            storage = build.in_memory(game, split)
+        self._budget.hold(game, storage, storage.layout.data_bytes)
+        return storage
+
+    def _existing(self, game: Game) -> Table | None:
+        if self._kept and (kept := self._kept.find(game)):
+            try:
+                table = Table.open(kept.path)
+                table.verify()
+                return table
+            except TableError as error:
+                self._kept.reject(game, error)
+        held = self._budget.held(game)
+        return Table(held) if held else None
+
+    def _kept_path(self, game: Game) -> Path:
+        if not self._kept:
+            raise InputError("a table cannot be kept without a cache; write it to a file instead")
+        try:
+            self._kept.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise TableError(
+                f"cannot keep a table in {self._kept.folder}: {error.strerror}"
+            ) from None
+        return self._kept.path(game)
+
+    def _write(self, game: Game, table: Table | None, path: Path, display: Display | None) -> Table:
+        if table:
+            table.save(path)
+        else:
+            self._budget.drop_held()
+            with Split(self._machine, Clock(), self._settings.timeout, display) as split:
+                build.in_file(game, path, split)
+        return Table.open(path)
