@@ -2,9 +2,10 @@
 
 import dataclasses
 from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
 
-from parallel_solver.engines.arguments import Argument, argument
-from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.engines.closed_forms import Form, closed_form, unused
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
@@ -14,13 +15,20 @@ Solve = Callable[[Question], Answer]
 Replies = tuple[tuple[int, int], ...]
 
 
+class Argument(NamedTuple):
+    """Why the outcome is what it is. `reply` beats any losing move, if the proof tells how."""
+
+    text: str
+    reply: Callable[[int], int] | None = None
+
+
 def with_explanation(question: Question, result: Result, solve: Solve) -> Result:
     """Add `explanation` and `replies`. If the replies hit a limit, the explanation says so."""
     if result.outcome is Outcome.UNKNOWN:
         return dataclasses.replace(result, explanation="There is no answer to explain.")
     question = question._replace(length=False, all_moves=False)
     proven = closed_form(question)
-    proof = argument(question, proven) if proven else None
+    proof = _argument(question, proven) if proven else None
     lines = [proof.text] if proof else [_verdict(result)]
     replies: Replies | None = ()
     try:
@@ -72,3 +80,105 @@ def _listing(
         return f"  {move} wins too" if move in wins else f"  {move} ends the game, and loses it"
 
     return [line(move) for move in sorted(Position.of(question).moves - {result.winning_move})]
+
+
+# Each closed form's proof in words, with the numbers of the case at hand.
+
+
+def _argument(question: Question, answer: Answer) -> Argument:
+    """The argument for an answer that a closed form gave."""
+    assert answer.form
+    return _ARGUMENTS[Form(answer.form)](question, answer)
+
+
+def _first_other(question: Question, descending: bool = False) -> Callable[[int], int]:
+    """The reply that picks the smallest number left, or the largest."""
+    ends = list(islice(unused(question, descending), 2))
+    return lambda move: ends[move == ends[0]]
+
+
+def _whole_pool(question: Question, answer: Answer) -> Argument:
+    pool, total, left = question.pool, question.total, question.pool.size - len(question.used)
+    if answer.outcome is Outcome.DRAW:
+        return Argument(f"The whole pool sums to {pool.sum}, so nobody can reach {total}.")
+    who = "the player to move" if left % 2 else "the opponent"
+    return Argument(
+        f"The total {total} is the pool's sum, so every number must be picked. With {left} left, "
+        f"{who} picks the last, and so {'wins' if question.rule.hit_wins else 'loses'}.",
+        _first_other(question),
+    )
+
+
+def _at_once(question: Question, answer: Answer) -> Argument:
+    return Argument(
+        f"{question.remaining} is needed, so picking {answer.wins[0]} wins at once.",
+        _first_other(question, descending=True),
+    )
+
+
+def _in_two(question: Question, answer: Answer) -> Argument:
+    smallest, largest = next(unused(question)), next(unused(question, descending=True))
+    return Argument(
+        f"{question.remaining} is needed, and no single number is that large. But even the "
+        f"smallest, {smallest}, gets there together with {largest}. So the opponent wins by "
+        "picking the largest number that is left.",
+        _first_other(question, descending=True),
+    )
+
+
+def _near_the_sum(question: Question, answer: Answer) -> Argument:
+    spare, left = question.pool.sum - question.total, question.pool.size - len(question.used)
+    who = "the player to move" if answer.wins else "the opponent"
+    return Argument(
+        f"The total is {spare} short of the pool's sum, so the game goes on while any number above "
+        f"{spare} is left. More than half of the {left} numbers left are above it. By always "
+        f"picking the smallest, {who} uses up the others first. Then every number must be "
+        f"picked, and {who} picks the last.",
+        None if answer.wins else _first_other(question),
+    )
+
+
+def _pairs(question: Question, answer: Answer) -> Argument:
+    pair = question.pool.size + 1
+    return Argument(
+        f"The second player can always answer x with {pair}-x, so each round adds {pair}. "
+        f"The total {question.total} is {question.total // pair} times {pair}, so the second "
+        "player gets there first.",
+        lambda move: pair - move,
+    )
+
+
+def _in_three(question: Question, answer: Answer) -> Argument:
+    n = question.pool.size
+    return Argument(
+        f"Picking {answer.wins[0]} leaves {n + 1} to go. No single number is that large, and "
+        f"after any reply the largest number left gets there."
+    )
+
+
+def _multiples(question: Question, answer: Answer) -> Argument:
+    pair, rule = question.pool.size + 1, question.rule
+    goal = question.remaining - (not rule.hit_wins)
+    if goal <= 0:
+        verdict = "wins" if answer.wins else "loses"
+        return Argument(f"Any move reaches or passes the total, and so {verdict}.")
+    text = f"The sum must rise by {goal}"
+    text += "." if rule.hit_wins else " to stop one short of the total, after which any move loses."
+    if answer.wins and goal < pair:
+        text += f" Picking {goal} does that."
+    elif answer.wins:
+        text += f" Picking {goal % pair} leaves a multiple of {pair}. Then answer x with {pair}-x."
+    else:
+        text += f" That is a multiple of {pair}, and the opponent can answer x with {pair}-x."
+    return Argument(text, lambda move: (goal - move) % pair)
+
+
+_ARGUMENTS = {
+    Form.WHOLE_POOL: _whole_pool,
+    Form.AT_ONCE: _at_once,
+    Form.IN_TWO: _in_two,
+    Form.NEAR_THE_SUM: _near_the_sum,
+    Form.PAIRS: _pairs,
+    Form.IN_THREE: _in_three,
+    Form.MULTIPLES: _multiples,
+}

@@ -22,7 +22,7 @@ from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.split import Machine, Split
 from parallel_solver.settings import Settings
 from parallel_solver.solver import compute
-from parallel_solver.tables.kept import KeptTables
+from parallel_solver.tables.cache import KeptTables
 from parallel_solver.tables.table import Table
 
 REFERENCE_NUMBERS = 14  # the most for which `reference` checks a record

@@ -12,7 +12,7 @@ from parallel_solver.game.result import Answer, MoveLength, Outcome
 
 
 class Form(StrEnum):
-    """The closed forms. arguments.py puts each into words."""
+    """The closed forms. analysis/explain.py puts each into words."""
 
     WHOLE_POOL = auto()
     AT_ONCE = auto()

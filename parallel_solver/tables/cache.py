@@ -2,11 +2,16 @@
 
 import logging
 import math
+import os
+import warnings
+import zlib
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from parallel_solver.engines import costs
-from parallel_solver.errors import InputError, LimitError, TableError
+from parallel_solver.errors import CacheWarning, InputError, LimitError, TableError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Game
 from parallel_solver.game.result import Answer, Miss, Outcome
@@ -14,11 +19,15 @@ from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.clock import Clock, OutOfTimeError
 from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.split import Machine, Split
+from parallel_solver.system.files import remove_abandoned
 from parallel_solver.tables import build
-from parallel_solver.tables.kept import KeptTables
+from parallel_solver.tables.format import FORMAT
 from parallel_solver.tables.storage import InFile, InMemory
 from parallel_solver.tables.table import Table, read_wins
 
+FOLDER = f"tables-v{FORMAT}"
+LONGEST_NAME = 150
+MOST_OPEN = 16
 OLDER_BYTES = 1 << 30  # the most that is held beside the newest table
 MOST_GAMES = 1024  # of which tables are held, or time is counted
 
@@ -163,3 +172,82 @@ class TableCache:
             with Split(self._machine, Clock(), self._settings.timeout, display) as split:
                 build.in_file(game, path, split)
         return Table.open(path)
+
+
+class KeptTables:
+    """The files in the cache folder. Other processes may add, replace or remove one at any time."""
+
+    def __init__(self, directory: Path) -> None:
+        self.folder = directory / FOLDER
+        self._open: dict[Game, tuple[tuple[int, int], InFile | None]] = {}  # None: it is damaged
+
+    def path(self, game: Game) -> Path:
+        """Where a game's table belongs."""
+        return self.folder / _name(game)
+
+    def among(self, games: Iterable[Game]) -> dict[Game, InFile]:
+        """The usable tables of these games. It looks into the folder only once."""
+        try:
+            names = set(os.listdir(self.folder))
+        except OSError:
+            names = set()
+        if not names:
+            self.close()
+            return {}
+        return {g: kept for g in set(games) if _name(g) in names and (kept := self.find(g))}
+
+    def paths(self) -> list[Path]:
+        """Every table file."""
+        return sorted(self.folder.glob("*.table"))
+
+    def find(self, game: Game) -> InFile | None:
+        """The game's table, if there is a usable one."""
+        try:
+            status = os.stat(self.path(game))
+        except OSError:
+            self._open.pop(game, None)
+            return None
+        version = status.st_ino, status.st_mtime_ns
+        known, storage = self._open.get(game, (None, None))
+        if known != version:
+            if len(self._open) >= MOST_OPEN:
+                self._open.clear()
+            self._open[game] = version, None
+            try:
+                storage = self.open(self.path(game))
+            except TableError as error:
+                self.reject(game, error)
+                return None
+            self._open[game] = version, storage
+        return storage
+
+    def open(self, path: Path) -> InFile:
+        """Open one of the files. Raises TableError if it is not the table that its name says."""
+        storage = InFile(path)
+        if _name(storage.layout.game) != path.name:
+            raise TableError(f"cannot use the table {path}: it is of the {storage.layout.game}")
+        return storage
+
+    def reject(self, game: Game, error: TableError) -> None:
+        """Warn, and leave the game's table alone until its file changes."""
+        self._open[game] = self._open.get(game, ((0, 0), None))[0], None
+        warnings.warn(f"{error}; solving without it", CacheWarning, stacklevel=2)
+
+    def remove_all(self) -> None:
+        """Remove every table, and the folder if nothing else is in it."""
+        remove_abandoned(self.folder)
+        for path in self.paths():
+            path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()
+
+    def close(self) -> None:
+        """Let go of the files."""
+        self._open.clear()
+
+
+def _name(game: Game) -> str:
+    pool = game.pool.text
+    if len(pool) > LONGEST_NAME:
+        pool = f"{pool[: LONGEST_NAME // 2]}~{zlib.crc32(pool.encode()):08x}"
+    return f"{game.rule}_{pool}_{game.total}.table"

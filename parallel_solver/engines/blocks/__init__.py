@@ -29,7 +29,9 @@ FEWEST_NUMBERS = 11  # in a block, unless the pool has fewer
 MOST_UNDIVIDED = 22  # a pool up to this size is not worth dividing
 HIGH_NUMBERS = 3  # at least; a winning first move among them saves up to half the work
 SMALL_TABLE = 1 << 24  # bytes; not worth making smaller
-LEAST_RING_SHARE = 0.15  # a ring needs at least this share of the whole table's memory
+LEAST_RING_SHARE = 0.15  # a ring needs at least this share of the whole table's memory,
+LEAST_RING_SHARE_WITH_DEAD = 0.27  # and about this share if dead blocks narrow it
+POSITIONS_PER_BYTE = 12  # at most
 
 
 class Blocks:
@@ -48,7 +50,8 @@ class Blocks:
         count = len(position.numbers)
         if count > MAX_NUMBERS:
             raise LimitError(f"blocks takes at most {MAX_NUMBERS} numbers")
-        in_kernel = costs.to_solve_blocks(resources.kernel, count, work(position))
+        positions = work(position)
+        in_kernel = costs.to_solve_blocks(resources.kernel, count, positions)
         fastest = _fastest(position, resources)
         for whole in _ever_smaller_blocks(position, fastest):
             seconds = in_kernel + _overhead(whole)
@@ -57,7 +60,7 @@ class Blocks:
             if fitting := schedule if room == schedule.size else _tight_ring(position, whole, room):
                 size, zeroed, keeps_all = fitting.size, fitting.state_bytes, not fitting.slots
                 return Plan(self, position, fitting, seconds, size, zeroed, serves_family=keeps_all)
-            if room < LEAST_RING_SHARE * work(position) // 16:
+            if room < LEAST_RING_SHARE * positions / POSITIONS_PER_BYTE:
                 break  # no size of block helps, as even small blocks hold far too many positions
         raise LimitError(_too_big(position, fastest, resources.afford(fastest.size)))
 
@@ -129,11 +132,9 @@ def _ring_if_cheaper(
 
 def _tight_ring(position: Position, whole: Schedule, room: int) -> Schedule | None:
     """A ring that fits into `room` bytes, if there is one."""
-    if room < whole.size * LEAST_RING_SHARE:
-        return None
     fitting = (room - whole.state_bytes) // whole.block_bytes
     bandwidth = most_bandwidth(len(position.numbers) - whole.low)
-    if fitting < bandwidth + LEAST_LEAD:  # but dead blocks make the bandwidth smaller
+    if whole.blocks * LEAST_RING_SHARE_WITH_DEAD <= fitting < bandwidth + LEAST_LEAD:
         bandwidth = bound_bandwidth(position.numbers, position.ending(), whole.low)
     if fitting < bandwidth + LEAST_LEAD:
         return None

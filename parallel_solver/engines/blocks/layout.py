@@ -10,7 +10,6 @@ A block whose fullest position is already won is *dead*: with fewer numbers left
 position in it is won too. Dead blocks are never solved and never stored.
 """
 
-from bisect import bisect_left
 from collections import Counter
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, pairwise
@@ -20,7 +19,7 @@ from operator import add
 from parallel_solver.game.position import Ending
 
 RESOLUTION = 2048  # count_live() is exact for high numbers that sum to less
-GROUP_NUMBERS = 5  # with more, bound_bandwidth() is closer and slower
+GROUP_NUMBERS = 4  # with more, bound_bandwidth() is closer and slower
 
 
 class BlockOrder:
@@ -109,14 +108,13 @@ def bound_bandwidth(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
     """
     first_top = max(len(numbers) - GROUP_NUMBERS, low)
     middle, top = numbers[low:first_top], numbers[first_top:]
+    spare = ending.spare - sum(numbers[:low])
     groups = []  # in ascending order of masks, the live blocks of each group at each level
-    for mask in range(1 << len(top)):
-        left = [number for bit, number in enumerate(top) if mask >> bit & 1]
-        counted = left[:-1] if ending.without_largest else left
-        scale, levels = _weights_by_level(middle, ending.without_largest and not left)
-        needed = (ending.spare - sum(numbers[:low]) - sum(counted)) // scale + 1
-        live = [at_least[bisect_left(weights, needed)] for weights, at_least in levels]
-        groups.append([0] * len(left) + live + [0] * (len(top) - len(left)))
+    for count, total, largest in _subsets(top):
+        scale, at_least = _weights_by_level(middle, ending.without_largest and not count)
+        needed = (spare - total + largest * ending.without_largest) // scale + 1
+        live = at_least[min(max(needed, 0), len(at_least) - 1)]
+        groups.append((0,) * count + live + (0,) * (len(top) - count))
     most = 0
     for children, parents in pairwise(zip(*groups, strict=True)):
         lesser, greater = accumulate(children), reversed(list(accumulate(reversed(parents))))
@@ -124,25 +122,34 @@ def bound_bandwidth(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
     return min(most, most_bandwidth(len(numbers) - low))
 
 
+def _subsets(numbers: tuple[int, ...]) -> list[tuple[int, int, int]]:
+    """For each mask of ascending numbers, the count, the sum and the largest of those in it."""
+    subsets = [(0, 0, 0)]
+    for number in numbers:
+        subsets += [(count + 1, total + number, number) for count, total, _ in subsets]
+    return subsets
+
+
 @lru_cache(maxsize=256)
 def _weights_by_level(
     high: tuple[int, ...], without_largest: bool
-) -> tuple[int, list[tuple[list[int], list[int]]]]:
-    """As _weights(), for each level apart: the weights that occur, ascending, and for each of
-    them how many blocks have that weight or more."""
+) -> tuple[int, list[tuple[int, ...]]]:
+    """As _weights(), but with a count for each level. The last counts are all 0."""
     scale = 1 + sum(high) // RESOLUTION
-    sums, sums_without_largest = [Counter({0: 1})], [Counter({0: 1})]
-    for number in high:
-        weight = -(-number // scale)
-        sums.append(Counter())
-        sums_without_largest.append(Counter())
-        for level in reversed(range(1, len(sums))):
-            fewer = sums[level - 1]
-            sums_without_largest[level].update(fewer)
-            sums[level].update({total + weight: count for total, count in fewer.items()})
-    levels = []
-    for counts in sums_without_largest if without_largest else sums:
-        weights = sorted(counts)
-        at_least = list(accumulate((counts[w] for w in reversed(weights)), initial=0))
-        levels.append((weights, at_least[::-1]))
-    return scale, levels
+    weights = [-(-number // scale) for number in high]
+    width = sum(weights) + 2
+    sums = [[1] + [0] * (width - 1)]  # for each level, how many blocks have each weight
+    sums_without_largest = sums
+    for weight in weights:
+        nothing = [[0] * width]
+        fewer = nothing + sums
+        sums_without_largest = [
+            list(map(add, *pair))
+            for pair in zip(sums_without_largest + nothing, fewer, strict=True)
+        ]
+        sums = [
+            list(map(add, same, [0] * weight + lighter))
+            for same, lighter in zip(sums + nothing, fewer, strict=True)
+        ]
+    levels = sums_without_largest if without_largest else sums
+    return scale, list(zip(*(accumulate(reversed(level)) for level in levels), strict=True))[::-1]
