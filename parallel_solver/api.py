@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 import time
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -225,6 +226,7 @@ class Solver:
     def _start(self) -> None:
         self._pid, self._own_core = os.getpid(), Core(self._settings, self._directory)
         self._sweeps: Sweeper | None = None
+        self._starting = threading.Lock()
         if store := self._own_core.store:  # for a solver that is never closed
             weakref.finalize(self, store.close)
 
@@ -239,8 +241,9 @@ class Solver:
         from parallel_solver.sweep.run import Sweeper
 
         core = self._core()
-        self._sweeps = self._sweeps or Sweeper(core)
-        return self._sweeps
+        with self._starting:
+            self._sweeps = self._sweeps or Sweeper(core)
+            return self._sweeps
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from parallel_solver.cache.store import Store
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.engine import AnyPlan, Check, Memo
 from parallel_solver.errors import LimitError
-from parallel_solver.game.position import Position, Verdicts
+from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss
 from parallel_solver.parallel.clock import Clock, OutOfTimeError
@@ -32,30 +32,26 @@ MANY_POSITIONS = 100  # so many take longer to save than to read from a new tabl
 
 NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
 
-Save = Callable[[Position, Verdicts], None]
 
-
-def compute(miss: Miss, split: Split, save: Save | None, plans: Sequence[AnyPlan] = ()) -> Answer:
+def compute(miss: Miss, split: Split, plans: Sequence[AnyPlan] = ()) -> Answer:
     """Solve a question, by the given plans or else by new ones. A limit makes it `unknown`."""
     split.start_case()
     try:
         if miss.question.length:
-            return with_length(miss.question, partial(_step, miss, split, save), split.check)
-        return _solve_first_moves(miss, split, save, plans)
+            return with_length(miss.question, partial(_step, miss, split), split.check)
+        return _solve_first_moves(miss, split, plans)
     except LimitError as limit:
         return _refused(limit, split.machine.settings)
 
 
-def _solve_first_moves(
-    miss: Miss, split: Split, save: Save | None, plans: Sequence[AnyPlan] = ()
-) -> Answer:
+def _solve_first_moves(miss: Miss, split: Split, plans: Sequence[AnyPlan] = ()) -> Answer:
     position, all_moves = miss.position, miss.question.all_moves
+    store = None if position.rule.reuses else split.store  # with reuse, solving is as quick
     verdicts = position.ending_moves() | miss.verdicts
-    save = None if position.rule.reuses else save  # with reuse, solving is as quick as reading
-    if save:
-        save(position, position.ending_moves())
     # If a plan runs out of time, the next one takes the first moves that are left.
     for plan in split.each_plan(position, all_moves, plans):
+        if store and split.waited:  # the thread before this one may have asked the same
+            verdicts |= store.load([position])[0]
         started = time.monotonic()
         try:
             memo = split.open(plan)
@@ -68,13 +64,15 @@ def _solve_first_moves(
             for move, wins in results:
                 # Save each first move, so that an interrupted solve can skip it.
                 verdicts[move] = wins
-                if save:
-                    save(position, {move: wins})
+                if store:
+                    store.save(position, {move: wins})
                 # Stop at the first win. Leaving the loop stops all workers.
                 if wins and not all_moves:
                     break
-        if save and not position.deadline:
-            _save_later_positions(position, plan, split.memo, time.monotonic() - started, save)
+        if store:
+            store.save(position, verdicts)
+            for later in _later_positions(position, plan, time.monotonic() - started):
+                store.save(later, split.memo.known(later))
         if position.is_answered_by(verdicts, all_moves):
             return Answer.of(verdicts, plan.engine.name, split.workers)
         if split.clock.expired:
@@ -99,46 +97,38 @@ class Core:
         self, question: Question, clock: Clock, timeout: float | None, display: Display | None
     ) -> Answer:
         """What is known, or else what is computed and saved."""
-        (found,) = self.known_or_tabulated([question], clock, display)
+        (found,) = self.look_up_or_build_tables([question], clock, display)
         if isinstance(found, Answer):
             return found
-        if self.settings.cached_only:
-            return NOT_CACHED
         started = time.monotonic()
-        try:
-            with self.split(clock, timeout, display) as split:
-                return compute(found, split, self.store.save if self.store else None)
-        finally:
-            self.tables.add_time(found.position, time.monotonic() - started)
-            if self.store:
-                self.store.flush()
+        with Split(self.machine, clock, timeout, display, self.store) as split:
+            answer = compute(found, split)
+        self.tables.add_time(found, time.monotonic() - started - split.waited)
+        return answer
 
     def known(self, questions: Sequence[Question]) -> list[Answer | Miss]:
         """For each question, its answer if that needs no solving. It never writes."""
-        found = [self._by_closed_form(question) for question in questions]
+        found = [self._closed_form_or_miss(question) for question in questions]
         _fill_in(found, self.tables.read)
         if self.store:
             _fill_in(found, self.store.read)
+        for at, miss in enumerate(found):
+            if isinstance(miss, Miss) and miss.question.length:
+                found[at] = self._known_length(miss)
         return found
 
-    def known_or_tabulated(
+    def look_up_or_build_tables(
         self, questions: Sequence[Question], clock: Clock, display: Display | None
     ) -> list[Answer | Miss]:
-        """The same, but where a game's table is cheaper than its misses, build and read it."""
+        """What is known, or is cheaper to read from a new table. Only the rest is left to solve."""
         found = self.known(questions)
         if self.settings.cached_only:
-            return found
-        misses = [m.position for m in found if isinstance(m, Miss) and not m.question.length]
-        if misses and self.tables.build_where_cheaper(misses, clock, display):
-            _fill_in(found, self.tables.read)
-        if self.store:
+            return [NOT_CACHED if isinstance(entry, Miss) else entry for entry in found]
+        if self.settings.engine == "auto":
+            _fill_in(found, partial(self.tables.build_where_cheaper, clock=clock, display=display))
+        if self.store and self.machine.budget.has_held:
             self._save_held_answers(self.store, questions, found)
         return found
-
-    def split(self, clock: Clock, timeout: float | None, display: Display | None) -> Split:
-        """A split during which the records that are saved keep reaching the disk."""
-        flush = self.store.flush_if_due if self.store else None
-        return Split(self.machine, clock, timeout, display, on_tick=flush)
 
     def close(self, lock_wait: float = 0) -> None:
         """Let go of workers, memory and files. They come back when they are needed."""
@@ -147,12 +137,10 @@ class Core:
         if self.store:
             self.store.close(lock_wait)
 
-    def _by_closed_form(self, question: Question) -> Answer | Miss:
+    def _closed_form_or_miss(self, question: Question) -> Answer | Miss:
         try:
-            if answer := closed_form(question, self.settings.engine):
-                return answer
-            miss = Miss(question, Position.of(question))
-            return self._known_length(miss) if question.length else miss
+            answer = closed_form(question, self.settings.engine)
+            return answer or Miss(question, Position.of(question))
         except LimitError as limit:
             return _refused(limit, self.settings)
 
@@ -177,7 +165,9 @@ class Core:
             for at, answer in enumerate(found)
             if isinstance(answer, Answer) and answer.source == "table"
         }
-        for at, answer in from_tables.items() if len(from_tables) < MANY_POSITIONS else ():
+        if len(from_tables) >= MANY_POSITIONS:
+            return
+        for at, answer in from_tables.items():
             question = questions[at]
             if self.machine.budget.held(question.game):
                 position = Position.of(question)
@@ -192,27 +182,24 @@ def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answe
             found[at] = better
 
 
-def _step(length: Miss, split: Split, save: Save | None, step: Question) -> Answer:
+def _step(length: Miss, split: Split, step: Question) -> Answer:
     """Answer one of the questions that a length is found by."""
     found = length.steps.get(step) or Miss(step, Position.of(step))
-    return found if isinstance(found, Answer) else _solve_first_moves(found, split, save)
+    return found if isinstance(found, Answer) else _solve_first_moves(found, split)
 
 
-def _save_later_positions(
-    position: Position, plan: AnyPlan, memo: Memo, seconds: float, save: Save
-) -> None:
-    """After a slow solve, also save what the memo knows about the next move or two."""
+def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[Position]:
+    """The positions that are worth saving from the memo after a solve that took so long."""
     if plan.engine.predictable:  # leave out the time to start workers and open files
         seconds = min(seconds, plan.seconds)
-    depth = sum(seconds >= least for least in SECONDS_FOR_DEPTH)
-    while depth and len(position.moves) ** (depth + 1) > MOST_RECALLS[depth - 1]:
-        depth -= 1
-    level = {position}
-    for _ in range(depth):
-        later = {at.after(move) for at in level for move in at.moves if move < at.remaining}
-        for at in later | level:
-            save(at, memo.known(at))
-        level = later
+    found: set[Position] = set()
+    for depth, least_seconds in enumerate(SECONDS_FOR_DEPTH):
+        too_wide = len(position.moves) ** (depth + 2) > MOST_RECALLS[depth]
+        if seconds < least_seconds or too_wide or position.deadline:
+            break
+        found.add(position)
+        found |= {at.after(move) for at in found for move in at.moves if move < at.remaining}
+    return found
 
 
 def _refused(limit: LimitError, settings: Settings) -> Answer:

@@ -19,6 +19,7 @@ from parallel_solver import (
     SolverError,
     can_i_win,
 )
+from parallel_solver.engines.blocks import memo
 from tests.support import assert_known, known, needs_c, python, run
 
 WINS = [(10, 0), (5, 5), (5, 12), (7, 16), (12, 49), (19, 190), (20, 39)]
@@ -223,3 +224,13 @@ def test_a_result_can_be_asked_again(pool, make_solver):
         *solver.solve_many([(first.pool, first.total)], all_moves=True),
     ]
     assert [(r.pool, r.winning_moves) for r in again] == [(first.pool, first.winning_moves)] * 4
+
+
+@needs_c
+def test_threads_that_ask_one_long_question_solve_it_once(make_solver, monkeypatch):
+    solved, fill = [], memo.BlockMemo._fill
+    monkeypatch.setattr(memo.BlockMemo, "_fill", lambda *args: solved.append(fill(*args)))
+    solver = make_solver("portable", cache=True, n_jobs=1, engine="blocks")
+    with ThreadPoolExecutor(3) as threads:
+        results = list(threads.map(lambda _: solver.solve(32, 400), range(3)))
+    assert ({result.outcome for result in results}, len(solved)) == ({"loss"}, 2**8)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TextIO
 
 from parallel_solver.cache import records, transfer
 from parallel_solver.cache.database import FAULTS, Database, cache_directory, explain
+from parallel_solver.cache.store import Collector
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import CacheError, TableError
 from parallel_solver.game.pool import Pool
@@ -183,10 +184,10 @@ def _agrees(position: Position, verdicts: Verdicts, engine: str) -> bool | None:
     # Calling the other moves settled keeps them from being solved.
     others = dict.fromkeys(position.moves - verdicts.keys(), False)
     miss = Miss(Question(game, used, all_moves=True, deadline=deadline), position, others)
-    found = defaultdict[Position, Verdicts](dict)
-    machine = Machine(Settings.of(engine, jobs=1))
-    with closing(machine), Split(machine, Clock(), SECONDS_PER_SOLVE) as split:
-        answer = compute(miss, split, lambda at, settled: found[at].update(settled))
-    if any(found[position].get(move, wins) != wins for move, wins in verdicts.items()):
+    machine, fresh = Machine(Settings.of(engine, jobs=1)), Collector()
+    with closing(machine), Split(machine, Clock(), SECONDS_PER_SOLVE, store=fresh) as split:
+        answer = compute(miss, split)
+    found = fresh.records.get(position, {})
+    if any(found.get(move, wins) != wins for move, wins in verdicts.items()):
         return False
     return None if answer.outcome is Outcome.UNKNOWN else True

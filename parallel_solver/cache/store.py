@@ -4,6 +4,7 @@ import math
 import os
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 from parallel_solver.cache import records
@@ -14,8 +15,21 @@ from parallel_solver.game.result import Answer, Miss
 
 FLUSH_INTERVAL = 0.25  # seconds; records that come faster are written together
 LOCK_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
-RETRY_PAUSE = 5.0  # seconds after a write has failed, before trying again
+RETRY_PAUSE = 5.0  # seconds after that, before the next flush is due
 MOST_PARENTS = 64  # positions a move earlier that are looked up
+
+
+class Collector:
+    """Takes a store's place where there is no cache to write to, as in a sweep's worker."""
+
+    def __init__(self) -> None:
+        self.records: dict[Position, Verdicts] = {}
+
+    def load(self, positions: list[Position]) -> list[Verdicts]:
+        return [self.records.get(position, {}) for position in positions]
+
+    def save(self, position: Position, verdicts: Verdicts) -> None:
+        self.records.setdefault(position, {}).update(verdicts)
 
 
 class Store:
@@ -29,8 +43,7 @@ class Store:
         self._lock, self._owner = self._database.lock, os.getpid()
         self._buffer: dict[bytes, Verdicts] = {}
         self._flush_at = math.inf
-        self._retry_at = 0.0
-        self._has_warned = False
+        self._is_locked_out = self._is_failing = False  # as the last write found
 
     def read(self, misses: list[Miss]) -> list[Answer | Miss]:
         """For each miss, the answer if enough is stored, and otherwise the miss with what is."""
@@ -50,7 +63,8 @@ class Store:
             try:
                 return self._load(positions, self._database.exists())
             except FAULTS as error:
-                self._recover(error)
+                if not self._set_aside(error):
+                    self._warn_once(explain(error))
                 return self._load(positions, from_disk=False)
 
     def save(self, position: Position, verdicts: Verdicts) -> None:
@@ -68,28 +82,36 @@ class Store:
         if time.monotonic() > self._flush_at:
             self.flush()
 
-    def flush(self, lock_wait: float = LOCK_WAIT) -> bool:
+    def flush(self) -> bool:
         """Make what was saved survive a kill, and say whether that succeeded."""
         with self._lock:
-            while self._buffer and time.monotonic() >= self._retry_at:
-                try:
-                    self._write(lock_wait)
-                except LockedError:
-                    self._retry_at = time.monotonic() + RETRY_PAUSE
-                except FAULTS as error:
-                    self._recover(error)
-            return time.monotonic() >= self._retry_at
+            self._flush(0 if self._is_locked_out else LOCK_WAIT)
+            return not self._buffer and not self._is_failing
 
     def close(self, lock_wait: float = LOCK_WAIT) -> None:
         """Flush, and let go of the files."""
         if os.getpid() != self._owner:  # a forked child's copy: the records are its parent's
             return
         with self._lock:
-            self._retry_at = 0.0
-            self.flush(lock_wait)
+            self._flush(lock_wait)
             if self._buffer:
                 self._give_up("another process holds its lock")
             self._database.close()
+
+    def _flush(self, lock_wait: float) -> None:
+        """After a fault it tries once more, as the database may just have been replaced."""
+        if not self._buffer:
+            return
+        for is_last_try in False, True:
+            try:
+                self._write(lock_wait)
+                return
+            except LockedError:
+                self._is_locked_out, self._flush_at = True, time.monotonic() + RETRY_PAUSE
+                return
+            except FAULTS as error:
+                if not self._set_aside(error) and is_last_try:
+                    self._give_up(explain(error))
 
     def _load(self, positions: list[Position], from_disk: bool) -> list[Verdicts]:
         """A position needs no record if a winning move leads to it: then all its moves lose."""
@@ -135,24 +157,25 @@ class Store:
                     _warn(f"replacing the record '{key.decode()}': a fresh solve contradicts it")
                     cache.set(key, records.encode(key, verdicts))
         self._buffer.clear()
-        self._flush_at, self._has_warned = math.inf, False
+        self._flush_at, self._is_locked_out, self._is_failing = math.inf, False, False
 
-    def _recover(self, error: Exception) -> None:
-        """Set a damaged database aside. After any other fault, drop the buffer and pause."""
-        try:
-            aside = self._database.set_aside(error)
-        except OSError:
-            aside = None
-        if aside:
-            _warn(f"the cache is corrupt ({error}); moved it to {aside} and started afresh")
-        else:
-            self._give_up(explain(error))
+    def _set_aside(self, error: Exception) -> bool:
+        """If the error came from damage, move the database away. True if it did."""
+        with suppress(OSError):
+            if aside := self._database.set_aside(error):
+                _warn(f"the cache is corrupt ({error}); moved it to {aside} and started afresh")
+                return True
+        return False
 
     def _give_up(self, cause: str) -> None:
+        """Drop the buffer. Later records get a new try."""
         self._buffer.clear()
-        self._flush_at, self._retry_at = math.inf, time.monotonic() + RETRY_PAUSE
-        if not self._has_warned:
-            self._has_warned = True
+        self._flush_at = math.inf
+        self._warn_once(cause)
+
+    def _warn_once(self, cause: str) -> None:
+        if not self._is_failing:
+            self._is_failing = True
             _warn(f"not saving to the cache at {self.directory}: {cause}")
 
 

@@ -141,7 +141,8 @@ class Budget(Generic[Table]):
 
     def hold(self, game: Game, table: Table, size: int) -> None:
         """Keep a table until its memory is needed."""
-        self._held[game] = table, size
+        with self._changed:
+            self._held[game] = table, size
 
     def held(self, game: Game) -> Table | None:
         """The game's table, if it is held."""

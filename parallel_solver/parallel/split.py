@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from parallel_solver import internals
+from parallel_solver.cache.store import Collector, Store
 from parallel_solver.engines import auto
 from parallel_solver.engines.engine import AnyPlan, Check, Memo, Memory, Resources
 from parallel_solver.errors import LimitError
@@ -94,12 +95,13 @@ class Split:
         clock: Clock,
         timeout: float | None,
         display: Display | None = None,
-        on_tick: Callable[[], object] | None = None,
+        store: Store | Collector | None = None,
     ) -> None:
-        """`timeout` is for each case, and `on_tick` is called regularly during long work."""
+        """`timeout` is for each case. The store is flushed during long work, and at the end."""
         self.machine, self.timeout, self.display = machine, timeout, display
         self.workers = 0  # 0 means that the tasks run in this process
-        self._clock, self._on_tick = clock, on_tick
+        self.store, self._clock = store, clock
+        self.waited = 0.0  # seconds, for its turn
         self._case_ends_at = math.inf
         self._has_turn = False
         self._plan: AnyPlan | None = None
@@ -112,6 +114,8 @@ class Split:
         self._close_memo(keep_warm=kind is None)  # after a failure, a worker may still write to it
         if self._has_turn:
             self.machine.turn.release()
+        if isinstance(self.store, Store):
+            self.store.flush()
 
     @property
     def clock(self) -> Clock:
@@ -139,7 +143,7 @@ class Split:
             seconds = plans[-1].time_limit
             self.display.say(f"note: {plans[-1].notice}; trying search for up to {seconds:g} s")
         for plan in plans:
-            if not self._still_fits(plan):
+            if not self._fits_when_its_turn_comes(plan):
                 yield from self.machine.plans(position, all_moves, self.timeout)
                 return
             yield plan
@@ -155,7 +159,7 @@ class Split:
             return self.memo
         self._close_memo()
         self._wait_for_turn(plan)
-        if (jobs := self._jobs(plan)) > 1:
+        if (jobs := self._claim_workers(plan)) > 1:
             try:
                 machine.workers.start(jobs)  # first, so that forked workers do not inherit the memo
                 self._open_memo(plan, jobs)
@@ -165,8 +169,7 @@ class Split:
             try:
                 self._open_memo(plan, 0)
             except OSError as error:
-                size = format_bytes(plan.size)
-                raise LimitError(f"the system refused {size} of memory: {error.strerror}") from None
+                raise _refusal(plan, error) from None
         log.log(logging.INFO if plan.seconds > TICK else logging.DEBUG, "%s", self)
         return self.memo
 
@@ -192,7 +195,7 @@ class Split:
         limit = f", for at most {plan.time_limit:.2g} s" if plan.time_limit else ""
         return f"running {method} in {format_bytes(plan.size)} of memory, {where}{limit}"
 
-    def _still_fits(self, plan: AnyPlan) -> bool:
+    def _fits_when_its_turn_comes(self, plan: AnyPlan) -> bool:
         if plan is self._plan:
             return True
         self._close_memo()
@@ -201,15 +204,16 @@ class Split:
         return self.machine.budget.for_planning()(plan.size) == plan.size
 
     def _wait_for_turn(self, plan: AnyPlan) -> None:
-        if _seconds(plan) <= auto.TRIAL_SECONDS:
+        if _seconds(plan) <= auto.TRIAL_SECONDS or self._has_turn:
             return
-        started = time.monotonic()
+        self._has_turn, started = self.machine.turn.acquire(blocking=False), time.monotonic()
         while not self._has_turn:
             self._clock.check()
             self._has_turn = self.machine.turn.acquire(timeout=POLL_SECONDS)
-        self._case_ends_at += time.monotonic() - started
+            self.waited = time.monotonic() - started
+        self._case_ends_at += self.waited
 
-    def _jobs(self, plan: AnyPlan) -> int:
+    def _claim_workers(self, plan: AnyPlan) -> int:
         if not plan.splits:
             return 1
         machine, tasks = self.machine, len(plan.position.moves)
@@ -247,13 +251,17 @@ class Split:
             nonlocal tried
             if tried:  # a worker died, and may have left blocks claimed, so start afresh
                 self._close_memo(keep_warm=False)
-                self._open_memo(plan, jobs)
+                try:
+                    self._open_memo(plan, jobs)
+                except OSError as error:
+                    raise _refusal(plan, error) from None
             tried = True
             return self._region
 
         tasks = {key: partial(_in_worker, plan, jobs, work, key) for key in keys}
         name = f"pool {plan.position.pool}, total {plan.position.total}"
-        return self.machine.workers.run(tasks, jobs, memory, clock, lambda key: name)
+        with suppress(OutOfTimeError):
+            yield from self.machine.workers.run(tasks, jobs, memory, clock, lambda key: name)
 
     def _with_ticks(
         self, results: Generator[T, None, None], count: int, label: str
@@ -263,13 +271,17 @@ class Split:
         def tick() -> None:
             if self.display:
                 self.display.show(self.memo.progress(), label or f"{done}/{count} first moves")
-            if self._on_tick:
-                self._on_tick()
+            if isinstance(self.store, Store):
+                self.store.flush_if_due()
 
         with ticking(tick), closing(results):
             for result in results:
                 done += 1
                 yield result
+
+
+def _refusal(plan: AnyPlan, error: OSError) -> LimitError:
+    return LimitError(f"the system refused {format_bytes(plan.size)} of memory: {error.strerror}")
 
 
 def _seconds(plan: AnyPlan) -> float:

@@ -21,7 +21,7 @@ from parallel_solver.parallel.clock import CancelledError, Clock
 from parallel_solver.parallel.split import Machine
 from parallel_solver.settings import Settings
 from parallel_solver.sweep.plan import Task, families
-from parallel_solver.sweep.workers import Finished, Solved, solve_in_worker
+from parallel_solver.sweep.tasks import Finished, Solved, Worker
 from parallel_solver.system.memory import available
 
 CONNECT_SECONDS = 10
@@ -63,16 +63,14 @@ def threads(backend: Any) -> int:
     raise WorkerError(_LOST)
 
 
-def run(
-    backend: Any, settings: Settings, todo: list[Task], clock: Clock, with_records: bool
-) -> Finished:
+def run(backend: Any, worker: Worker, todo: list[Task], clock: Clock) -> Finished:
     """Yield each task's outcome as it comes. Leaving early cancels the rest."""
     client, options, wait = internals.dask_options(backend)
     wait = WORKER_WAIT if wait == JOBLIB_WORKER_WAIT else wait or math.inf
     options = {"fifo_timeout": "0ms", **options, "pure": False}  # run tasks in the order given
     # Dask would take a task apart if it were an argument, so it is bound to the function.
     futures = {
-        client.submit(partial(_solve, settings, with_records, task), **options): index
+        client.submit(partial(_solve, worker, task), **options): index
         for index, task in enumerate(todo)
     }
     finished = distributed.as_completed(futures, loop=client.loop)  # type: ignore[no-untyped-call]
@@ -108,13 +106,13 @@ def _outcome(future: Any, task: Task) -> Solved:
     return solved
 
 
-def _solve(settings: Settings, with_records: bool, task: Task) -> Solved | None:
+def _solve(worker: Worker, task: Task) -> Solved | None:
     """The worker has its own memory, and may have another kernel, so it makes its own plans."""
     limit, thread_count, cancelled = internals.dask_task()
     share = int(limit * MEMORY_SHARE if limit else available()) // thread_count
+    settings = worker.settings
     own = Settings.of(settings.engine, 1, settings.timeout, min(share, settings.memory or share))
-    misses = [miss for family in task.families for miss in family.misses]
     with closing(Machine(own)) as machine, suppress(CancelledError):
-        task = Task(families(misses, machine))
-        return solve_in_worker(task, machine, Clock(cancelled=cancelled), with_records)
+        task = Task(families(task.misses, machine))
+        return worker.solve(task, machine, Clock(cancelled=cancelled))
     return None

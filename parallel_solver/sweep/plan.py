@@ -48,6 +48,11 @@ class Task(NamedTuple):
     families: list[Family]
 
     @property
+    def misses(self) -> list[Miss]:
+        """Those of all its families."""
+        return [miss for family in self.families for miss in family.misses]
+
+    @property
     def seconds(self) -> float:
         """The estimated cost."""
         return sum(family.seconds for family in self.families)
@@ -58,7 +63,7 @@ class Task(NamedTuple):
         return max(family.size for family in self.families)
 
     def __str__(self) -> str:
-        *others, last = (miss.question for family in self.families for miss in family.misses)
+        *others, last = (miss.question for miss in self.misses)
         more = f" and {len(others)} more" if others else ""
         return f"the case of pool {last.pool}, total {last.total}{more}"
 
@@ -96,13 +101,13 @@ def plan_sweep(todo: list[Family], machine: Machine, startup_seconds: float) -> 
     jobs = machine.jobs(seconds, startup_seconds, most_tasks) if todo else 1
     afford, side_by_side, alone = machine.budget.for_planning(), list[Family](), list[Family]()
     for family in todo:
-        too_big = jobs == 1 or afford(family.size * jobs) < family.size * jobs
+        too_big = afford(family.size * jobs) < family.size * jobs
         too_long = family.seconds > max(seconds / jobs, SPLIT_SECONDS)
-        (alone if too_big or too_long else side_by_side).append(family)
-    return SweepPlan(jobs, tasks(side_by_side, jobs), tasks(alone, 1))
+        (alone if jobs == 1 or too_big or too_long else side_by_side).append(family)
+    return SweepPlan(jobs, pack(side_by_side, jobs), pack(alone, 1))
 
 
-def tasks(todo: list[Family], jobs: int) -> list[Task]:
+def pack(todo: list[Family], jobs: int) -> list[Task]:
     """The families in order, as tasks of about equal cost for that many workers."""
     share = sum(family.seconds for family in todo) / (jobs * TASKS_PER_WORKER)
     target = min(max(share, LEAST_TASK_SECONDS), MOST_TASK_SECONDS)
@@ -133,13 +138,15 @@ def families(misses: Iterable[Miss], machine: Machine) -> list[Family]:
         related.setdefault(key, []).append(miss)
     one_move = machine.resources(all_moves=False, case_count=len(distinct))
     resources = {False: one_move, True: one_move._replace(all_moves=True)}
-    found = [f for group in related.values() for f in _families(group, resources, machine)]
+    found = [
+        f for group in related.values() for f in _split_by_shared_memo(group, resources, machine)
+    ]
     if any(f.plans and f.plans[-1].notice for f in found) and machine.budget.drop_held():
         return families(distinct, machine)  # the tables' memory may make better plans fit
     return found
 
 
-def _families(
+def _split_by_shared_memo(
     related: list[Miss], resources: dict[bool, Resources], machine: Machine
 ) -> list[Family]:
     """The largest case whose memo can be shared takes all smaller ones into its family."""

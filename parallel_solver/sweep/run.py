@@ -17,20 +17,21 @@ from parallel_solver.game.result import Answer, Miss, Outcome, Result
 from parallel_solver.parallel.clock import CancelledError, Clock
 from parallel_solver.parallel.memory import PROCESS_BYTES
 from parallel_solver.parallel.progress import SweepProgress
+from parallel_solver.parallel.split import Split
 from parallel_solver.parallel.workers import Workers
-from parallel_solver.solver import NOT_CACHED, Core
-from parallel_solver.sweep import workers
+from parallel_solver.solver import Core
+from parallel_solver.sweep import tasks
 from parallel_solver.sweep.plan import (
     Family,
     SweepPlan,
     Task,
     case_of,
     families,
+    pack,
     plan_sweep,
-    tasks,
     windows,
 )
-from parallel_solver.sweep.workers import Answers, Finished
+from parallel_solver.sweep.tasks import Answers, Finished, Worker
 
 MOST_REMEMBERED = 100_000  # answers that are kept, for duplicates in later windows
 WARM_BYTES = 64 << 20  # the table memory that an idle worker may keep
@@ -47,7 +48,7 @@ class Sweeper:
     def __init__(self, core: Core) -> None:
         self.core, self.workers = core, Workers(core.settings)
         self.saved = 0  # cases that were found in the cache, or solved and written to it
-        self._running = 0
+        self._running: set[Finished] = set()
         self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
 
     def results(
@@ -86,12 +87,12 @@ class Sweeper:
                 progress.add_window(len(window), sum(family.seconds for family in todo))
                 rows: Rows = []
                 with closing(self._solve(todo, clock, progress)) as steps:
-                    for question, answer in zip(window, found, strict=True):
-                        if isinstance(answer, Answer):
-                            rows.append((question, answer, seconds))
+                    for question, entry in zip(window, found, strict=True):
+                        if isinstance(entry, Answer):
+                            rows.append((question, entry, seconds))
                             continue
-                        while (case := case_of(answer)) not in solved:
-                            yield rows
+                        while (case := case_of(entry)) not in solved:
+                            yield rows  # hand over what is ready, before waiting
                             progress.add_rows(len(rows))
                             rows = []
                             if on_wait:
@@ -105,22 +106,22 @@ class Sweeper:
     def _look_up(self, window: list[Question], clock: Clock) -> tuple[list[Answer | Miss], float]:
         """What is known about each question, and the seconds that one of them took."""
         core, started = self.core, time.perf_counter()
-        found = core.known_or_tabulated(window, clock, None)
+        found = core.look_up_or_build_tables(window, clock, None)
         seconds = (time.perf_counter() - started) / len(window)
         self._count_saved(sum(isinstance(a, Answer) and a.source == "cache" for a in found))
-        if core.settings.cached_only:
-            found = [answer if isinstance(answer, Answer) else NOT_CACHED for answer in found]
         return found, seconds
 
     def _solve(self, todo: list[Family], clock: Clock, progress: SweepProgress) -> Steps:
         """Solve families where they belong: on a cluster, side by side, or one at a time."""
-        name, backend = workers.users_backend()
+        name, backend = tasks.users_backend()
         if name == "dask":
             from parallel_solver.sweep import cluster
 
-            sent = tasks(todo, max(cluster.threads(backend), 1))
+            sent = pack(todo, max(cluster.threads(backend), 1))
             log.info("sending %d tasks to the Dask cluster", len(sent))
-            finished = cluster.run(backend, self.core.settings, sent, clock, bool(self.core.store))
+            finished = cluster.run(
+                backend, Worker(self.core.settings, bool(self.core.store)), sent, clock
+            )
             yield from self._save_each(finished, sent, progress)
             return
         plan = plan_sweep(todo, self.core.machine, 0 if backend else self.workers.startup_seconds)
@@ -137,15 +138,15 @@ class Sweeper:
         self, plan: SweepPlan, backend: object, clock: Clock, progress: SweepProgress
     ) -> Steps:
         jobs, sent, budget = plan.jobs, plan.side_by_side, self.core.machine.budget
-        share, with_records = budget.room() // jobs, bool(self.core.store)
+        share = budget.room() // jobs
         memory = max(share + min(share, PROCESS_BYTES), 1)  # a budget includes its process
-        settings = self.core.settings._replace(jobs=1, memory=memory)
+        worker = Worker(self.core.settings._replace(jobs=1, memory=memory), bool(self.core.store))
         if backend:
-            finished = workers.on_backend(backend, jobs, settings, sent, with_records)
+            finished = tasks.on_backend(backend, jobs, worker, sent, clock)
         else:
-            finished = workers.on_workers(self.workers, jobs, settings, sent, clock, with_records)
+            finished = tasks.on_workers(self.workers, jobs, worker, sent, clock)
         largest, searched = max(task.size for task in sent), False
-        self._running += 1
+        self._running.add(finished)
         try:
             with budget.reserve(largest * jobs, clock):
                 for answers in self._save_each(finished, sent, progress):
@@ -153,7 +154,7 @@ class Sweeper:
                     yield answers
         finally:
             finished.close()
-            self._running -= 1
+            self._running.remove(finished)
             # Workers stay only while their memory is small. A search may outgrow its estimate.
             if not self._running and (plan.alone or searched or largest > WARM_BYTES):
                 self.workers.close()
@@ -161,12 +162,8 @@ class Sweeper:
     def _alone(self, task: Task, clock: Clock, progress: SweepProgress) -> Answers:
         core = self.core
         progress.under_way = task.seconds
-        try:
-            with core.split(clock, core.settings.timeout, progress) as split:
-                answers = workers.solve_task(task, split, core.store.save if core.store else None)
-        finally:
-            if core.store:
-                core.store.flush()
+        with Split(core.machine, clock, core.settings.timeout, progress, core.store) as split:
+            answers = tasks.solve_task(task, split)
         self._finish(task, answers, progress)
         return answers
 
@@ -181,9 +178,10 @@ class Sweeper:
 
     def _finish(self, task: Task, answers: Answers, progress: SweepProgress) -> None:
         stored = 0
-        for (position, _, _), (answer, seconds) in answers.items():
-            self.core.tables.add_time(position, seconds)
-            stored += answer.outcome is not Outcome.UNKNOWN and not position.game.rule.reuses
+        for miss in task.misses:
+            answer, seconds = answers[case_of(miss)]
+            self.core.tables.add_time(miss, seconds)
+            stored += answer.outcome is not Outcome.UNKNOWN and not miss.position.game.rule.reuses
         self._count_saved(stored)
         progress.advance(task.seconds)
 

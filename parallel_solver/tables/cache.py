@@ -12,7 +12,6 @@ from pathlib import Path
 
 from parallel_solver.engines import costs
 from parallel_solver.errors import CacheWarning, InputError, LimitError, TableError
-from parallel_solver.game.position import Position
 from parallel_solver.game.question import Game
 from parallel_solver.game.result import Answer, Miss, Outcome
 from parallel_solver.game.values import format_bytes
@@ -22,7 +21,7 @@ from parallel_solver.parallel.split import Machine, Split
 from parallel_solver.system.files import remove_abandoned
 from parallel_solver.tables import build
 from parallel_solver.tables.format import FORMAT
-from parallel_solver.tables.storage import InFile, InMemory
+from parallel_solver.tables.storage import InFile, InMemory, Storage
 from parallel_solver.tables.table import Table, read_wins
 
 FOLDER = f"tables-v{FORMAT}"
@@ -49,34 +48,36 @@ class TableCache:
             return list(misses)
         return [self._read(miss, kept) for miss in misses]
 
-    def add_time(self, position: Position, seconds: float) -> None:
-        """Count the time that solving a position took."""
-        if position.mask:
-            if len(self._spent) >= MOST_GAMES and position.game not in self._spent:
+    def add_time(self, miss: Miss, seconds: float) -> None:
+        """Count the time that a miss took, if a table would have answered it."""
+        game, mask, _ = miss.position
+        if mask and not miss.question.length:
+            if len(self._spent) >= MOST_GAMES and game not in self._spent:
                 self._spent.clear()
-            self._spent[position.game] = self._spent.get(position.game, 0) + seconds
+            self._spent[game] = self._spent.get(game, 0) + seconds
 
     def build_where_cheaper(
-        self, misses: list[Position], clock: Clock, display: Display | None
-    ) -> bool:
+        self, misses: list[Miss], clock: Clock, display: Display | None
+    ) -> list[Answer | Miss]:
         """Build a game's table if the time spent on that game, plus the estimate for its misses,
-        reaches the table's cost. True if any was built."""
-        by_game = defaultdict[Game, set[int]](set)
-        for game, mask, deadline in misses if self._settings.engine == "auto" else ():
-            if mask and not deadline:
-                by_game[game].add(mask)
-        built = False
-        for game, masks in by_game.items():
+        reaches the table's cost. Returns the same as read()."""
+        found: list[Answer | Miss] = list(misses)
+        places = defaultdict[Game, list[int]](list)
+        for at, miss in enumerate(misses):
+            if miss.position.mask and not miss.position.deadline:
+                places[miss.position.game].append(at)
+        for game, of_game in places.items():
             try:
-                if self._is_cheaper(game, masks):
+                if self._is_cheaper(game, {misses[at].position.mask for at in of_game}):
                     self._spent.pop(game, None)
                     log.info("building the table of the %s: it is cheaper than its positions", game)
                     self._make_room(game)
-                    self._hold(game, clock, display)
-                    built = True
+                    table = self._hold(game, clock, display)
+                    for at in of_game:
+                        found[at] = _answer(table, misses[at])
             except (LimitError, OutOfTimeError) as limit:
                 log.info("not holding the table of the %s: %s", game, limit)
-        return built
+        return found
 
     def table(self, game: Game, keep: bool, out: Path | None, display: Display | None) -> Table:
         """The game's table: in the cache if `keep`, else in the file `out`, else in memory.
@@ -104,18 +105,17 @@ class TableCache:
             self._kept.close()
 
     def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
-        game, mask, deadline = miss.position
+        game, _, deadline = miss.position
         table = self._budget.held(game) or kept.get(game)
         if deadline or not table:
             return miss
         try:
-            wins = read_wins(table, mask, miss.question.remaining)
+            return _answer(table, miss)
         except TableError as error:
             assert self._kept
             self._kept.reject(game, error)
             del kept[game]
             return miss
-        return Answer(Outcome.WIN if wins else Outcome.LOSS, wins, "table")
 
     def _is_cheaper(self, game: Game, masks: set[int]) -> bool:
         """A position with k numbers used costs about 2^-k of its game's table."""
@@ -172,6 +172,11 @@ class TableCache:
             with Split(self._machine, Clock(), self._settings.timeout, display) as split:
                 build.in_file(game, path, split)
         return Table.open(path)
+
+
+def _answer(table: Storage, miss: Miss) -> Answer:
+    wins = read_wins(table, miss.position.mask, miss.question.remaining)
+    return Answer(Outcome.WIN if wins else Outcome.LOSS, wins, "table")
 
 
 class KeptTables:

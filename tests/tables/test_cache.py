@@ -10,6 +10,7 @@ import pytest
 from parallel_solver import Cache, CacheWarning, LimitError, Solver
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
+from parallel_solver.game.result import Miss
 from tests.support import busy_workers, in_mount_namespace, needs_c, rows, run, started
 
 
@@ -158,5 +159,6 @@ def test_a_few_answers_from_a_held_table_are_cached():
 def test_a_question_that_is_cached_builds_no_table(make_solver):
     solver = make_solver(cache=True)
     assert solver.solve(10, 40, [3, 7]).source == "blocks"
-    solver._core().tables.add_time(Position.of(ask(10, 40, [3, 7])), seconds=1000)
+    question = ask(10, 40, [3, 7])
+    solver._core().tables.add_time(Miss(question, Position.of(question)), seconds=1000)
     assert [solver.solve(10, 40, used).source for used in ([7, 3], [1, 2])] == ["cache", "table"]

@@ -41,7 +41,8 @@ static bool looks_ahead(const Search *state) {
            (state->memo.dense || 2 * need > HALVES_TO_LOOK_AHEAD * largest);
 }
 
-/* In a long game with repeats, so many lines meet that no order saves the time it takes. */
+/* In a long game with repeats, transpositions are so common that move ordering costs more than
+ * it saves. */
 static bool meets_most_positions(const Search *state) {
     const Board *board = &state->board;
     return state->memo.dense && board->count + board->depth >= 2 * board->kinds;

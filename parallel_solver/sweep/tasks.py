@@ -6,20 +6,20 @@ back. So a worker needs no cache and no tables.
 
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Generator
 from contextlib import closing
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from parallel_solver import internals
+from parallel_solver.cache.store import Collector
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer
 from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.split import Machine, Split
 from parallel_solver.parallel.workers import Workers
 from parallel_solver.settings import Settings
-from parallel_solver.solver import Save, compute
+from parallel_solver.solver import compute
 from parallel_solver.sweep.plan import Case, Task, case_of
 from parallel_solver.system.memory import SharedRegion
 
@@ -36,28 +36,31 @@ class Solved(NamedTuple):
 Finished = Generator[tuple[int, Solved], None, None]  # each with the index of its task
 
 
-def solve_task(task: Task, split: Split, save: Save | None) -> Answers:
+class Worker(NamedTuple):
+    """How a task is solved in another process."""
+
+    settings: Settings
+    with_records: bool  # whether to collect them for the parent, which alone writes the cache
+
+    def solve(self, task: Task, machine: Machine, clock: Clock) -> Solved:
+        """Compute every case of a task."""
+        collector = Collector()
+        store = collector if self.with_records else None
+        with Split(machine, clock, self.settings.timeout, store=store) as split:
+            answers = solve_task(task, split).items()
+        on_one_worker = {case: (a._replace(workers=1), seconds) for case, (a, seconds) in answers}
+        return Solved(on_one_worker, collector.records)
+
+
+def solve_task(task: Task, split: Split) -> Answers:
     """Compute every case of a task."""
     answers = {}
     for family in task.families:
         for miss in family.misses:
             started = time.perf_counter()
-            answer = compute(miss, split, save, family.plans)
+            answer = compute(miss, split, family.plans)
             answers[case_of(miss)] = answer, time.perf_counter() - started
     return answers
-
-
-def solve_in_worker(task: Task, machine: Machine, clock: Clock, with_records: bool) -> Solved:
-    """The same, but the records are collected for the parent, which alone writes the cache."""
-    records = defaultdict[Position, Verdicts](dict)
-
-    def save(position: Position, verdicts: Verdicts) -> None:
-        records[position].update(verdicts)
-
-    with Split(machine, clock, machine.settings.timeout) as split:
-        answers = solve_task(task, split, save if with_records else None)
-    on_one_worker = {case: (a._replace(workers=1), took) for case, (a, took) in answers.items()}
-    return Solved(on_one_worker, records)
 
 
 def users_backend() -> tuple[str | None, Any]:
@@ -70,47 +73,38 @@ def users_backend() -> tuple[str | None, Any]:
 
 
 def on_workers(
-    workers: Workers,
-    jobs: int,
-    settings: Settings,
-    tasks: list[Task],
-    clock: Clock,
-    with_records: bool,
+    pool: Workers, jobs: int, worker: Worker, tasks: list[Task], clock: Clock
 ) -> Finished:
     """Yield each task's outcome as it comes. The workers share only their stop flag."""
-    solve = partial(_on_warm_machine, settings, with_records)
-    calls = {index: partial(solve, task) for index, task in enumerate(tasks)}
+    calls = {index: partial(_on_warm_machine, worker, task) for index, task in enumerate(tasks)}
     flag = partial(SharedRegion.allocate, 1)
-    return workers.run(calls, jobs, flag, clock, lambda index: str(tasks[index]))
+    return pool.run(calls, jobs, flag, clock, lambda index: str(tasks[index]))
 
 
 def on_backend(
-    backend: Any, jobs: int, settings: Settings, tasks: list[Task], with_records: bool
+    backend: Any, jobs: int, worker: Worker, tasks: list[Task], clock: Clock
 ) -> Finished:
     """The same on a backend that the user chose with `joblib.parallel_config`."""
     import joblib
 
     solve = joblib.delayed(_on_new_machine)
-    calls = [solve(settings, with_records, *task) for task in enumerate(tasks)]
+    calls = [solve(worker, index, task) for index, task in enumerate(tasks)]
     if backend.supports_return_generator:
         yield from joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")(calls)
         return
     with joblib.Parallel(jobs, batch_size=1) as parallel:
         for start in range(0, len(calls), 4 * jobs):  # in parts, so that results are saved early
+            clock.check()
             yield from parallel(calls[start : start + 4 * jobs])
 
 
 _warm_machine = lru_cache(maxsize=1)(Machine)  # a worker keeps its memory from task to task
 
 
-def _on_warm_machine(
-    settings: Settings, with_records: bool, task: Task, flag: SharedRegion, clock: Clock
-) -> Solved:
-    return solve_in_worker(task, _warm_machine(settings), clock, with_records)
+def _on_warm_machine(worker: Worker, task: Task, flag: SharedRegion, clock: Clock) -> Solved:
+    return worker.solve(task, _warm_machine(worker.settings), clock)
 
 
-def _on_new_machine(
-    settings: Settings, with_records: bool, index: int, task: Task
-) -> tuple[int, Solved]:
-    with closing(Machine(settings)) as machine:
-        return index, solve_in_worker(task, machine, Clock(), with_records)
+def _on_new_machine(worker: Worker, index: int, task: Task) -> tuple[int, Solved]:
+    with closing(Machine(worker.settings)) as machine:
+        return index, worker.solve(task, machine, Clock())
