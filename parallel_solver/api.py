@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from parallel_solver.cache.database import cache_directory
 from parallel_solver.cache.store import LOCK_WAIT
+from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import LimitError, SolverError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import ask
@@ -266,8 +267,9 @@ def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:
     False
     """
     question = ask(n, total)
-    with closing(Core(Settings.of("auto", jobs=None), directory=None)) as core:
-        answer = core.solve(question, Clock(), timeout=None, display=None)
+    if not (answer := closed_form(question)):
+        with closing(Core(Settings.of("auto", jobs=None), directory=None)) as core:
+            answer = core.solve(question, Clock(), timeout=None, display=None)
     if answer.outcome is Outcome.UNKNOWN:
         case = f"n={question.pool.size}, total={question.total}"
         raise LimitError(f"cannot decide {case}: {answer.reason}")

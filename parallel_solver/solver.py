@@ -123,7 +123,8 @@ class Core:
         """What is known, or is cheaper to read from a new table. Only the rest is left to solve."""
         found = self.known(questions)
         if self.settings.cached_only:
-            return [NOT_CACHED if isinstance(entry, Miss) else entry for entry in found]
+            absent = self._not_cached()
+            return [absent if isinstance(entry, Miss) else entry for entry in found]
         if self.settings.engine == "auto":
             _fill_in(found, partial(self.tables.build_where_cheaper, clock=clock, display=display))
         if self.store and self.machine.budget.has_held:
@@ -136,6 +137,12 @@ class Core:
         self.tables.close()
         if self.store:
             self.store.close(lock_wait)
+
+    def _not_cached(self) -> Answer:
+        if self.store and not self.store.directory.is_dir():
+            missing = f"the cache folder {self.store.directory} does not exist"
+            return Answer.unknown(f"{missing}, and solving was not asked for", "cache")
+        return NOT_CACHED
 
     def _closed_form_or_miss(self, question: Question) -> Answer | Miss:
         try:

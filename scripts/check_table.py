@@ -83,7 +83,8 @@ def check(path: str) -> str:
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] in ("-h", "--help"):
-        sys.exit(__doc__)
+        print(__doc__)
+        sys.exit(len(sys.argv) != 2)
     try:
         print(f"The table is right. It is of the {check(sys.argv[1])}.")
     except OSError as error:

@@ -109,6 +109,9 @@ def test_numpy_integers_are_accepted_and_come_back_plain(make_solver):
     assert (result.winning_move, type(result.n), type(result.used[0])) == (6, int, int)
     assert solver.solve(np.arange(1, 11), 40, (7, 3)).source == "cache"
     assert_known(solver.sweep(np.arange(8, 10), np.arange(1, 30)))
+    assert_known(
+        [solver.solve(np.array(10), np.array(40)), *solver.sweep(np.array(9), np.array(9))]
+    )
     assert_known(solver.solve_many(np.array([[10, 11], [18, 79]])))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from parallel_solver.cache import records, transfer
-from parallel_solver.cache.database import FAULTS, Database, cache_directory, explain
+from parallel_solver.cache.database import FAULTS, SQLITE_FAULTS, Database, cache_directory, explain
 from parallel_solver.cache.store import Collector
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import CacheError, TableError
@@ -112,12 +112,13 @@ class Cache:
                 with Table(self._tables.open(path)) as table:
                     table.verify()
             except TableError as error:
-                problems.append(str(error))
+                if path.exists():  # else another process has cleared it
+                    problems.append(str(error))
         return Verification(count, len(drawn), +confirmed, problems, len(tables))
 
     def export(self, file: TextIO) -> tuple[int, int]:
         """Write every sound record. Returns their number, and that of the damaged ones left out."""
-        with self._database() as database:
+        with self._database(SQLITE_FAULTS) as database:  # an OSError comes from the user's file
             return transfer.export(database, file)
 
     def import_files(self, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
@@ -136,15 +137,13 @@ class Cache:
             raise CacheError(f"cannot clear the cache at {self.directory}: {error}") from None
 
     @contextmanager
-    def _database(self) -> Iterator[Database]:
+    def _database(self, faults: tuple[type[Exception], ...] = FAULTS) -> Iterator[Database]:
         """Here a failure of the database is an error that names its cause, not a warning."""
         database = Database(self.directory)
         with database.lock, closing(database):
             try:
                 yield database
-            except FAULTS as error:
-                if isinstance(error, OSError) and error.errno and database.exists():
-                    raise  # it comes from the user's file
+            except faults as error:
                 state = f"cannot be used: {explain(error)}; nothing was changed"
                 if database.is_damaged(error):
                     state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"

@@ -33,7 +33,8 @@ BUSY_SECONDS = 0.1  # SQLite's own wait for a lock, which Ctrl-C cannot cut shor
 READ_BUSY_SECONDS = 5.0  # a read waits only while another process creates or closes the database
 KEYS_PER_QUERY = 500
 
-FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)  # the last comes from a damaged schema
+SQLITE_FAULTS = (sqlite3.Error, UnicodeDecodeError)  # the second comes from a damaged schema
+FAULTS = (*SQLITE_FAULTS, OSError)
 
 # A value that diskcache did not store as raw bytes reads as empty, which no checksum accepts.
 _IS_RAW = "raw = 1 AND mode = 1 AND filename IS NULL AND typeof(value) = 'blob'"

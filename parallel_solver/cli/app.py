@@ -7,7 +7,9 @@ import errno
 import io
 import os
 import re
+import signal
 import sys
+import time
 import warnings
 from contextlib import suppress
 from importlib import import_module
@@ -20,6 +22,7 @@ from parallel_solver import CacheWarning, InputError, SolverError, __version__, 
 from parallel_solver.cli import INTERRUPTED
 from parallel_solver.cli.common import BAD_INPUT, FAILED, say
 
+TIDYING_SECONDS = 2.0
 COMMANDS = ("solve", "sweep", "batch", "plot", "play", "table", "cache")
 
 
@@ -94,6 +97,7 @@ def commands() -> None:
 def run() -> int:
     """Run the command line, and return its exit code."""
     reopen_closed()
+    _heed_only_the_first_of_several_interrupts()
     warnings.simplefilter("default", CacheWarning)
     warnings.showwarning = lambda message, *details, **more: say(f"warning: {message}")
     try:
@@ -113,6 +117,20 @@ def run() -> int:
     except OSError:
         discard_output()
     return code
+
+
+def _heed_only_the_first_of_several_interrupts() -> None:
+    """`timeout` and impatient users send several. The later ones would cut the tidying up short."""
+    deaf_until = 0.0
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:
+            deaf_until = time.monotonic() + TIDYING_SECONDS
+            raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
 
 
 # The standard streams

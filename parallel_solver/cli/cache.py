@@ -2,7 +2,8 @@
 
 import json
 import sys
-from itertools import islice
+from collections.abc import Iterator
+from itertools import groupby, islice
 from pathlib import Path
 
 import click
@@ -64,10 +65,30 @@ def info(as_json: bool, cache_dir: str | None) -> None:
         print(f"set aside: {path}")
     if facts["coverage"]:
         print("\nTotals of the standard game that need no solving:")
-    for n, stored in facts["coverage"].items():
-        known, totals = facts["known"].get(n), n * (n + 1) // 2
-        state = f"{known:,} of {totals:,}" if known else f"{stored:,} stored, and the closed forms"
-        print(f"  n={n:<4} {state}{', complete' if known == totals else ''}")
+    for line in _coverage_lines(facts["coverage"], facts["known"]):
+        print(f"  {line}")
+
+
+def _coverage_lines(stored: dict[int, int], known: dict[int, int]) -> Iterator[str]:
+    """A line for each run of consecutive n that are all complete, or all incomplete."""
+
+    def kind(n: int) -> str:
+        return "stored" if n not in known else "complete" if known[n] == _totals(n) else "partial"
+
+    for (_, how), run in groupby(
+        enumerate(stored), lambda item: (item[1] - item[0], kind(item[1]))
+    ):
+        ns = [n for _, n in run]
+        name = f"n={ns[0]}" if len(ns) == 1 else f"n={ns[0]}-{ns[-1]}"
+        if how == "stored":
+            state = f"{sum(stored[n] for n in ns):,} stored, and the closed forms"
+        else:
+            state = f"{sum(known[n] for n in ns):,} of {sum(map(_totals, ns)):,}"
+        yield f"{name:<10} {state}{', complete' if how == 'complete' else ''}"
+
+
+def _totals(n: int) -> int:
+    return n * (n + 1) // 2
 
 
 @command.command()

@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from parallel_solver import InputError, LimitError, format_bytes, format_seconds, parse_whole
+from parallel_solver import (
+    InputError,
+    LimitError,
+    Outcome,
+    format_bytes,
+    format_seconds,
+    parse_whole,
+)
 from parallel_solver.cli import common
 
 
@@ -30,9 +37,11 @@ def command(pool: str, total: str, rule: str, out: str | None, **options: Any) -
             common.say(f"error: cannot make this table: {limit}")
             return common.UNKNOWN
     with table:
+        outcome = table.outcome()
+        verdict = "a draw" if outcome is Outcome.DRAW else f"a {outcome} for the first player"
         print(
-            f"Pool {table.pool}, total {goal}, rule {rule}: a {table.outcome()} for the first "
-            f"player.\nThe table of all {2**table.pool.size:,} positions is in {table.path} "
+            f"Pool {table.pool}, total {goal}, rule {rule}: {verdict}.\n"
+            f"The table of all {2**table.pool.size:,} positions is in {table.path} "
             f"({format_bytes(table.bytes)}, {format_seconds(time.perf_counter() - started)})."
         )
     return 0

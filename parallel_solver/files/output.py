@@ -4,6 +4,7 @@ An output file is checked before the work, and replaced only when the new one is
 """
 
 import csv
+import errno
 import io
 import json
 import os
@@ -15,9 +16,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Protocol, TextIO
 
-from parallel_solver.errors import InputError
+from parallel_solver.errors import InputError, SolverError
 from parallel_solver.game.result import USUAL_FIELDS, Result
-from parallel_solver.system.files import Draft
+from parallel_solver.system.files import Draft, descriptor_named
 
 COLUMNS = (
     *("n", "total", "outcome", "winning_moves", "source", "seconds"),
@@ -34,15 +35,17 @@ _csv_line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
 
 @contextmanager
 def binary_output(path: str) -> Iterator[IO[bytes]]:
-    """A file to write to. A device or a pipe is written directly."""
+    """A file to write to. A device, a pipe or an open descriptor is written directly."""
     given = Path(path).expanduser()
-    with ExitStack() as stack:
+    with _naming_when_full(path), ExitStack() as stack:
         draft = None
         try:
             if given.is_dir() or path.endswith(os.sep):
                 raise InputError(f"cannot write to {path!r}: it is a directory")
-            if given.exists() and not given.is_file():
-                file: IO[bytes] = stack.enter_context(given.open("wb"))
+            if (descriptor := descriptor_named(given)) is not None:
+                file: IO[bytes] = stack.enter_context(open(descriptor, "wb", closefd=False))
+            elif given.exists() and not given.is_file():
+                file = stack.enter_context(given.open("wb"))
             elif given.exists() and not os.access(given, os.W_OK):
                 raise InputError(f"cannot write to {path}: it is read-only")
             else:
@@ -55,6 +58,17 @@ def binary_output(path: str) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
             draft.publish()
+
+
+@contextmanager
+def _naming_when_full(path: str) -> Iterator[None]:
+    """A failed write does not say which file it was for."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise SolverError(f"cannot write to {path}: {error.strerror}") from None
+        raise
 
 
 @contextmanager

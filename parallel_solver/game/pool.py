@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from typing import Any, Self
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.values import items, parse_whole, shown, whole
+from parallel_solver.game.values import is_collection, items, parse_whole, shown, whole
 
 MAX_POOL_SIZE = 4096  # for a pool other than 1..n
 MAX_VALUE = 10**9
@@ -81,7 +81,7 @@ def _parse(text: str) -> int | list[int]:
 def _ascending(value: Any) -> range | tuple[int, ...]:
     if isinstance(value, range) and value and value.start == value.step == 1:
         value = value[-1]
-    if not isinstance(value, Iterable):
+    if not is_collection(value):
         return range(1, whole(value, "n", 1) + 1)
     listed = islice(items(value, "a pool", "a list of whole numbers"), MAX_LISTED + 1)
     numbers = sorted(whole(number, "each number of a pool", 1) for number in listed)

@@ -10,6 +10,7 @@ has exactly one mask:
 """
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import compress
@@ -153,10 +154,11 @@ def with_used(pool: Pool, mask: int, used: Iterable[int]) -> int:
         for number in used:
             mask |= 1 << number - 1
         return mask
-    for number in used:
+    for number, count in Counter(used).items():
         first = bisect_left(pool.numbers, number)
         copies = mask >> first
-        mask |= (~copies & copies + 1) << first  # the lowest copy that is not used yet
+        lowest_free = ~copies & copies + 1
+        mask |= lowest_free * ((1 << count) - 1) << first
     return mask
 
 

@@ -40,13 +40,16 @@ def _as_int(value: Any) -> int | None:
         return None
 
 
+def is_collection(value: Any) -> bool:
+    """Whether a value has items. A NumPy array without dimensions is one number."""
+    return isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
+
+
 def items(value: Any, name: str, expected: str) -> Iterator[Any]:
     """Iterate over a collection. Text and mappings are refused."""
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes | bytearray | Mapping):
-        try:
-            return iter(value)
-        except TypeError:  # a NumPy array without dimensions
-            pass
+    if is_collection(value) and not isinstance(value, str | bytes | bytearray | Mapping):
+        values: Iterator[Any] = iter(value)
+        return values
     raise InputError(f"{name} must be {expected}, not {shown(value)}")
 
 

@@ -139,13 +139,13 @@ class Split:
         Memory may have gone elsewhere before a plan's turn comes. Then new plans take its place.
         """
         plans = plans or self.machine.plans(position, all_moves, self.timeout)
-        if plans[-1].notice and self.display:
-            seconds = plans[-1].time_limit
-            self.display.say(f"note: {plans[-1].notice}; trying search for up to {seconds:g} s")
         for plan in plans:
             if not self._fits_when_its_turn_comes(plan):
                 yield from self.machine.plans(position, all_moves, self.timeout)
                 return
+            if plan is plans[-1] and plan.notice and self.display:
+                seconds = plan.time_limit
+                self.display.say(f"note: {plan.notice}; trying search for up to {seconds:g} s")
             yield plan
 
     def open(self, plan: AnyPlan) -> Memo:

@@ -73,13 +73,18 @@ def run(backend: Any, worker: Worker, todo: list[Task], clock: Clock) -> Finishe
         client.submit(partial(_solve, worker, task), **options): index
         for index, task in enumerate(todo)
     }
-    finished = distributed.as_completed(futures, loop=client.loop)  # type: ignore[no-untyped-call]
+    # Results are fetched in the background, as waiting for one whose worker has died never ends.
+    finished = distributed.as_completed(  # type: ignore[no-untyped-call]
+        futures, loop=client.loop, with_results=True, raise_errors=False
+    )
     checked = last_had_workers = time.monotonic()
     try:
         while futures:
-            for future in finished.next_batch(block=False):  # type: ignore[no-untyped-call]
+            for future, solved in finished.next_batch(block=False):  # type: ignore[no-untyped-call]
                 index = futures.pop(future)
-                yield index, _outcome(future, todo[index])
+                if not isinstance(solved, Solved):
+                    raise _failure(future, todo[index])
+                yield index, solved
             clock.check()
             time.sleep(POLL_SECONDS)
             if (now := time.monotonic()) > checked + 1:
@@ -92,18 +97,14 @@ def run(backend: Any, worker: Worker, todo: list[Task], clock: Clock) -> Finishe
                 client.cancel(list(futures))
 
 
-def _outcome(future: Any, task: Task) -> Solved:
-    if future.cancelled():
-        raise WorkerError(_LOST)
-    try:
-        solved: Solved = future.result()
-    except distributed.KilledWorker:
-        raise WorkerError(f"{task} keeps killing Dask workers; check their memory limit") from None
-    except Exception as error:
-        raise WorkerError(
-            f"Dask failed on {task}: {error!r}; is this release installed on every worker?"
-        ) from error
-    return solved
+def _failure(future: Any, task: Task) -> WorkerError:
+    if future.status != "error":
+        return WorkerError(_LOST)
+    if isinstance(error := future.exception(), distributed.KilledWorker):
+        return WorkerError(f"{task} keeps killing Dask workers; check their memory limit")
+    return WorkerError(
+        f"Dask failed on {task}: {error!r}; is this release installed on every worker?"
+    )
 
 
 def _solve(worker: Worker, task: Task) -> Solved | None:

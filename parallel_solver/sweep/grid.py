@@ -7,7 +7,7 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import flag, whole
+from parallel_solver.game.values import flag, is_collection, whole
 from parallel_solver.sweep.ranges import MAX_CASES, Numbers, as_list, too_many
 from parallel_solver.sweep.shards import Shard
 from parallel_solver.sweep.totals import positive
@@ -62,7 +62,7 @@ class Sweep:
 def _pools(ns: Any) -> Numbers | list[Pool]:
     if isinstance(ns, Pool | str):
         return [Pool.of(ns)]
-    if isinstance(ns, Iterable) and not isinstance(ns, Numbers | range):
+    if is_collection(ns) and not isinstance(ns, Numbers | range):
         ns = as_list(ns, "n")
         if any(isinstance(n, Iterable | Pool) for n in ns):
             _check_pools(len(ns), "not all of them are 1..n")
@@ -97,7 +97,7 @@ def _own_totals(found: Any) -> Numbers:
     """What a function gave for one pool. Totals below 1 are left out."""
     if isinstance(found, Numbers | range):
         return Numbers.of(positive(found) if isinstance(found, range) else found, "total", 0)
-    listed = as_list(found, "totals") if isinstance(found, Iterable) else [found]
+    listed = as_list(found, "totals") if is_collection(found) else [found]
     return Numbers.of([total for total in listed if whole(total, "total", None) > 0], "total", 1)
 
 

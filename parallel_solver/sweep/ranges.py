@@ -2,12 +2,12 @@
 
 import heapq
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any, Self
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.values import items, parse_whole, shown, whole
+from parallel_solver.game.values import is_collection, items, parse_whole, shown, whole
 
 MAX_CASES = 100_000_000
 MAX_LISTED = 10_000_000  # numbers that are given one by one
@@ -46,7 +46,7 @@ class Numbers:
             for end in (*ascending[:1], *ascending[-1:]):
                 whole(end, name, least)
             return cls([ascending], name)
-        if isinstance(value, str) or not isinstance(value, Iterable):
+        if isinstance(value, str) or not is_collection(value):
             value = [value]
         return cls([sorted({whole(v, name, least) for v in as_list(value, name)})], name)
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from parallel_solver.system import SWITCH, use_linux_calls
 
+MOST_LINKS = 40  # as many as Linux follows
+
 _seeking = threading.Lock()
 
 
@@ -40,6 +42,18 @@ def folder_lock(folder: Path, exclusive: bool = False) -> Iterator[None]:
     finally:
         if descriptor is not None:
             os.close(descriptor)
+
+
+def descriptor_named(path: Path) -> int | None:
+    """The open descriptor that a name such as /dev/stdout or /dev/fd/3 stands for, if any."""
+    descriptors = os.path.realpath("/dev/fd")
+    for _ in range(MOST_LINKS):
+        if path.name.isdigit() and os.path.realpath(path.parent) == descriptors:
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
 
 
 class Draft:

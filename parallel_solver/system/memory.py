@@ -14,6 +14,7 @@ from parallel_solver.system import use_linux_calls
 from parallel_solver.system.files import with_path
 
 HUGE_PAGE = 2 << 20
+MFD_CLOEXEC = 0x1
 MAP_FIXED = 0x10
 MADV_COLLAPSE = 25  # since Linux 6.1
 COLLAPSE_TRIES = 3
@@ -186,7 +187,7 @@ def _is_memfd(path: str) -> bool:
 def _create_shared_file(size: int) -> tuple[int, str]:
     if use_linux_calls():
         with suppress(AttributeError, OSError):
-            if opened := with_path(os.memfd_create("parallel-solver")):
+            if opened := with_path(_create_memfd()):
                 return opened
     import shutil
     import tempfile
@@ -196,6 +197,18 @@ def _create_shared_file(size: int) -> tuple[int, str]:
         raise OSError(errno.ENOSPC, f"too little space in {folder}")
     path = os.path.join(folder, f"parallel-solver-{os.getpid()}-{os.urandom(6).hex()}")
     return os.open(path, READ_WRITE | DELETE_ON_CLOSE | os.O_CREAT | os.O_EXCL, 0o600), path
+
+
+def _create_memfd() -> int:
+    """Through the C library, since some builds of Python, such as conda's, leave the call out."""
+    import ctypes
+
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(
+        b"parallel-solver", MFD_CLOEXEC
+    )
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def _close_shared_file(descriptor: int, path: str) -> None:

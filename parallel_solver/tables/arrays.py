@@ -41,12 +41,21 @@ def wins(storage: Storage, given: ArrayLike) -> NDArray[np.bool_]:
 
 
 def _checked(given: ArrayLike, size: int) -> NDArray[Any]:
-    masks = np.asarray(given)
+    if np.ma.is_masked(given):
+        raise InputError("masks must not be a masked array with hidden values; fill or drop those")
+    try:
+        masks = np.asarray(given)
+        if masks.dtype.kind == "f" and not isinstance(given, np.ndarray):
+            masks = np.asarray(given, object)  # NumPy makes floats of 0 and 2^63 in one list
+    except ValueError:
+        raise InputError("masks must form an array, whose rows all have one length") from None
     if masks.size == 0:
         return masks.astype(np.int64)
-    huge = masks.dtype == object and all(type(mask) is int for mask in masks.flat)
+    huge = masks.dtype == object and all(
+        isinstance(mask, int | np.integer) and type(mask) is not bool for mask in masks.flat
+    )
     if masks.dtype.kind not in "iu" and not huge:
-        raise InputError(f"masks must be integers, not {masks.dtype}")
+        raise InputError(f"masks must be integers, not {np.asarray(given).dtype}")
     for mask in int(masks.min()), int(masks.max()):
         if not 0 <= mask < 1 << size:
             raise InputError(

@@ -7,7 +7,6 @@ import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from parallel_solver.engines import costs
@@ -171,7 +170,12 @@ class TableCache:
             self._budget.drop_held()
             with Split(self._machine, Clock(), self._settings.timeout, display) as split:
                 build.in_file(game, path, split)
-        return Table.open(path)
+        try:
+            return Table.open(path)
+        except TableError:
+            if path.expanduser().exists():
+                raise
+        return self._write(game, table, path, display)  # it was cleared as soon as it was there
 
 
 def _answer(table: Storage, miss: Miss) -> Answer:
@@ -236,15 +240,14 @@ class KeptTables:
     def reject(self, game: Game, error: TableError) -> None:
         """Warn, and leave the game's table alone until its file changes."""
         self._open[game] = self._open.get(game, ((0, 0), None))[0], None
-        warnings.warn(f"{error}; solving without it", CacheWarning, stacklevel=2)
+        if self.path(game).exists():  # else it was only cleared
+            warnings.warn(f"{error}; solving without it", CacheWarning, stacklevel=2)
 
     def remove_all(self) -> None:
-        """Remove every table, and the folder if nothing else is in it."""
+        """Remove every table. The folder stays, as another process may be writing into it."""
         remove_abandoned(self.folder)
         for path in self.paths():
             path.unlink(missing_ok=True)
-        with suppress(OSError):
-            self.folder.rmdir()
 
     def close(self) -> None:
         """Let go of the files."""

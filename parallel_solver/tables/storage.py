@@ -10,7 +10,7 @@ from typing import IO, Any
 from parallel_solver.errors import InputError, LimitError, TableError
 from parallel_solver.game.question import Game
 from parallel_solver.game.values import format_bytes
-from parallel_solver.system.files import Draft, read_at, remove_abandoned
+from parallel_solver.system.files import Draft, descriptor_named, read_at, remove_abandoned
 from parallel_solver.tables.format import TableLayout, read_layout
 
 MOST_PAGES = 256  # verified pages that a file keeps in memory
@@ -105,9 +105,10 @@ Storage = InMemory | InFile
 @contextmanager
 def new_file(path: Path, layout: TableLayout) -> Iterator[Draft]:
     """A draft with the head written, for the blocks to be written into in any order."""
-    path = path.expanduser().resolve()
-    if path.exists() and not path.is_file():
+    path = path.expanduser()
+    if descriptor_named(path) is not None or (path.exists() and not path.is_file()):
         raise InputError(f"cannot write a table to {path}: it is not an ordinary file")
+    path = path.resolve()
     try:
         remove_abandoned(path.parent)
         free = shutil.disk_usage(path.parent).free

@@ -131,14 +131,25 @@ def test_a_damaged_record_is_a_miss_and_is_mended(cache_dir):
     assert solve(20, 152).source == "cache"
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:5000], lambda data: b"junk" * 999])
+DAMAGE = {
+    "truncated": lambda data: data[:5000],
+    "junk": lambda data: b"junk" * 999,
+    "schema that is not UTF-8": lambda data: data.replace(b"AFTER INSERT", b"AFTER INSE\xd2T"),
+    "renamed column that is read": lambda data: data.replace(b"filename TEXT", b"filenome TEXT"),
+    "renamed column that is written": lambda data: data.replace(b"tag BLOB", b"tog BLOB"),
+    "version that cannot be written": lambda data: data[:18] + b"\3" + data[19:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_a_corrupt_database_is_set_aside(damage, cache_dir):
-    solve(20, 152)
+    solve(20, 151)
     database = cache_dir / "states-v1/cache.db"
     database.write_bytes(broken := damage(database.read_bytes()))
     with pytest.warns(CacheWarning, match="corrupt"):
         assert_known([solve(20, 152)])
-    assert [path.read_bytes() for path in cache_dir.glob("*.damaged-*/cache.db")] == [broken]
+    (kept,) = [path.read_bytes() for path in cache_dir.glob("*.damaged-*/cache.db")]
+    assert kept == broken or b"tog BLOB" in kept  # there, diskcache first rewrites its settings
     assert solve(20, 152).source == "cache"
 
 
@@ -211,3 +222,22 @@ def test_every_position_that_solve_is_asked_is_stored():
 def test_a_solver_that_is_never_closed_loses_no_record():
     script = "import parallel_solver as p; s = p.Solver(); print(s.solve(20, 100, (3, 4)).source)"
     assert [python(script).stdout for _ in range(2)] == ["blocks\n", "cache\n"]
+
+
+def test_two_solvers_that_meet_one_corrupt_database_both_save(cache_dir):
+    with Solver() as first, Solver() as second:
+        first.solve(12, 49), second.solve(12, 50)
+        execute(cache_dir, "ALTER TABLE Cache RENAME COLUMN tag TO tog")
+        with pytest.warns(CacheWarning, match="corrupt"):
+            first.solve(12, 51)
+        second.solve(12, 53)
+    assert [solve(12, total).source for total in (51, 53)] == ["cache", "cache"]
+
+
+def test_first_moves_that_come_together_are_saved_while_the_next_takes_long(cache_dir):
+    # After either large number, any reply passes the total. No engine could settle a small one.
+    pool, total = [*range(3, 60), 10**9 - 1, 10**9], 10**9 + 1
+    position, text = Position.of(ask(pool, total, rule="exact")), ",".join(map(str, pool))
+    options = ["--rule", "exact", "--all-moves", "--engine", "reference", "--jobs", 1]
+    with started("solve", text, total, *options), closing(Store(cache_dir)) as store:
+        wait_for(lambda: len(store.load([position])[0]) == 2, seconds=30)

@@ -3,13 +3,18 @@
 import json
 import os
 import shutil
+import signal
 import sqlite3
-from contextlib import closing, contextmanager
+import sys
+import textwrap
+import time
+from contextlib import ExitStack, closing, contextmanager
+from subprocess import PIPE
 
 import pytest
 
 from parallel_solver import Cache, CacheWarning, Solver
-from tests.support import DATA, in_mount_namespace, python, run
+from tests.support import DATA, in_mount_namespace, python, run, started
 
 EXPORT = DATA / "formats/export-v1.txt"
 
@@ -33,6 +38,11 @@ def read_only(request, cache_dir):
         return in_mount_namespace(f"mount --bind -o ro {cache_dir} {cache_dir}")
     for path in cache_dir / "states-v1/cache.db", cache_dir / "states-v1", cache_dir:
         path.chmod(0o555)
+    return heeding_permissions()
+
+
+def heeding_permissions():
+    """A prefix for run(), under which even root cannot write to a read-only file."""
     if os.geteuid() != 0:
         return []
     if not shutil.which("setpriv"):
@@ -146,3 +156,83 @@ def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thre
     """
     assert "CacheWarning" not in python(script, solving_thread).stderr
     assert Cache().info()["records"] == 53
+
+
+def test_ctrl_c_under_a_lock_ends_soon_and_counts_only_written_records(cache_dir):
+    run("solve", 5, 12)
+    sweep = ["sweep", "--n", "12-19", "--engine", "reference", "--jobs", 1]
+    with locked(cache_dir), started(*sweep) as process:
+        for _ in range(60):
+            assert process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate(timeout=10)
+    assert (process.returncode, "0 cases are saved" in errors) == (130, True)
+
+
+def test_records_are_written_by_the_first_solve_after_a_lock_has_gone(cache_dir):
+    run("solve", 12, 49)
+    with Solver() as solver:
+        with locked(cache_dir):
+            solver.solve(12, 50)
+        solver.solve(12, 51)
+        assert (source(12, 50), source(12, 51)) == ("cache", "cache")
+
+
+def test_many_clears_beside_running_solvers():
+    script = """
+        import sys, threading
+        from parallel_solver import Solver
+        stop = threading.Thread(target=sys.stdin.read)
+        stop.start()
+        with Solver() as solver:
+            print("started", flush=True)
+            while stop.is_alive():
+                [solver.solve(12, total, rule=sys.argv[1]) for total in range(30, 60)]
+            solver.solve(13, 50, rule=sys.argv[1])
+    """
+    command, rules = [sys.executable, "-c", textwrap.dedent(script)], ["exact", "misere"]
+    with ExitStack() as stack:
+        solvers = [stack.enter_context(started(r, command=command, stdin=PIPE)) for r in rules]
+        assert all(process.stdout.readline() for process in solvers)
+        for _ in range(300):
+            Cache().clear()
+            time.sleep(0.005)
+        assert [process.communicate("", timeout=60)[1] for process in solvers] == ["", ""]
+    assert [source(13, 50, "--rule", rule) for rule in rules] == ["cache", "cache"]
+
+
+def test_the_database_heeds_the_umask(cache_dir):
+    run("solve", 12, 49, prefix=["sh", "-c", 'umask 002 && exec "$@"', "sh"])
+    assert (cache_dir / "states-v1/cache.db").stat().st_mode & 0o777 == 0o664
+
+
+def test_a_reader_that_may_not_write_leaves_no_file_in_a_folder_that_it_may_write_to(cache_dir):
+    run("solve", 12, 49)
+    (cache_dir / "states-v1/cache.db").chmod(0o444)
+    assert source(12, 49, "--cached-only", prefix=heeding_permissions()) == "cache"
+    assert [path.name for path in cache_dir.glob("*/*")] == ["cache.db"]
+
+
+def test_an_open_reader_of_a_read_only_cache_sees_what_its_owner_adds(cache_dir):
+    run("solve", 12, 49)
+    script = """
+        import sys
+        from parallel_solver import Solver
+        with Solver(cached_only=True) as solver:
+            for total in sys.stdin:
+                print(solver.solve(12, int(total)).outcome, flush=True)
+    """
+    mount = in_mount_namespace(f"mount --bind -o ro {cache_dir} {cache_dir}")
+    command = [*mount, sys.executable, "-c", textwrap.dedent(script)]
+    with started(command=command, stdin=PIPE) as reader:
+
+        def is_known(total):
+            print(total, file=reader.stdin, flush=True)
+            return reader.stdout.readline() in ("win\n", "loss\n")
+
+        assert (is_known(49), is_known(50)) == (True, False)
+        run("solve", 12, 50)
+        assert is_known(50)
+        with Solver() as owner:
+            owner.solve(12, 51)
+            assert is_known(51)

@@ -28,8 +28,8 @@ def test_info(cache_dir):
     run("solve", 11, 40)
     run("solve", 11, 40, "--used", 1, "--all-moves")
     text = run("cache", "--cache-dir", cache_dir, "info").stdout
-    assert "n=10   55 of 55, complete\n" in text
-    assert re.search(r"n=11   \d+ of 66\n", text)
+    assert "n=9-10     100 of 100, complete\n" in text
+    assert re.search(r"n=11 +\d+ of 66\n", text)
     assert "of openings, 1 mid-game" in text
 
 

@@ -2,12 +2,14 @@ import json
 import os
 import pty
 import re
+import shutil
 import sys
 import termios
+from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 
-from tests.support import KERNELS, needs_c, run, started
+from tests.support import KERNELS, ROOT, needs_c, run, started
 
 
 @pytest.mark.parametrize(
@@ -120,3 +122,24 @@ def test_a_closed_error_stream_does_not_cost_the_answer(monkeypatch):
         process.stderr.close()
         process.wait(30)
         assert "the first player" in process.stdout.read()
+
+
+def test_a_kernel_that_does_not_load_is_a_warning(tmp_path):
+    copy = shutil.copytree(ROOT / "parallel_solver", tmp_path / "parallel_solver")
+    for built in copy.glob("engines/kernels/_native.*"):
+        built.unlink()
+    (copy / f"engines/kernels/_native{EXTENSION_SUFFIXES[0]}").write_text("not a library")
+    command = [sys.executable, "-P", "-m", "parallel_solver"]
+    done = run("solve", 12, 49, command=command, env={"PYTHONPATH": str(tmp_path)})
+    assert "warning: using the Python kernel, as the C one does not load" in done.stderr
+    assert "the first player wins" in done.stdout
+
+
+@needs_c
+def test_the_length_of_a_game_with_many_copies_comes_without_a_note():
+    done = run("solve", "1x1600", 1597, "--length")
+    assert ("a win in 1,597 plies" in done.stdout, done.stderr) == (True, "")
+
+
+def test_one_block_is_not_called_blocks():
+    assert "(1 block of 12 numbers" in run("solve", 12, 49, "--verbose").stderr

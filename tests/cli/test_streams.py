@@ -74,3 +74,23 @@ def test_ctrl_c_during_the_first_imports():
         main()
     """
     assert python(script, code=130).stdout == "['parallel_solver', 'parallel_solver.cli']\n"
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "link"])
+@pytest.mark.parametrize("command", ["sweep --n 2 --out", "cache export"])
+def test_a_name_for_an_open_descriptor_is_a_stream(command, name, tmp_path):
+    (log := tmp_path / "log").write_text("a\n")
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    between = ["sh", "-c", f'{{ "$@"; echo b; }} >> {log}', "sh"]
+    run(*command.split(), tmp_path / name, prefix=between)
+    first, *middle, last = log.read_text().splitlines()
+    assert (first, len(middle), last) == ("a", 4 if "sweep" in command else 2, "b")
+
+
+@pytest.mark.parametrize("command", ["sweep --n 1-16 --out", "cache export"])
+def test_a_full_disk_names_the_file_and_leaves_the_old_one(command, tmp_path):
+    run("sweep", "--n", "1-16")
+    (out := tmp_path / "out.txt").write_text("old")
+    full = ["sh", "-c", 'ulimit -f 8 && exec "$@"', "sh"]
+    assert f"error: cannot write to {out}" in run(*command.split(), out, prefix=full, code=1).stderr
+    assert out.read_text() == "old"

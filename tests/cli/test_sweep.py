@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from parallel_solver import Cache
+from parallel_solver import Cache, Sweep
+from parallel_solver.engines.blocks.layout import BlockOrder
 from tests.support import DATA, answers, busy_workers, rows, run, started, wait_for
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
@@ -189,3 +190,9 @@ def test_the_summary_names_the_pool_and_rule_of_an_unknown():
     case = "--pool", "2,3,5,7,11,13", "--rule", "misere", "--total", 30
     done = run("sweep", *case, "--cached-only", code=3)
     assert "The first unknown is pool 2,3,5,7,11,13, total 30, rule misere: " in done.stderr
+
+
+def test_planning_lists_no_block_however_tight_the_memory(make_solver, monkeypatch):
+    monkeypatch.setattr(BlockOrder, "__init__", None)
+    forecast = make_solver(memory="4G").forecast(Sweep(38, range(200, 400, 10)))
+    assert 0 < forecast.out_of_reach < forecast.cases

@@ -1,8 +1,14 @@
+import multiprocessing
 import random
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
+from parallel_solver import Solver
 from parallel_solver.engines import reuse
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import ask
 from tests.support import run
 
 REUSE_RULES = ["reuse", "reuse-exact", "reuse-misere"]
@@ -49,3 +55,32 @@ def test_limits(make_solver, monkeypatch):
     assert "up to 1,000,000" in solver.solve([2, 3], 10**7, rule="reuse", length=True).reason
     hurried = make_solver(timeout=0.001).solve([2, 3, 77], 10**6, rule="reuse", length=True)
     assert "longer timeout" in hurried.reason
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_slow_pool_holds_up_no_other_thread_and_no_forked_child():
+    position, stuck, go_on = Position.of(ask("2-200:3", 999, rule="reuse-exact")), Event(), Event()
+
+    def check():
+        stuck.set()
+        go_on.wait()
+
+    def solve():
+        result = Solver(cache=False).solve("1,3,8", 99, rule="reuse-exact", length=True)
+        assert result.outcome == "loss"
+
+    with ThreadPoolExecutor(2) as threads:
+        try:
+            threads.submit(reuse.signed_lengths, position, check)
+            stuck.wait()
+            child = multiprocessing.get_context("fork").Process(target=solve, daemon=True)
+            child.start()
+            child.join(30)
+            assert child.exitcode == 0
+            threads.submit(solve).result(30)
+        finally:
+            go_on.set()
+
+
+def test_under_reuse_misere_a_player_who_can_only_pass_the_total_loses(make_solver):
+    assert make_solver().solve("3,4", 2, rule="reuse-misere").outcome == "loss"

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from tests.support import (
     in_mount_namespace,
     known,
     needs_c,
+    python,
     run,
     started,
     wait_for,
@@ -158,3 +160,42 @@ def test_container_limits_are_read_at_every_level(line, folder, limit, usage, st
         for name, text in (limit, most), (usage, "300"), ("memory.stat", stat):
             (place / name).write_text(f"{text}\n")
     assert list(cgroup_rooms(tmp_path)) == [750]
+
+
+@pytest.mark.usefixtures("slow_kernel")
+@pytest.mark.parametrize("gap", [0, 0.002, 0.02])
+@pytest.mark.parametrize("through", ["command", "library"])
+def test_interrupts_in_quick_succession_end_everything(through, gap):
+    script = "import parallel_solver as p\nwith p.Solver(n_jobs=2) as s: list(s.sweep(30))"
+    line = [*COMMAND, *LONG["sweep"], "--jobs", "2"]
+    with started(
+        command=line if through == "command" else [sys.executable, "-c", script]
+    ) as process:
+        workers = busy_workers(process, seconds=0.3)
+        for _ in range(3):
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGINT)
+            time.sleep(gap)
+        _, errors = process.communicate(timeout=20)
+        wait_for(lambda: not any(map(alive, workers)), seconds=10)
+    assert process.returncode in (130, -signal.SIGINT)  # a shell shows both as 130
+    assert through == "library" or "Traceback" not in errors
+
+
+@needs_c
+@pytest.mark.parametrize(("n", "total"), [(64, 2020), (38, 300)])
+def test_a_timeout_is_not_overshot_while_a_large_memo_is_prepared(n, total):
+    solve = ["solve", n, total, "--memory", "4G", "--timeout", 0.5, "--all-moves", "--json"]
+    assert json.loads(run(*solve, code=3).stdout)["seconds"] < 1.5
+
+
+@needs_c
+def test_workers_share_memory_on_a_python_without_memfd_create(tmp_path):
+    script = """
+        import os
+        del os.memfd_create
+        from parallel_solver import Solver
+        print(Solver(n_jobs=2, cache=False).solve(26, 240).workers)
+    """
+    small = in_mount_namespace(f"mount -t tmpfs -o size=1m none {tmp_path}")
+    assert python(script, prefix=small, env={"TMPDIR": str(tmp_path)}).stdout == "2\n"

@@ -27,6 +27,7 @@ def test_exit_codes(tmp_path):
         assert "NOT right" in script(CHECKER, tmp_path / "t", code=1).stderr
     (tmp_path / "t").write_bytes(FIXTURE.read_bytes()[:-20])
     assert "truncated" in script(CHECKER, tmp_path / "t", code=1).stderr
+    assert "check_table.py" in script(CHECKER, "--help").stdout
     assert "Cannot read" in script(CHECKER, tmp_path / "missing", code=1).stderr
 
 

@@ -208,3 +208,19 @@ def test_options_for_dask_are_passed_on(client):
         with pytest.raises(SolverError, match="closed"):
             next(results)
         closing.result()
+
+
+@pytest.mark.slow
+def test_a_slow_consumer_does_not_wait_for_a_result_on_a_worker_that_has_died(tmp_path):
+    with (
+        running_cluster(tmp_path, "--no-nanny") as client,
+        joblib.parallel_config(backend="dask", client=client, wait_for_workers_timeout=2),
+        Solver(engine="reference", cache=False) as solver,
+    ):
+        results = solver.solve_many([(14, 60), (17, 120), (50, 700)])
+        assert_known([next(results)])
+        wait_for(lambda: sum(map(len, client.has_what().values())) and len(busy(client)) == 1)
+        for pid in client.run(os.getpid).values():
+            psutil.Process(pid).kill()
+        with pytest.raises(WorkerError, match="Dask"):
+            list(results)

@@ -77,10 +77,10 @@ def test_every_command_uses_a_kept_table(tmp_path):
 
 def test_clear_removes_tables_with_or_without_the_records(cache_dir):
     run("solve", 12, 49)
-    for options, left in (["--tables"], ["states-v1"]), ([], []):
+    for options, left in (["--tables"], ["cache.db"]), ([], []):
         run("table", 10, 40)
         run("cache", "clear", "--yes", *options)
-        assert [path.name for path in cache_dir.iterdir()] == left
+        assert [path.name for path in cache_dir.glob("*/*")] == left
 
 
 @pytest.mark.parametrize("damage", ["page", "truncated", "foreign"])
@@ -139,11 +139,12 @@ def test_lookup_never_solves_or_writes(cache_dir):
 
 
 def test_cached_only_shows_what_is_known(cache_dir):
-    assert "not in the cache" in run("solve", 12, 49, "--cached-only", code=3).stdout
+    assert f"{cache_dir} does not exist" in run("solve", 12, 49, "--cached-only", code=3).stdout
     cases = "n,total,used\n" + "".join(f"12,49,{k}\n" for k in range(1, 13)) * 9
     assert "108 unknown" in run("batch", "-", "--cached-only", stdin=cases, code=3).stderr
     assert not cache_dir.exists()
     run("sweep", "--n", 12, "--total", "40-45")
+    assert "not in the cache" in run("solve", 12, 49, "--cached-only", code=3).stdout
     found = rows(run("sweep", "--n", 12, "--total", "44-47", "--cached-only", code=3).stdout)
     assert [row["outcome"] == "unknown" for row in found] == [False, False, True, True]
 
@@ -162,3 +163,20 @@ def test_a_question_that_is_cached_builds_no_table(make_solver):
     question = ask(10, 40, [3, 7])
     solver._core().tables.add_time(Miss(question, Position.of(question)), seconds=1000)
     assert [solver.solve(10, 40, used).source for used in ([7, 3], [1, 2])] == ["cache", "table"]
+
+
+@pytest.mark.parametrize("portable", ["", "1"])
+def test_a_table_that_is_being_built_outlasts_a_clear(portable):
+    env = os.environ | {"PARALLEL_SOLVER_KERNEL": "python", "PARALLEL_SOLVER_PORTABLE": portable}
+    with started("table", 27, 280, "--jobs", 1, "--verbose", env=env) as process:
+        while "running blocks" not in process.stderr.readline():
+            assert process.poll() is None
+        process.suspend()
+        run("cache", "clear", "--tables", "--yes")
+        process.resume()
+        assert process.wait(120) == 0
+    assert [table["total"] for table in Cache().info()["tables"]] == [280]
+
+
+def test_a_draw_is_not_for_one_player():
+    assert run("table", 4, 99).stdout.startswith("Pool 1-4, total 99, rule reach: a draw.\n")

@@ -99,6 +99,9 @@ def test_refusals(make_solver, tmp_path):
         (lambda: table.wins([-1]), "the mask -1 is outside"),
         (lambda: table.wins([2**70]), f"the mask {2**70} is outside"),
         (lambda: table.wins([1.0]), "must be integers"),
+        (lambda: table.wins([[1, 2], [3]]), "rows all have one length"),
+        (lambda: table.wins(np.ma.array([1, 2], mask=[False, True])), "masked array"),
+        (lambda: table.save("/dev/stdout"), "not an ordinary file"),
         (lambda: table.outcome([6, 7, 8, 9, 10]), "already over"),
         (lambda: table.winning_moves([11]), "not in the pool"),
         (lambda: table.save(tmp_path), "not an ordinary file"),
@@ -196,3 +199,10 @@ def test_a_pickled_table_does_not_become_another_game(make_solver, tmp_path):
     make_solver().table(12, 51, out=tmp_path / "t")
     with pytest.raises(TableError, match="not of the pool 1-12, total 50"):
         pickle.loads(pickled)
+
+
+@needs_c
+def test_a_list_may_mix_small_masks_with_the_highest_bit(make_solver):
+    table = make_solver().table(64, 70)
+    expected = [table.outcome(used) == "win" for used in ([], [64])]
+    assert table.wins([0, 1 << 63]).tolist() == expected

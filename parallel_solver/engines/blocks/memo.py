@@ -47,7 +47,8 @@ class Schedule(NamedTuple):
 
     def __str__(self) -> str:
         order = f"level by level in {self.slots:,} slots" if self.slots else "depth first"
-        return f"{self.blocks:,} blocks of {self.low} numbers, {order}, {self.kernel} kernel"
+        blocks = "1 block" if self.blocks == 1 else f"{self.blocks:,} blocks"
+        return f"{blocks} of {self.low} numbers, {order}, {self.kernel} kernel"
 
 
 def ring_slots(bandwidth: int) -> int:

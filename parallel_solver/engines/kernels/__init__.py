@@ -1,8 +1,8 @@
 """Chooses the kernel: the fastest that this processor runs, or the one in the environment."""
 
 import os
+import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Any, Protocol, cast
@@ -36,8 +36,12 @@ class Routines(Protocol):
 def available() -> dict[str, Routines]:
     """The kernels that run here, by name, fastest first."""
     modules = [cast(Routines, python)]
-    with suppress(ModuleNotFoundError):
+    try:
         modules.insert(0, cast(Routines, import_module(f"{__name__}._native")))
+    except ModuleNotFoundError:
+        pass  # it was installed without a compiler
+    except ImportError as error:
+        warnings.warn(f"using the Python kernel, as the C one does not load: {error}", stacklevel=2)
     return {name: module for module in modules for name in module.names()}
 
 
