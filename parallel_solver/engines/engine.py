@@ -58,7 +58,8 @@ class Memory(NamedTuple):
 
     view: memoryview
     prepare: Callable[[int, int], None]  # call with (start, size) before first writing a stretch
-    processes: int = 1  # how many work on the memo
+    processes: int  # how many work on the memo
+    check: Check  # for a memo that takes long to open
 
 
 class Engine(Protocol[Layout]):

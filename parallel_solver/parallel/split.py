@@ -225,7 +225,7 @@ class Split:
     def _open_memo(self, plan: AnyPlan, workers: int) -> None:
         shared = workers > 0  # shared memory has one more byte, for the flag that stops the workers
         self._region = self.machine.budget.lend(plan.size + shared, plan.zeroed, shared, self.clock)
-        self.memo = _memo_over(self._region, plan, workers)
+        self.memo = _memo_over(self._region, plan, workers, self.check)
         self._plan, self.workers = plan, workers
 
     def _close_memo(self, keep_warm: bool = True) -> None:
@@ -289,11 +289,13 @@ def _seconds(plan: AnyPlan) -> float:
     return min(plan.seconds, plan.time_limit or plan.seconds)
 
 
-def _memo_over(region: Region, plan: AnyPlan, workers: int) -> Memo:
-    return plan.engine.open(plan, Memory(region.view(plan.size), region.prepare, workers or 1))
+def _memo_over(region: Region, plan: AnyPlan, workers: int, check: Check) -> Memo:
+    return plan.engine.open(
+        plan, Memory(region.view(plan.size), region.prepare, workers or 1, check)
+    )
 
 
 def _in_worker(
     plan: AnyPlan, workers: int, work: Work[T], key: int, region: SharedRegion, clock: Clock
 ) -> T:
-    return work(_memo_over(region, plan, workers), clock.check, key)
+    return work(_memo_over(region, plan, workers, clock.check), clock.check, key)

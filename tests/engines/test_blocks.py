@@ -97,19 +97,23 @@ def test_live_blocks_are_counted_and_ordered(position, deadline):
     at = Position.of(ask(pool, total, used, rule))._replace(deadline=deadline)
     layout = BlockOrder(at.numbers, at.ending(), 1, by_level=True)
     assert len(layout.blocks) <= count_live(at.numbers, at.ending(), 1)
-    gaps = [
+    assert min(gaps(layout), default=1) > 0
+    assert max(gaps(layout), default=0) <= bound_bandwidth(at.numbers, at.ending(), 1)
+
+
+def gaps(layout):
+    """The distance between each block and each of its children."""
+    return [
         index - layout.index[block ^ 1 << bit]
         for block, index in layout.index.items()
-        for bit in range(len(pool))
+        for bit in range(block.bit_length())
         if block >> bit & 1 and block ^ 1 << bit in layout.index
     ]
-    assert min(gaps, default=1) > 0
-    assert max(gaps, default=0) == layout.bandwidth <= bound_bandwidth(at.numbers, at.ending(), 1)
 
 
 def test_the_bandwidth_of_a_full_table():
     layout = BlockOrder(tuple(range(1, 12)), Ending(-1, False), 1, by_level=True)
-    assert layout.bandwidth == most_bandwidth(10) == 274
+    assert max(gaps(layout)) == most_bandwidth(10) == 274
 
 
 def test_positions_in_dead_blocks(make_solver):

@@ -1,5 +1,6 @@
 """Signals, killed workers and cramped machines, with real processes."""
 
+import itertools
 import json
 import os
 import signal
@@ -11,6 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from parallel_solver.parallel.clock import CancelledError, Clock
+from parallel_solver.parallel.split import Split
 from parallel_solver.system.memory import cgroup_rooms
 from tests.support import (
     COMMAND,
@@ -20,6 +23,7 @@ from tests.support import (
     in_mount_namespace,
     known,
     needs_c,
+    plan_of,
     python,
     run,
     started,
@@ -183,10 +187,14 @@ def test_interrupts_in_quick_succession_end_everything(through, gap):
 
 
 @needs_c
-@pytest.mark.parametrize(("n", "total"), [(64, 2020), (38, 300)])
-def test_a_timeout_is_not_overshot_while_a_large_memo_is_prepared(n, total):
-    solve = ["solve", n, total, "--memory", "4G", "--timeout", 0.5, "--all-moves", "--json"]
-    assert json.loads(run(*solve, code=3).stdout)["seconds"] < 1.5
+@pytest.mark.parametrize(("engine", "n", "total"), [("search", 64, 2020), ("blocks", 38, 300)])
+def test_a_timeout_ends_the_preparing_of_a_large_memo(engine, n, total, make_solver):
+    """Clearing gigabytes and listing many blocks both take long, and must look at the clock."""
+    solver = make_solver(engine=engine, memory="4G", n_jobs=1)
+    looks = itertools.count()
+    clock = Clock(cancelled=lambda: next(looks) == 5)
+    with pytest.raises(CancelledError), Split(solver._core().machine, clock, None) as split:
+        split.open(plan_of(solver, n, total))
 
 
 @needs_c

@@ -8,14 +8,18 @@ lists them, and memo.py solves them.
 from collections.abc import Iterator
 
 from parallel_solver.engines import costs, kernels
-from parallel_solver.engines.blocks.layout import bound_bandwidth, count_live, most_bandwidth
+from parallel_solver.engines.blocks.layout import (
+    bound_bandwidth,
+    count_live,
+    most_bandwidth,
+    order_of,
+)
 from parallel_solver.engines.blocks.memo import (
     LEAST_LEAD,
     BlockMemo,
     DepthFirst,
     LevelByLevel,
     Schedule,
-    order_of,
     ring_slots,
 )
 from parallel_solver.engines.engine import Memory, Plan, Resources

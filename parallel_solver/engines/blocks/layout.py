@@ -11,11 +11,12 @@ position in it is won too. Dead blocks are never solved and never stored.
 """
 
 from collections import Counter
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from math import comb
 from operator import add
 
+from parallel_solver.engines.engine import Check
 from parallel_solver.game.position import Ending
 
 RESOLUTION = 2048  # count_live() is exact for high numbers that sum to less
@@ -25,23 +26,33 @@ GROUP_NUMBERS = 4  # with more, bound_bandwidth() is closer and slower
 class BlockOrder:
     """The live blocks, each after all its children."""
 
-    def __init__(self, numbers: tuple[int, ...], ending: Ending, low: int, by_level: bool) -> None:
+    def __init__(
+        self,
+        numbers: tuple[int, ...],
+        ending: Ending,
+        low: int,
+        by_level: bool,
+        check: Check = lambda: None,
+    ) -> None:
+        self.key = numbers, ending, low, by_level
         self._ending = ending
         self._high = numbers[low:]
         root = (1 << len(self._high)) - 1
         self._high_sums: dict[int, int] = {}
         # A parent of a live block is live, so taking numbers out one by one finds them all.
         found = [(root, sum(self._high))]
-        low_sum = sum(numbers[:low])
-
-        def live(block: int, high_sum: int) -> bool:
-            largest = numbers[low + block.bit_length() - 1]
-            return not ending.is_won(low_sum + high_sum, low + block.bit_count(), largest)
-
-        if live(*found[0]):
+        low_sum, largest = sum(numbers[:low]), (numbers[low - 1], *self._high)
+        if not ending.is_won(low_sum + found[0][1], len(numbers), numbers[-1]):
             for bit, number in enumerate(self._high):
-                children = [(block ^ 1 << bit, high_sum - number) for block, high_sum in found]
-                found += [child for child in children if live(*child)]
+                check()
+                children = ((block ^ 1 << bit, high_sum - number) for block, high_sum in found)
+                found += [
+                    (block, high_sum)
+                    for block, high_sum in children
+                    if not ending.is_won(
+                        low_sum + high_sum, low + block.bit_count(), largest[block.bit_length()]
+                    )
+                ]
             self._high_sums = dict(found)
         descending = list(self._high_sums)
         self.blocks = sorted(descending, key=int.bit_count) if by_level else descending[::-1]
@@ -57,23 +68,25 @@ class BlockOrder:
         horizon -= block.bit_count()
         return Ending(spare - high_sum + largest, False, horizon, finished - high_sum)
 
-    @cached_property
-    def bandwidth(self) -> int:
-        """In level order, the greatest distance between a block and one of its children."""
-        most, index = 0, self.index
-        for block, at in index.items():
-            # Within a level masks descend, so the earliest live child is the one that lacks
-            # the smallest number.
-            rest = block
-            while rest and block ^ (rest & -rest) not in index:
-                rest &= rest - 1
-            most = max(most, at - index[block ^ (rest & -rest)])
-        return most
+
+_last_order = BlockOrder((1,), Ending(0, False), 1, by_level=False)
+
+
+def order_of(
+    numbers: tuple[int, ...], ending: Ending, low: int, by_level: bool, check: Check = lambda: None
+) -> BlockOrder:
+    """The last one is kept, because a worker opens the same memo for every task."""
+    global _last_order
+    order = _last_order
+    if order.key != (numbers, ending, low, by_level):
+        order = _last_order = BlockOrder(numbers, ending, low, by_level, check)
+    return order
 
 
 @cache
 def most_bandwidth(high: int) -> int:
-    """BlockOrder.bandwidth when no block is dead, which is the bandwidth of a hypercube."""
+    """The *bandwidth* is the greatest distance between a block and one of its children, in level
+    order. This is its value when no block is dead, which is the bandwidth of a hypercube."""
     return sum(comb(k, k // 2) for k in range(high))
 
 
@@ -100,7 +113,7 @@ def _weights(high: tuple[int, ...], without_largest: bool) -> tuple[int, list[in
 
 
 def bound_bandwidth(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
-    """An upper bound on BlockOrder.bandwidth, found without listing the blocks.
+    """An upper bound on the bandwidth, found without listing the blocks.
 
     Within a level masks descend, and a child's mask is less than its parent's. So between the two
     lie only lesser masks of the child's level, and greater masks of the parent's. These are

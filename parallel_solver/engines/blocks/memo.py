@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from parallel_solver.engines import kernels
-from parallel_solver.engines.blocks.layout import BlockOrder
+from parallel_solver.engines.blocks.layout import bound_bandwidth, order_of
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan
 from parallel_solver.engines.kernels.python import DONE, FREE
 from parallel_solver.engines.masks import LeftMasks
@@ -22,8 +22,6 @@ PAGE = 4096
 PAUSE = 5e-5  # seconds between looks at a block that another worker is solving
 LEAST_UNPACKED = 256  # bytes that the kernel's unpack() needs
 LEAST_LEAD = 2  # slots that a ring must have beyond its bandwidth
-
-order_of = lru_cache(maxsize=1)(BlockOrder)  # a worker opens the same memo for every task
 
 
 class Schedule(NamedTuple):
@@ -72,7 +70,9 @@ class BlockMemo(Memo):
         self._low, self._block_bytes = schedule.low, schedule.block_bytes
         self._kernel = kernels.available()[schedule.kernel]
         self._shape = _shape(schedule.kernel, numbers[: self._low])
-        self._order = order_of(numbers, plan.position.ending(), self._low, schedule.slots > 0)
+        self._order = order_of(
+            numbers, plan.position.ending(), self._low, schedule.slots > 0, memory.check
+        )
         self._count = len(self._order.blocks)
         self._slots = self._count
         self._states = memory.view[: self._count]
@@ -199,8 +199,9 @@ class LevelByLevel(BlockMemo):
 
     def __init__(self, plan: Plan[Schedule], memory: Memory) -> None:
         super().__init__(plan, memory)
-        self._slots = min(plan.layout.slots, ring_slots(self._order.bandwidth))
-        self._lead = self._slots - self._order.bandwidth
+        bandwidth = bound_bandwidth(plan.position.numbers, plan.position.ending(), self._low)
+        self._slots = min(plan.layout.slots, ring_slots(bandwidth))
+        self._lead = self._slots - bandwidth
         self._finished = 0  # every block before this one is done
 
     def _solve(self, index: int, check: Check) -> None:
