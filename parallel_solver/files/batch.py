@@ -338,4 +338,6 @@ def _counted(count: int, noun: str) -> str:
 def _listed(numbers: list[int]) -> str:
     more = len(numbers) - _MOST_LISTED
     first = ", ".join(map(str, sorted(numbers)[:_MOST_LISTED]))
-    return f"line {first}" + (f" and {more:,} more" if more > 0 else "")
+    return f"{'line' if len(numbers) == 1 else 'lines'} {first}" + (
+        f" and {more:,} more" if more > 0 else ""
+    )

@@ -19,7 +19,7 @@ from parallel_solver.files.text import (
     BOM,
     HEAD,
     MAX_LINE,
-    Text,
+    MAX_LINE_OF_MOVES,
     at_line,
     is_comment,
     looks_like_case,
@@ -32,6 +32,8 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": 
 _RULE = re.compile(r"(?=.*?[-=]{2})[-+=:|\s]*")  # a line such as |---|---|
 _ASSIGNMENT = re.compile(r"=\s*+[0-9]")
 _NUMBER = re.compile(r"[\s\"]*+[0-9]")
+
+csv.field_size_limit(MAX_LINE_OF_MOVES)
 
 Row = tuple[int, list[str]]  # the line on which it begins, and its cells
 PassOver = Callable[[int, str, str], object]  # takes the number, text and kind of an unread line
@@ -47,9 +49,9 @@ class Header(NamedTuple):
     has_row_below: bool
 
 
-def find_header(text: Text) -> Header | None:
+def find_header(lines: Iterable[str]) -> Header | None:
     """The last line that could be a header, above the first row or line with a digit."""
-    head = list(islice(text.exact_lines(), 2 * HEAD))
+    head = list(islice(lines, 2 * HEAD))
     found = None
     for index, line in enumerate(head[:HEAD]):
         has_digit = re.search("[0-9]", line) and not is_comment(line)
@@ -80,8 +82,11 @@ def _header(head: list[str], index: int, separator: str) -> Header | None:
     # A title such as "Cases by n and total" has more words than the next line has values.
     if separator == " " and not all(map(field_of, names)) and 0 < len(below) < len(names) - 1:
         return None
-    numbers = (c for name, c in zip(names, below, strict=False) if field_of(name) in ("n", "total"))
-    has_row = any(map(_NUMBER.match, numbers)) and not (separator == " " and "=" in below)
+    # Below a real header, every n and total that is given is a number.
+    given = zip(names, below, strict=False)
+    numbers = [cell for name, cell in given if field_of(name) in ("n", "total") and cell.strip()]
+    has_row = bool(numbers) and all(map(_NUMBER.match, numbers))
+    has_row = has_row and not (separator == " " and "=" in below)
     padded = f"{separator} " in re.sub(r'"[^"]*"', '""', line)
     return Header(index + 1, separator, names, padded, has_row)
 

@@ -69,7 +69,9 @@ def _json_records(text: Text) -> Iterator[Record]:
 
 
 def _table_records(text: Text) -> Iterator[Record]:
-    header = find_header(text)
+    # NumPy, for one, writes a header as a comment.
+    lines = (line.lstrip("# ") if "outcome" in line else line for line in text.exact_lines())
+    header = find_header(lines)
     if not header or not _is_header(header.names):
         raise InputError(_NOT_RESULTS)
     names, indexes = header.names, _indexes(header.line, header.names)

@@ -23,6 +23,8 @@ from parallel_solver.files.records import (
 )
 from parallel_solver.files.text import (
     HEAD,
+    MAX_LINE,
+    MAX_LINE_OF_MOVES,
     Text,
     at_line,
     is_comment,
@@ -71,8 +73,9 @@ def _read_any_shape(text: Text, cases: CaseFile) -> None:
     if _is_json(text):
         _read_json(text, cases)
         return
-    header = find_header(text)
+    header = find_header(text.exact_lines())
     if not (header and header.has_row_below) and statement.recognises(text):
+        cases.report.shape = "a problem statement"
         statement.read(text, cases)
     elif header:
         _read_table(text, header, cases)
@@ -102,7 +105,8 @@ def _read_table(text: Text, header: Header, cases: CaseFile) -> None:
 def _table_rows(text: Text, header: Header, report: Report) -> Iterator[Row]:
     """The rows of a table, without the repeats of its header that joined files have."""
     first, names = header.names[0], list(filter(None, header.names))
-    for line, row in TableRows(numbered(text.exact_lines()), header, report.pass_over):
+    limit = MAX_LINE_OF_MOVES if "moves" in map(field_of, names) else MAX_LINE
+    for line, row in TableRows(numbered(text.exact_lines(), limit), header, report.pass_over):
         if row[0] == first and list(filter(None, row)) == names:
             report.pass_over(line, "", "repeated header")
         else:
@@ -161,18 +165,44 @@ def _is_json(text: Text) -> bool:
 
 
 def _read_json(text: Text, cases: CaseFile) -> None:
-    """Add each case, under the line on which it begins."""
+    """Add each case, under the line on which its record begins. A record that holds no case of
+    its own is read as the statements in its strings."""
     cases.report.shape, cases.has_header = "JSON", True
     for line, value in json_records(_without_comments(text, cases)):
-        fields = _named(line, value)
-        if "input" in fields and not names_a_case(list(fields)):
-            inner = _named(line, fields.pop("input"))
-            for name in inner.keys() & fields.keys():
-                if inner[name] != fields[name]:
-                    both = f"{shown(inner[name])} in `input` and {shown(fields[name])} beside it"
-                    raise at_line(line, f"{name} is given twice: {both}")
-            fields = inner | fields
-        cases.add_named(line, {name: as_cell(cell) for name, cell in fields.items()})
+        try:
+            _add_record(line, value, cases)
+        except InputError:
+            keys = map(field_of, value) if isinstance(value, dict) else ()
+            if {"n", "pool", "total"}.intersection(keys):
+                raise
+            statements = [lines for lines in _strings(value) if statement.recognises(lines)]
+            if not statements:
+                raise
+            for lines in statements:
+                statement.read(lines, cases, at=line)
+
+
+def _add_record(line: int, value: Any, cases: CaseFile) -> None:
+    fields = dict(_named(line, value))
+    if "input" in fields and not names_a_case(list(fields)):
+        inner = _named(line, fields.pop("input"))
+        for name in inner.keys() & fields.keys():
+            if inner[name] != fields[name]:
+                both = f"{shown(inner[name])} in `input` and {shown(fields[name])} beside it"
+                raise at_line(line, f"{name} is given twice: {both}")
+        fields = inner | fields
+    cases.add_named(line, {name: as_cell(cell) for name, cell in fields.items()})
+
+
+def _strings(value: Any) -> Iterator[list[str]]:
+    """The lines of each string in a JSON value, however deep it lies."""
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            yield item.splitlines()
+        elif isinstance(item, dict | list):
+            waiting += reversed(item.values() if isinstance(item, dict) else item)
 
 
 def _without_comments(text: Text, cases: CaseFile) -> Iterator[str]:

@@ -13,7 +13,7 @@ gathers the phrases into cases.
 import html
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -29,7 +29,6 @@ from parallel_solver.files.cells import (
     spelling,
 )
 from parallel_solver.files.text import (
-    Text,
     at_line,
     is_comment,
     is_source_code,
@@ -220,7 +219,7 @@ class _Line(NamedTuple):
     kind: str  # "prose", "comment" or "code"
 
 
-def recognises(text: Text) -> bool:
+def recognises(text: Iterable[str]) -> bool:
     """Whether the file gives n and a total by name, in comments only if it has no bare numbers."""
     return _has_case(text, comments=False) or (
         not any(re.match(r"[\s\"(]*+[0-9]", line) for line in islice(text, _LINES_TO_SEARCH))
@@ -228,16 +227,18 @@ def recognises(text: Text) -> bool:
     )
 
 
-def read(text: Text, cases: CaseFile) -> None:
-    """Add each case. Comments are read only if all the cases are in comments."""
-    cases.report.shape = "a problem statement"
+def read(text: Iterable[str], cases: CaseFile, at: int | None = None) -> None:
+    """Add each case. Comments are read only if all the cases are in comments.
+
+    With `at`, the whole text stands on that line of its file.
+    """
     reader = _Reader(cases)
     for line in _lines(text, comments=not _has_case(text, comments=False)):
-        reader.take(line)
+        reader.take(line._replace(number=at) if at else line)
     reader.finish_case()
 
 
-def _has_case(text: Text, comments: bool) -> bool:
+def _has_case(text: Iterable[str], comments: bool) -> bool:
     names, has_input, has_answer = set[str](), False, False
     for line in islice(_lines(text, comments), _LINES_TO_SEARCH):
         if line.kind != "comment" and not _STARTS_WITH_NUMBER.match(line.text):
@@ -252,7 +253,7 @@ def _has_case(text: Text, comments: bool) -> bool:
     return False
 
 
-def _lines(text: Text, comments: bool) -> Iterator[_Line]:
+def _lines(text: Iterable[str], comments: bool) -> Iterator[_Line]:
     """The lines as plain text. A value on a line of its own is joined to the name above it."""
     held = None
     for line in _plain_lines(text, comments):
@@ -266,7 +267,7 @@ def _lines(text: Text, comments: bool) -> Iterator[_Line]:
         yield held
 
 
-def _plain_lines(text: Text, comments: bool) -> Iterator[_Line]:
+def _plain_lines(text: Iterable[str], comments: bool) -> Iterator[_Line]:
     in_code = False
     for number, line in numbered(text):
         in_code = is_source_code(line) or (in_code and not re.search("```|</pre>", line))
@@ -304,6 +305,9 @@ class _Reader:
         """Read a line, or report that it is passed over."""
         found = [] if line.kind == "comment" else parse_phrases(line.number, line.text)
         taken = [self._take_phrase(line, phrase) for phrase in found]
+        if not any(taken) and self._only_explains(found):
+            self._report.pass_over(line.number, "", line.kind)
+            return
         if not any(taken):
             if line.kind == "prose" and _is_broken_case(line.text, found[0]):
                 cause = f"expected n and total as `name = value`, not {shown(line.text)}"
@@ -319,6 +323,15 @@ class _Reader:
             expected = _expected(self._answers, self._first_line)
             self._cases.add_named(self._first_line, expected | self._fields)
         self._fields, self._answers, self._detached = {}, [], None
+
+    def _only_explains(self, found: list[Phrase]) -> bool:
+        """An explanation may name a value, as in "gets a total = 11", or its own case again."""
+        return (
+            self._in_explanation
+            and len(found) == 1
+            and found[0].has_values
+            and (not found[0].is_case or found[0].fields.items() <= self._fields.items())
+        )
 
     def _take_phrase(self, line: _Line, phrase: Phrase) -> bool:
         if line.text.lower().startswith("explanation"):

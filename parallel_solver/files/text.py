@@ -20,6 +20,7 @@ from parallel_solver.game.values import format_bytes
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE = 100_000  # characters; JSON is exempt, as a whole array may be one line
+MAX_LINE_OF_MOVES = 1 << 27  # in a table with winning moves, of which there may be a million
 HEAD = 100  # lines in which to look for a header
 BOM = "\ufeff"
 
@@ -166,11 +167,11 @@ def _check_size(size: int) -> None:
         raise InputError(f"it is larger than {format_bytes(MAX_FILE_BYTES)}, which is the limit")
 
 
-def numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+def numbered(lines: Iterable[str], limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
     """Each line with its number. A line that is longer than the limit is an error."""
     for number, line in enumerate(lines, 1):
-        if len(line) > MAX_LINE and len(line.rstrip("\r\n")) > MAX_LINE:
-            raise at_line(number, f"it is longer than {MAX_LINE:,} characters, which is the limit")
+        if len(line) > limit and len(line.rstrip("\r\n")) > limit:
+            raise at_line(number, f"it is longer than {limit:,} characters, which is the limit")
         yield number, line
 
 

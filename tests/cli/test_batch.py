@@ -3,6 +3,8 @@ import io
 import json
 import re
 
+import pytest
+
 from parallel_solver.files.batch import SECTION_CASES
 from tests.support import DATA, rows, run
 
@@ -99,3 +101,35 @@ def test_extra_cells_are_quoted_where_they_need_it():
     )
     found = csv.DictReader(io.StringIO(run("batch", "-", stdin=given.getvalue()).stdout))
     assert [row["note"] for row in found] == [*notes[:5], "'-x", "' =1", ""]
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("two_languages.md", 2),
+        ("gbk.txt", 2),
+        ("dataset_record.json", 2),
+        ("api_record.json", 1),
+        ("explanation_note.txt", 1),
+    ],
+)
+def test_statements_as_they_are_published(name, count):
+    done = run("batch", DATA / "inputs/reported" / name)
+    found = [(row["n"], row["total"], row["outcome"]) for row in rows(done.stdout)]
+    assert found == [("4", "5", "loss"), ("4", "6", "win")][:count]
+    assert re.search(f"\n{count} expected answers? checked, 0 wrong", done.stderr)
+    assert "note:" not in done.stderr
+
+
+def test_a_broken_record_is_not_replaced_by_a_statement_in_its_strings():
+    record = json.dumps({"n": "x", "total": 3, "note": "Input: n = 4, total = 5"})
+    assert "line 1: n must be" in run("batch", "-", stdin=record, code=2).stderr
+
+
+def test_a_result_with_very_many_moves_is_read_back(tmp_path):
+    run("sweep", "--n", 30000, "--total", 5, "--all-moves", "--out", tmp_path / "r.csv")
+    assert (
+        "1 expected answer checked, 0 wrong"
+        in run("batch", tmp_path / "r.csv", "--all-moves").stderr
+    )
+    run("plot", tmp_path / "r.csv", "--out", tmp_path / "map.png")

@@ -35,11 +35,12 @@ def read(tmp_path):
         "sep=;\r\n" + CSV.replace(",", ";").replace(".", ",").replace("\n", "\r\n") + ";;;\r\n",
         CSV.replace(",", "\t"),
         f"```csv\n{CSV}```\n",
+        f"# {CSV}",
         f"// first run\n{JSON_LINES}",
         CSV.replace("reason,note", "reason,best_line"),
         CSV.replace("reason,note", "reason,Outcome"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_results_however_they_were_saved(content, encoding, read):
     assert read(content, encoding) == STORED

@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+import re
 
 import pytest
 
@@ -27,7 +28,7 @@ def test_other_text_in_a_newer_answer_column_is_carried_through(name):
     done = run("batch", "-", stdin=cases)
     assert [row[name] for row in rows(done.stdout)] == ["to be decided", "true", "2"]
     assert "1 expected answer" in done.stderr
-    assert "was not checked: line 2, 4" in done.stderr
+    assert re.search("was not checked: lines? 2, 4", done.stderr)
     assert "line 5" in run("batch", "-", stdin=f"{cases}9,10,true\n", code=1).stderr
 
 

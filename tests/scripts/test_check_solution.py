@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import script
+from tests.support import DATA, script
 
 SOLUTION = """
 class Solution:
@@ -60,7 +60,8 @@ def test_one_that_uses_the_remainder(check):
         ("1 // 0", "raises ZeroDivisionError: integer division or modulo by zero (line 1)"),
         ("__import__('time').sleep(99)", "gives no answer within 1 s"),
         ("__import__('os')._exit(0)", "crashes"),
-        ("None", "returns None, not True or False"),
+        ("'yes'", "returns 'yes', not True or False"),
+        ("None", "returns None. The answer is True"),
     ],
 )
 def test_failures_are_reported_with_their_case(failure, words, check):
@@ -74,3 +75,28 @@ def test_a_file_that_cannot_be_loaded(check):
     assert "SyntaxError" in check("def (", code=2)
     assert "defines no class Solution" in check("x = 1", code=2)
     assert "defines no g" in check("x = 1", code=2, function=":g")
+
+
+def test_solutions_as_people_publish_them_get_a_verdict_each(tmp_path):
+    files = [tmp_path / sample.stem for sample in sorted((DATA / "solutions").iterdir())]
+    for file in files:
+        file.write_bytes((DATA / f"solutions/{file.name}.txt").read_bytes())
+    done = script("check_solution.py", *files, "--max-n", 6, code=2)
+    said = dict(
+        part.split(": ", 1)
+        for part in (done.stdout + done.stderr).split(f"{tmp_path}/")[1:]
+        if ": " in part[:25]
+    )
+    right = "The solution is right in all 80 cases up to n=6.\n"
+    assert [said[f"{name}.py"] for name in ("snake_method", "bare_function", "bisect_module")] == [
+        right
+    ] * 3
+    assert said["none_for_false.py"].startswith(f"{right}Note: it sometimes returns None")
+    assert said["two_classes.py"].startswith(f"{right}Note: there are several classes")
+    assert (done.stderr.count("looks like Python 2"), done.stderr.count("is a notebook")) == (2, 1)
+
+
+def test_by_default_some_larger_cases_are_tried(check):
+    cheat = SOLUTION.replace("        def wins", "        if n > 12: return True\n        def wins")
+    assert check(cheat, code=1).startswith("For n=13, total=14 the solution returns True.")
+    assert check(SOLUTION, code=0).endswith("cases up to n=20.\n")
