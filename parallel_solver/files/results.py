@@ -75,7 +75,14 @@ def _table_records(text: Text) -> Iterator[Record]:
     if not header or not _is_header(header.names):
         raise InputError(_NOT_RESULTS)
     names, indexes = header.names, _indexes(header.line, header.names)
-    for line, row in TableRows(enumerate(text.exact_lines(), 1), header):
+
+    def take_commented_header(line: int, comment: str, kind: str) -> None:
+        nonlocal names, indexes
+        row = comment.lstrip("# ").split(header.separator)
+        if _is_header(row):
+            names, indexes = row, _indexes(line, row)
+
+    for line, row in TableRows(enumerate(text.exact_lines(), 1), header, take_commented_header):
         if not any(map(str.isdigit, row)) and _is_header(row):  # joined files have several
             names, indexes = row, _indexes(line, row)
             continue

@@ -360,3 +360,17 @@ def test_the_solver_is_asked_each_distinct_case_once(tmp_path):
     found = read_batch([str(tmp_path / "cases")])
     assert (len(found), list(found)) == (2, [ask(10, 11), ask(18, 79)])
     assert found.reports[0].cases == 15_000
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "utf-16"])
+def test_a_charset_that_cannot_decode_the_page_is_ignored(charset, tmp_path):
+    page = f'<meta charset="{charset}"><p>Un élève très sérieux</p>n = 9, total = 10'
+    (tmp_path / "page").write_bytes(page.encode("cp1252"))
+    with text.open_text(str(tmp_path / "page")) as lines:
+        assert list(lines) == [page]
+
+
+def test_a_chinese_page_that_is_mostly_markup(read):
+    page = (DATA / "inputs/reported/gbk.txt").read_bytes().replace(b"\n", b"<br>\n")
+    cases = read(b'<meta charset="gbk">\n' + b'<div class="menu"></div>\n' * 500 + page)
+    assert [entry.expected for entry in cases] == [FALSE, TRUE]

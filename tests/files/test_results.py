@@ -68,3 +68,8 @@ def test_joined_files(read):
 def test_a_broken_line_is_named(content, cause, read):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+def test_joined_files_whose_headers_are_commented_out(read):
+    joined = "# n,total,outcome\n4,5,loss\n# total,n,outcome\n6,4,win\n"
+    assert [row[:2] for row in read(joined)] == [("4", 5), ("4", 6)]
