@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator
 from functools import partial
 
-from bench.harness import Bench, Row, agree, duration, one_core, race, ratio, won
+from bench.harness import Bench, Row, agree, duration, medians, one_core, race, ratio, won
 from parallel_solver import Outcome, can_i_win
 
 AUTO_POOLS = 20, 26, 30, 33, 36, 40, 48, 56, 64
@@ -22,9 +22,12 @@ def one_case(bench: Bench) -> Iterator[Row]:
 
 
 def every_total(bench: Bench) -> Iterator[Row]:
-    """A whole row of the map against flat C."""
-    (flat,) = race(lambda: [bench.baselines.flat_c(24, t) for t in range(1, 301)], rounds=1)
-    (ours,) = race(lambda: [won(result) for result in one_core().sweep([24])], rounds=10)
+    """A whole row of the map against flat C, as a median against a median."""
+    flat, ours = medians(
+        lambda: race(lambda: [bench.baselines.flat_c(24, t) for t in range(1, 301)], rounds=1)[0],
+        lambda: race(lambda: [won(result) for result in one_core().sweep([24])], rounds=1)[0],
+        rounds=3,
+    )
     agree("n=24", flat.value, ours.value)
     yield ratio("n=24, every total: flat C / ours", flat, ours, least=250)
 

@@ -2,6 +2,7 @@
  *
  * In, for each game:  count spare without_largest horizon finished number...
  * Out, for each kernel: its name, and a digit for each first move, 1 if the child loses.
+ * A block kernel adds a checksum of all positions.
  */
 #include "block.h"
 #include "search.h"
@@ -21,15 +22,30 @@ static bool always(void *context) {
     return true;
 }
 
+/* Adler-32 of every bit of a block, for blocks that fill whole bytes. */
+static uint32_t checksum(const Shape *shape, const void *block) {
+    enum { MODULUS = 65521 };
+    uint8_t *bits = malloc(unpacked_bytes(shape->count));
+    uint32_t low = 1, high = 0;
+    shape->kernel->unpack(shape, block, bits);
+    for (size_t i = 0; i < ((size_t)1 << shape->count) / 8; i++) {
+        low = (low + bits[i]) % MODULUS;
+        high = (high + low) % MODULUS;
+    }
+    free(bits);
+    return high << 16 | low;
+}
+
 static void run_blocks(const Kernel *kernel, const Game *game, int count) {
     static Shape shape;
-    Square *block = malloc(block_squares(count) * sizeof *block);
-    shape_init(&shape, game->numbers, count);
-    solve_block(kernel, &shape, game->ending, block, &(Tiles){0});
+    void *block = malloc(block_bytes(count));
+    shape_init(&shape, kernel, game->numbers, count);
+    shape.kernel->solve_block(&shape, game->ending, block, &(Children){0});
     printf("%s=", kernel->name);
     for (int move = 0; move < count; move++)
-        printf("%d", is_lost(block, (((size_t)1 << count) - 1) ^ (size_t)1 << move));
-    printf(" ");
+        printf("%d", shape.kernel->is_lost(&shape, block,
+                                           (((size_t)1 << count) - 1) ^ (size_t)1 << move));
+    printf(":%" PRIu32 " ", checksum(&shape, block));
     free(block);
 }
 
@@ -50,7 +66,7 @@ static void run_search(const Game *game, int count) {
 }
 
 int main(void) {
-    const Kernel *kernels[] = {avx2_kernel(), neon_kernel(), portable_kernel()};
+    const Kernel *kernels[] = {avx512_kernel(), avx2_kernel(), neon_kernel(), portable_kernel()};
     Game game;
     int count, without_largest;
     while (scanf("%d %" SCNd64 " %d %d %" SCNd64, &count, &game.ending.spare, &without_largest,

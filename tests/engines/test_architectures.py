@@ -5,6 +5,8 @@ import platform
 import random
 import shutil
 import subprocess
+import zlib
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -18,20 +20,29 @@ SOURCES = ROOT / "parallel_solver/engines/kernels"
 
 
 def games():
-    """(numbers, ending, for each number whether picking it leaves a loss)."""
+    """(numbers, ending, the known winning moves if there are any)."""
     for (n, total), (_, wins) in list(known().items())[::9]:
         if n < total and n <= 22:
             at = Position.of(ask(n, total))
-            yield at.numbers, at.ending(), [move in wins for move in at.numbers]
+            yield at.numbers, at.ending(), wins
     chance = random.Random(0)
     for count in [*range(1, 22)] * 2:
         numbers = tuple(sorted(chance.choices(range(1, chance.choice([9, 10**9])), k=count)))
         spare = chance.randrange(sum(numbers)) // 2
         ending = Ending(spare, chance.random() < 0.5, chance.randint(-1, count // 2), spare + 1)
-        table = memoryview(bytearray(python.block_bytes(count)))
-        python.solve_block(numbers, ending, table, 0, [])
-        children = [((1 << count) - 1) ^ 1 << move for move in range(count)]
-        yield numbers, ending, [python.is_lost(numbers, table, 0, child) for child in children]
+        yield numbers, ending, None
+
+
+@cache
+def expected(numbers, ending, wins):
+    """What the driver should print for a block kernel, according to the Python kernel."""
+    table = memoryview(bytearray(python.block_bytes(len(numbers))))
+    python.solve_block(numbers, ending, table, 0, [])
+    children = [((1 << len(numbers)) - 1) ^ 1 << move for move in range(len(numbers))]
+    lost = [python.is_lost(numbers, table, 0, child) for child in children]
+    assert wins is None or lost == [move in wins for move in numbers]
+    digits = "".join(str(int(child)) for child in lost)
+    return f"{digits}:{zlib.adler32(table[: 2 ** len(numbers) // 8])}"
 
 
 @pytest.mark.slow
@@ -59,7 +70,7 @@ def test_kernels_are_chosen_at_run_time_and_agree(architecture, processor, kerne
     done = subprocess.run(
         command, input="\n".join(lines), capture_output=True, text=True, check=True
     )
-    for line, (_, _, expected) in zip(done.stdout.splitlines(), cases, strict=True):
+    for line, case in zip(done.stdout.splitlines(), cases, strict=True):
         found = dict(part.split("=") for part in line.split())
-        assert set(found) - {"search"} == kernels
-        assert set(found.values()) == {"".join(str(int(lost)) for lost in expected)}
+        assert expected(*case).startswith(found.pop("search", ""))
+        assert found == dict.fromkeys(kernels, expected(*case))

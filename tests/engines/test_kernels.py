@@ -27,12 +27,12 @@ def test_the_switch_forces_each_kernel(name, monkeypatch):
         kernel_name()
 
 
-@pytest.mark.parametrize("count", [1, 5, 9, 10, 11, 12, 16, 19, 20, 21])
+@pytest.mark.parametrize("count", [1, 5, 9, *range(10, 23)])
 @pytest.mark.parametrize("name", NATIVE)
 def test_blocks_match_the_python_kernel(name, count):
     chance = random.Random(count)
-    for largest in 3, 40, 10**9:
-        numbers = tuple(sorted(chance.randint(1, largest) for _ in range(count)))
+    for least, largest in (1, 3), (1, 40), (1, 10**9), (10**9 - 50, 10**9):
+        numbers = tuple(sorted(chance.randint(least, largest) for _ in range(count)))
         endings = []
         for _ in range(3):
             spare = chance.randint(-1, sum(numbers) * 2 // 3)
@@ -40,18 +40,24 @@ def test_blocks_match_the_python_kernel(name, count):
             endings.append(
                 Ending(spare, chance.random() < 0.5, horizon, chance.choice([-1, spare + 1]))
             )
-        places = chance.sample(range(1 << count), min(1 << count, 4096))
+        places = chance.sample(range(1 << count), min(1 << count, 256))
         found = []
         for kernel in available()[name], python:
             shape, table = (
                 kernel.shape(name, numbers),
                 memoryview(bytearray(3 * kernel.block_bytes(count))),
             )
+            found.append([])
             for slot, ending in enumerate(endings):
                 kernel.solve_block(shape, ending, table, slot, list(range(slot)))
-            found.append(
-                [kernel.is_lost(shape, table, slot, p) for slot in range(3) for p in places]
-            )
+                bits = memoryview(bytearray(max(2**count // 8, 256)))
+                kernel.unpack(shape, table, slot, bits)
+                every = int.from_bytes(bits, "little") & (1 << 2**count) - 1
+                assert all(
+                    kernel.is_lost(shape, table, slot, p) == bits[p // 8] >> p % 8 & 1
+                    for p in places
+                )
+                found[-1].append(every)
         assert found[0] == found[1]
 
 

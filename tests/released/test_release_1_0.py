@@ -33,7 +33,7 @@ def test_names():
     assert all(issubclass(getattr(parallel_solver, e), parallel_solver.SolverError) for e in errors)
     assert issubclass(parallel_solver.InputError, ValueError)
     assert issubclass(parallel_solver.CacheWarning, UserWarning)
-    assert parallel_solver.kernel_name() in ("avx2", "neon", "portable", "python")
+    assert parallel_solver.kernel_name() in ("avx512", "avx2", "neon", "portable", "python")
 
 
 @pytest.mark.parametrize(

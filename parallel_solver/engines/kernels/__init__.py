@@ -46,7 +46,7 @@ def available() -> dict[str, Routines]:
 
 
 def kernel_name() -> str:
-    """The name of the kernel in use: avx2, neon, portable or python."""
+    """The name of the kernel in use: avx512, avx2, neon, portable or python."""
     name = os.environ.get(SWITCH) or next(iter(available()))
     if name not in available():
         raise InputError(f"{SWITCH} is {name!r}, but this machine runs: {', '.join(available())}")

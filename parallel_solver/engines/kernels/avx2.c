@@ -2,45 +2,35 @@
 #include "block.h"
 
 #ifdef __x86_64__
-#include <immintrin.h>
-#include <string.h>
+#include "x86.h"
 
 #define TARGET __attribute__((target("avx2,bmi,popcnt")))
-#define HOT TARGET __attribute__((always_inline)) static inline
 
-typedef uint8_t Vec __attribute__((vector_size(32)));
-enum { LANES = 2 };
+static const char NAME[] = "avx2";
+enum { BYTE_NUMBERS = 5 };
+typedef uint64_t Word __attribute__((vector_size(1 << BYTE_NUMBERS)));
 
-HOT Vec zip_low(Vec a, Vec b) {
-    return (Vec)_mm256_unpacklo_epi8((__m256i)a, (__m256i)b);
+HOT Word from_other_limbs(Word word) {
+    enum { LOWER_LANE_UP = 0x08 }; /* and zeros in its place */
+    __m256i lanes = (__m256i)word;
+    return (Word)_mm256_bslli_epi128(lanes, 8) |
+           (Word)_mm256_permute2x128_si256(lanes, lanes, LOWER_LANE_UP);
 }
 
-HOT Vec zip_high(Vec a, Vec b) {
-    return (Vec)_mm256_unpackhi_epi8((__m256i)a, (__m256i)b);
+HOT Word look_up(const uint8_t table[16], Word nibbles) {
+    __m256i in_each_lane = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table));
+    return (Word)_mm256_shuffle_epi8(in_each_lane, (__m256i)nibbles);
 }
 
-HOT Vec look_up(const uint8_t *table, Vec nibbles) {
-    __m256i both = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table));
-    return (Vec)_mm256_shuffle_epi8(both, (__m256i)nibbles);
+HOT Word resolve(Word won) {
+    Word low = look_up(LOW_NIBBLE, won & LOW_NIBBLES);
+    return low | look_up(HIGH_NIBBLE, (won >> 4 & LOW_NIBBLES) | low);
 }
 
-HOT Vec load_row(const Word *words, int start) {
-    return (Vec)_mm256_loadu2_m128i((const void *)((const char *)(words + 1) + start),
-                                    (const void *)((const char *)words + start));
-}
-
-HOT void store_row(Word *const *words, int start, Vec row) {
-    _mm256_storeu2_m128i((void *)((char *)words[1] + start), (void *)((char *)words[0] + start),
-                         (__m256i)row);
-}
-
-#include "transposed.h"
-
-#include "tile.h"
+#include "skewed.h"
 
 const Kernel *avx2_kernel(void) {
-    static const Kernel kernel = {"avx2", merge, resolve, pack, count_bits};
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") ? &kernel : NULL;
+    return x86_runs(bit_AVX2 | bit_BMI, AVX_REGISTERS) ? &KERNEL : NULL;
 }
 #else
 const Kernel *avx2_kernel(void) {

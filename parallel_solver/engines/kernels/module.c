@@ -8,14 +8,9 @@
 #include <string.h>
 
 enum { FREE, CLAIMED, DONE };
-enum { KERNELS = 3 };
+enum { KERNELS = 4 };
 static const int64_t MAX_VALUE = INT64_C(1) << 55; /* sums stay far from overflow */
 static const char CAPSULE[] = "parallel_solver.shape";
-
-typedef struct {
-    const Kernel *kernel;
-    Shape shape;
-} Prepared;
 
 bool require(bool condition, const char *complaint) {
     if (!condition && !PyErr_Occurred())
@@ -54,21 +49,20 @@ bool aligned(const Py_buffer *buffer) {
 }
 
 /* Returns NULL with an error set unless the slot lies inside the table. */
-static Square *find_block(const Py_buffer *table, const Prepared *prepared, Py_ssize_t slot) {
-    size_t squares = block_squares(prepared->shape.count);
-    size_t slots = (size_t)table->len / (squares * sizeof(Square));
+static void *find_block(const Py_buffer *table, const Shape *shape, Py_ssize_t slot) {
+    size_t size = block_bytes(shape->count), slots = (size_t)table->len / size;
     if (!aligned(table) || !require(slot >= 0 && (size_t)slot < slots, "slot outside the table"))
         return NULL;
-    return (Square *)table->buf + (size_t)slot * squares;
+    return (char *)table->buf + (size_t)slot * size;
 }
 
-static bool find_children(Tiles *children, const Py_buffer *table, const Prepared *prepared,
+static bool find_children(Children *children, const Py_buffer *table, const Shape *shape,
                           PyObject *slots) {
     if (!require(PyList_Size(slots) <= MAX_NUMBERS, "too many children"))
         return false;
     for (children->count = 0; children->count < PyList_Size(slots); children->count++) {
         Py_ssize_t slot = PyLong_AsSsize_t(PyList_GetItem(slots, children->count));
-        if (!(children->tile[children->count] = find_block(table, prepared, slot)))
+        if (!(children->block[children->count] = find_block(table, shape, slot)))
             return false;
     }
     return true;
@@ -76,7 +70,7 @@ static bool find_children(Tiles *children, const Py_buffer *table, const Prepare
 
 /* Fills `found` with the kernels that this processor runs, fastest first. */
 static int list_kernels(const Kernel *found[KERNELS]) {
-    const Kernel *all[KERNELS] = {avx2_kernel(), neon_kernel(), portable_kernel()};
+    const Kernel *all[KERNELS] = {avx512_kernel(), avx2_kernel(), neon_kernel(), portable_kernel()};
     int count = 0;
     for (int i = 0; i < KERNELS; i++)
         if (all[i])
@@ -106,7 +100,7 @@ static PyObject *py_names(PyObject *self, PyObject *unused) {
     return names;
 }
 
-static void free_prepared(PyObject *capsule) {
+static void free_shape(PyObject *capsule) {
     PyMem_Free(PyCapsule_GetPointer(capsule, CAPSULE));
 }
 
@@ -120,19 +114,18 @@ static PyObject *py_shape(PyObject *self, PyObject *args) {
     int count = kernel ? read_numbers(tuple, numbers, MAX_BLOCK_NUMBERS) : -1;
     if (count < 0)
         return NULL;
-    Prepared *prepared = PyMem_Malloc(sizeof *prepared);
-    if (!prepared)
+    Shape *shape = PyMem_Malloc(sizeof *shape);
+    if (!shape)
         return PyErr_NoMemory();
-    prepared->kernel = kernel;
-    shape_init(&prepared->shape, numbers, count);
-    PyObject *capsule = PyCapsule_New(prepared, CAPSULE, free_prepared);
+    shape_init(shape, kernel, numbers, count);
+    PyObject *capsule = PyCapsule_New(shape, CAPSULE, free_shape);
     if (!capsule)
-        PyMem_Free(prepared);
+        PyMem_Free(shape);
     return capsule;
 }
 
-static int read_prepared(PyObject *capsule, void *target) {
-    return (*(Prepared **)target = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
+static int read_shape(PyObject *capsule, void *target) {
+    return (*(Shape **)target = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
 }
 
 static PyObject *py_block_bytes(PyObject *self, PyObject *args) {
@@ -140,25 +133,25 @@ static PyObject *py_block_bytes(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "i", &count) ||
         !require(count >= 0 && count <= MAX_BLOCK_NUMBERS, "too many numbers"))
         return NULL;
-    return PyLong_FromSize_t(block_squares(count) * sizeof(Square));
+    return PyLong_FromSize_t(block_bytes(count));
 }
 
 static PyObject *py_solve_block(PyObject *self, PyObject *args) {
-    Prepared *prepared;
+    Shape *shape;
     Ending ending;
     Py_buffer table;
     Py_ssize_t slot;
     PyObject *slots;
-    if (!PyArg_ParseTuple(args, "O&O&w*nO!", read_prepared, &prepared, read_ending, &ending, &table,
+    if (!PyArg_ParseTuple(args, "O&O&w*nO!", read_shape, &shape, read_ending, &ending, &table,
                           &slot, &PyList_Type, &slots))
         return NULL;
-    Tiles children;
-    Square *block = find_block(&table, prepared, slot);
-    bool valid = block && find_children(&children, &table, prepared, slots);
+    Children children;
+    void *block = find_block(&table, shape, slot);
+    bool valid = block && find_children(&children, &table, shape, slots);
     if (valid) {
         PyThreadState *thread = PyEval_SaveThread();
         atomic_thread_fence(memory_order_acquire); /* the caller saw the children DONE */
-        solve_block(prepared->kernel, &prepared->shape, ending, block, &children);
+        shape->kernel->solve_block(shape, ending, block, &children);
         PyEval_RestoreThread(thread);
     }
     PyBuffer_Release(&table);
@@ -166,34 +159,31 @@ static PyObject *py_solve_block(PyObject *self, PyObject *args) {
 }
 
 static PyObject *py_is_lost(PyObject *self, PyObject *args) {
-    Prepared *prepared;
+    Shape *shape;
     Py_buffer table;
     Py_ssize_t slot, position;
-    if (!PyArg_ParseTuple(args, "O&w*nn", read_prepared, &prepared, &table, &slot, &position))
+    if (!PyArg_ParseTuple(args, "O&w*nn", read_shape, &shape, &table, &slot, &position))
         return NULL;
-    const Square *block = find_block(&table, prepared, slot);
+    const void *block = find_block(&table, shape, slot);
     PyObject *lost = NULL;
     atomic_thread_fence(memory_order_acquire); /* the caller saw the block DONE */
-    if (block &&
-        require(!((size_t)position >> prepared->shape.count), "position outside the block"))
-        lost = PyBool_FromLong(is_lost(block, (size_t)position));
+    if (block && require(!((size_t)position >> shape->count), "position outside the block"))
+        lost = PyBool_FromLong(shape->kernel->is_lost(shape, block, (size_t)position));
     PyBuffer_Release(&table);
     return lost;
 }
 
 static PyObject *py_unpack(PyObject *self, PyObject *args) {
-    Prepared *prepared;
+    Shape *shape;
     Py_buffer table, bits;
     Py_ssize_t slot;
-    if (!PyArg_ParseTuple(args, "O&w*nw*", read_prepared, &prepared, &table, &slot, &bits))
+    if (!PyArg_ParseTuple(args, "O&w*nw*", read_shape, &shape, &table, &slot, &bits))
         return NULL;
-    const Square *block = find_block(&table, prepared, slot);
-    size_t squares = block_squares(prepared->shape.count);
-    bool valid =
-        block && aligned(&bits) &&
-        require((size_t)bits.len >= squares * SQUARE_WORDS * WORD_BYTES, "buffer too small");
+    const void *block = find_block(&table, shape, slot);
+    bool valid = block && aligned(&bits) &&
+                 require((size_t)bits.len >= unpacked_bytes(shape->count), "buffer too small");
     if (valid)
-        unpack(bits.buf, block, squares);
+        shape->kernel->unpack(shape, block, bits.buf);
     PyBuffer_Release(&table);
     PyBuffer_Release(&bits);
     return valid ? Py_NewRef(Py_None) : NULL;

@@ -3,41 +3,30 @@
 
 #ifdef __aarch64__
 #include <arm_neon.h>
-#include <string.h>
 
 #define TARGET
-#define HOT __attribute__((always_inline)) static inline
 
-typedef uint8x16_t Vec;
-enum { LANES = 1 };
+static const char NAME[] = "neon";
+enum { BYTE_NUMBERS = 4 };
+typedef uint64_t Word __attribute__((vector_size(1 << BYTE_NUMBERS)));
 
-HOT Vec zip_low(Vec a, Vec b) {
-    return vzip1q_u8(a, b);
+HOT Word from_other_limbs(Word word) {
+    return (Word)vextq_u64(vdupq_n_u64(0), (uint64x2_t)word, 1);
 }
 
-HOT Vec zip_high(Vec a, Vec b) {
-    return vzip2q_u8(a, b);
+HOT Word look_up(const uint8_t table[16], Word nibbles) {
+    return (Word)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)nibbles);
 }
 
-HOT Vec look_up(const uint8_t *table, Vec nibbles) {
-    return vqtbl1q_u8(vld1q_u8(table), nibbles);
+HOT Word resolve(Word won) {
+    Word low = look_up(LOW_NIBBLE, won & LOW_NIBBLES);
+    return low | look_up(HIGH_NIBBLE, (won >> 4 & LOW_NIBBLES) | low);
 }
 
-HOT Vec load_row(const Word *words, int start) {
-    return vld1q_u8((const uint8_t *)words + start);
-}
-
-HOT void store_row(Word *const *words, int start, Vec row) {
-    vst1q_u8((uint8_t *)words[0] + start, row);
-}
-
-#include "transposed.h"
-
-#include "tile.h"
+#include "skewed.h"
 
 const Kernel *neon_kernel(void) {
-    static const Kernel kernel = {"neon", merge, resolve, pack, count_bits};
-    return &kernel;
+    return &KERNEL;
 }
 #else
 const Kernel *neon_kernel(void) {

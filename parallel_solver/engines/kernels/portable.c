@@ -1,43 +1,30 @@
-/* The block kernel for any processor: the layer formula on 64-bit limbs. */
+/* The block kernel for any processor, in plain shifts. */
 #include "block.h"
 
-#include <string.h>
-
 #define TARGET
-#define HOT __attribute__((always_inline)) static inline
 
-typedef uint64_t Vec;
-enum { PART_BYTES = sizeof(Vec), GROUP = 32 };
+static const char NAME[] = "portable";
+enum { BYTE_NUMBERS = 4 };
+typedef uint64_t Word __attribute__((vector_size(1 << BYTE_NUMBERS)));
 
-/* Shifting a layer by a power of two adds that number to its positions. A shift that carries
- * is no move, and lands outside the next layer. */
-HOT Vec resolve_limb(Vec won) {
-    Vec layer = ~won & LIMB_LAYERS[0], lost = layer;
-    for (int k = 1; k <= LIMB_NUMBERS; k++) {
-        Vec parents = layer << 1 | layer << 2 | layer << 4 | layer << 8 | layer << 16 | layer << 32;
-        layer = LIMB_LAYERS[k] & ~(won | parents);
+HOT Word from_other_limbs(Word word) {
+    return (Word){0, word[0]};
+}
+
+/* Layer by layer, where a layer is the bits with equally many numbers. A shift by a power of two
+ * adds that number. One that carries is no move, and lands outside the next layer. */
+HOT Word resolve(Word won) {
+    const uint64_t each_byte = 0x0101010101010101;
+    Word layer = ~won & each_byte, lost = layer;
+    for (int k = 1; k <= BIT_NUMBERS; k++) {
+        layer = (uint8_t)LIMB_LAYERS[k] * each_byte & ~(won | layer << 1 | layer << 2 | layer << 4);
         lost |= layer;
     }
     return lost;
 }
 
-HOT void resolve_part(const Word *won, Word *const *lost, Vec *solved, int start) {
-    int limb = start / PART_BYTES;
-    Vec bits[GROUP];
-    for (int i = 0; i < GROUP; i++)
-        bits[i] = won[i].limb[limb];
-    for (int rest = limb; rest; rest &= rest - 1)
-        for (int i = 0; i < GROUP; i++)
-            bits[i] |= solved[(limb ^ (rest & -rest)) * GROUP + i];
-    for (int i = 0; i < GROUP; i++)
-        solved[limb * GROUP + i] = resolve_limb(bits[i]);
-    for (int i = 0; i < GROUP; i++)
-        lost[i]->limb[limb] = solved[limb * GROUP + i];
-}
-
-#include "tile.h"
+#include "skewed.h"
 
 const Kernel *portable_kernel(void) {
-    static const Kernel kernel = {"portable", merge, resolve, pack, count_bits};
-    return &kernel;
+    return &KERNEL;
 }
