@@ -18,7 +18,7 @@ from parallel_solver.errors import LimitError, SolverError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import ask
 from parallel_solver.game.result import Answer, Outcome, Result
-from parallel_solver.game.values import flag
+from parallel_solver.game.values import flag, positive_seconds
 from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.progress import Bar, SweepProgress
 from parallel_solver.settings import Settings
@@ -90,17 +90,21 @@ class Solver:
         rule: str = "reach",
         length: bool = False,
         explain: bool = False,
+        timeout: float | None = None,
     ) -> Result:
         """Solve the pool 1..n after the numbers in `used`. Any pool, or its text, may replace n.
 
         Returns a Result, whose outcome is `unknown` if a limit was hit.
         `length` adds the game's length and a best line, and `explain` says why the outcome holds.
+        `timeout` takes the place of the solver's, and includes any wait for other threads.
         """
         question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
-        core, timeout, explain = self._core(), self._settings.timeout, flag(explain, "explain")
-        started = time.perf_counter()
+        core, explain = self._core(), flag(explain, "explain")
+        timeout = None if timeout is None else positive_seconds(timeout, "timeout")
+        started, clock = time.perf_counter(), Clock().within(timeout)
+        timeout = timeout or self._settings.timeout
         with self._display() as display:
-            answer = core.solve(question, Clock(), timeout, display)
+            answer = core.solve(question, clock, timeout, display)
             result = answer.to_result(question, time.perf_counter() - started)
             if explain:
                 from parallel_solver.analysis.explain import with_explanation
@@ -155,17 +159,18 @@ class Solver:
         rule: str | Iterable[str] = "reach",
         shard: tuple[int, int] | None = None,
         length: bool = False,
+        max_time: float | None = None,
     ) -> Results:
         """Solve every total for every n (or pool) in `ns`, ordered by rule, pool and total.
 
         `totals` defaults to 1 up to each pool's sum. It may be a function from a Pool to its
         totals, of which those below 1 are left out. `rule` may be a list. `shard=(i, k)` gives
-        part i of k.
+        part i of k. `max_time` is as for `solve_many`.
         """
         from parallel_solver.sweep.grid import Sweep
 
         cases = Sweep(ns, totals, all_moves=all_moves, rule=rule, shard=shard, length=length)
-        return self.solve_many(cases)
+        return self.solve_many(cases, max_time=max_time)
 
     def solve_many(
         self,
@@ -175,11 +180,14 @@ class Solver:
         rule: str = "reach",
         length: bool = False,
         on_wait: Callable[[], object] | None = None,
+        max_time: float | None = None,
     ) -> Results:
         """Solve each `(n, total)`, `(n, total, used)` or `(n, total, used, rule)`, in order.
 
         A case may also be a Result, or a mapping with the columns that `batch` reads.
         `on_wait` is called whenever the next result is not ready, for example to flush a file.
+        With `max_time`, the cheapest cases are solved first, for that many seconds. Then all
+        results come, and those not reached are `unknown`.
         """
         from parallel_solver.files.cases import questions_of
 
@@ -187,7 +195,13 @@ class Solver:
             cases, rule, flag(all_moves, "all_moves"), flag(length, "length")
         )
         progress = SweepProgress(Bar() if self.progress else None, count)
-        return self._sweeper().results(questions, progress, on_wait)
+        sweeper = self._sweeper()
+        if max_time is None:
+            return sweeper.results(partial(sweeper.in_order, questions, on_wait, progress))
+        from parallel_solver.sweep.timed import cheapest_first
+
+        max_time = positive_seconds(max_time, "max_time")
+        return sweeper.results(partial(cheapest_first, sweeper, questions, max_time, progress))
 
     def forecast(self, cases: Iterable[Any]) -> "Forecast":
         """What `solve_many` would find in the cache, and what solving the rest would cost."""

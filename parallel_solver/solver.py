@@ -125,7 +125,7 @@ class Core:
         if self.settings.cached_only:
             absent = self._not_cached()
             return [absent if isinstance(entry, Miss) else entry for entry in found]
-        if self.settings.engine == "auto":
+        if self.settings.engine == "auto" and not clock.expired:
             _fill_in(found, partial(self.tables.build_where_cheaper, clock=clock, display=display))
         if self.store and self.machine.budget.has_held:
             self._save_held_answers(self.store, questions, found)
@@ -215,5 +215,6 @@ def _refused(limit: LimitError, settings: Settings) -> Answer:
 
 def _out_of_time(plan: AnyPlan, timeout: float | None) -> str:
     seconds = timeout or plan.time_limit
-    reason = f"{plan.engine.name} found no answer within {seconds:g} s, and needs a longer timeout"
+    within = f"within {seconds:g} s" if seconds else "in time"
+    reason = f"{plan.engine.name} found no answer {within}, and needs a longer timeout"
     return f"{reason}; {plan.notice}" if plan.notice else reason

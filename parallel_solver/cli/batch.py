@@ -40,6 +40,7 @@ class _Answered:
 @common.length_option
 @common.out_option
 @common.scheduler_option
+@common.max_time_option
 @common.cached_only_option
 @common.solving_options
 def command(
@@ -48,6 +49,7 @@ def command(
     length: bool,
     out: str | None,
     scheduler: str | None,
+    max_time: float | None,
     **options: Any,
 ) -> int:
     """Solve the cases in each FILE (- for standard input), and check any expected answers."""
@@ -57,7 +59,7 @@ def command(
 
     checks = _Checks()
     with common.open_solver(**options, many_cases=True) as solver, text_output(out) as output:
-        run = common.Run(solver, scheduler)
+        run = common.Run(solver, scheduler, max_time)
         batch = read_batch(files)
         for report in batch.reports:
             for warning in report.warnings():

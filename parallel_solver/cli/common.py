@@ -53,6 +53,12 @@ out_option = click.option(
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at tcp://host:8786."
 )
+max_time_option = click.option(
+    "--max-time",
+    type=float,
+    metavar="SECONDS",
+    help="Solve the cheapest cases first, for this long.",
+)
 _SOLVING = (
     click.option("--jobs", type=int, metavar="J", help="Worker processes; -1 is every core."),
     click.option(
@@ -147,8 +153,8 @@ def warn_of_format(out: str | None) -> None:
 class Run:
     """Solves the cases of a sweep or a batch, and counts its rows for the summary."""
 
-    def __init__(self, solver: Solver, scheduler: str | None) -> None:
-        self._solver, self._scheduler = solver, scheduler
+    def __init__(self, solver: Solver, scheduler: str | None, max_time: float | None) -> None:
+        self._solver, self._scheduler, self._max_time = solver, scheduler, max_time
         self._quiet = not solver.progress
         self._started = time.perf_counter()
         self._outcomes = Counter[Outcome]()
@@ -164,10 +170,14 @@ class Run:
         length: bool = False,
     ) -> Iterator[Iterator[Result]]:
         """The results in order. Rows that go to the terminal take the place of the progress bar."""
-        if rows_to and rows_to.isatty():
+        if rows_to and rows_to.isatty() and not self._max_time:
             self._solver.progress = False
         results = self._solver.solve_many(
-            cases, all_moves=all_moves, length=length, on_wait=rows_to.flush if rows_to else None
+            cases,
+            all_moves=all_moves,
+            length=length,
+            on_wait=rows_to.flush if rows_to else None,
+            max_time=self._max_time,
         )
         cluster = nullcontext() if self._scheduler is None else dask_cluster(self._scheduler)
         try:

@@ -45,6 +45,7 @@ MARKS = {Outcome.WIN: ".", Outcome.LOSS: "#", Outcome.DRAW: "=", Outcome.UNKNOWN
 @common.out_option
 @click.option("--shard", metavar="I/K", help="Solve only part I of K, counting from 1.")
 @common.scheduler_option
+@common.max_time_option
 @click.option("--dry-run", is_flag=True, help="Only count the cases and estimate their cost.")
 @common.cached_only_option
 @common.solving_options
@@ -58,6 +59,7 @@ def command(
     out: str | None,
     shard: str | None,
     scheduler: str | None,
+    max_time: float | None,
     dry_run: bool,
     **options: Any,
 ) -> int:
@@ -78,7 +80,7 @@ def command(
     with common.open_solver(**options, many_cases=True) as solver:
         if dry_run:
             return _print_forecast(solver.forecast(sweep))
-        run = common.Run(solver, scheduler)
+        run = common.Run(solver, scheduler, max_time)
         as_map = (
             out is None
             and sys.stdout.isatty()

@@ -27,7 +27,8 @@ class Cost(NamedTuple):
 
     seconds: float
     size: int
-    hopeless: bool = False  # the outcome will most likely be `unknown`
+    hopeless: bool  # the outcome will most likely be `unknown`
+    guessed: bool  # the seconds may be wrong by a large factor
 
 
 def choose(
@@ -68,8 +69,9 @@ def cost(plans: list[AnyPlan], timeout: float | None) -> Cost:
     last = plans[-1]
     likely = next((p for p in plans if p.seconds <= (p.time_limit or p.seconds)), last)
     limit = min(last.time_limit or likely.seconds, timeout or likely.seconds)
-    margin = 1 if likely.engine.predictable else UNLIKELY
-    return Cost(min(likely.seconds, limit), likely.size, likely.seconds > limit * margin)
+    guessed = not likely.engine.predictable
+    hopeless = likely.seconds > limit * (UNLIKELY if guessed else 1)
+    return Cost(min(likely.seconds, limit), likely.size, hopeless, guessed)
 
 
 def _first_turn(guess: AnyPlan, reliable: AnyPlan, resources: Resources) -> float | None:

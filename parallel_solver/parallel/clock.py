@@ -41,6 +41,11 @@ class Clock(NamedTuple):
         """Whether the time is up."""
         return time.monotonic() > self.ends_at
 
+    @property
+    def seconds_left(self) -> float:
+        """How long until the time is up."""
+        return self.ends_at - time.monotonic()
+
     def check(self) -> None:
         """Raise if the work must end. Engines call it every few milliseconds."""
         if self.cancelled():

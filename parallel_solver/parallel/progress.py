@@ -90,7 +90,8 @@ class SweepProgress:
 
     def __init__(self, bar: Bar | None, count: int | None) -> None:
         self._bar, self._count = bar, count
-        self._planned_rows = self._done_rows = 0
+        self._planned_rows = self._done_rows = self._tried = 0
+        self._max_time = self._started = 0.0
         self._planned = self._done = 0.0
         self.under_way = 0.0  # the cost of the task that is running alone
 
@@ -99,8 +100,13 @@ class SweepProgress:
         self._planned_rows += rows
         self._planned += seconds + rows * costs.PER_ROW
 
-    def advance(self, seconds: float) -> None:
+    def set_max_time(self, seconds: float) -> None:
+        """From now on, the bar shows the share of this time that has passed."""
+        self._max_time, self._started = seconds, time.monotonic()
+
+    def advance(self, seconds: float, cases: int = 0) -> None:
         """Count work that is done."""
+        self._tried += cases
         self._done += seconds
         self.show(0, "")
 
@@ -111,7 +117,10 @@ class SweepProgress:
 
     def show(self, share: float | None, detail: str) -> None:
         """Redraw, with this share of the task under way done."""
-        if self._bar and self._count:
+        if self._bar and self._max_time:
+            passed = time.monotonic() - self._started
+            self._bar.show(passed / self._max_time, f"{self._tried:,} cases tried")
+        elif self._bar and self._count:
             done = self._done + self.under_way * (share or 0)
             total = self._planned * self._count / self._planned_rows
             self._bar.show(done / total, f"{self._done_rows:,}/{self._count:,} rows")

@@ -170,7 +170,8 @@ class Split:
                 self._open_memo(plan, 0)
             except OSError as error:
                 raise _refusal(plan, error) from None
-        log.log(logging.INFO if plan.seconds > TICK else logging.DEBUG, "%s", self)
+        if log.isEnabledFor(level := logging.INFO if plan.seconds > TICK else logging.DEBUG):
+            log.log(level, "%s", self._describe(plan))
         return self.memo
 
     def run(
@@ -187,9 +188,8 @@ class Split:
             return self._with_ticks(results, len(keys), label)
         return results
 
-    def __str__(self) -> str:
-        assert self._plan
-        plan, memo = self._plan, str(self.memo)
+    def _describe(self, plan: AnyPlan) -> str:
+        memo = str(self.memo)
         method = f"{plan.engine.name} ({memo})" if memo else plan.engine.name
         where = f"on {self.workers} workers" if self.workers else "in this process"
         limit = f", for at most {plan.time_limit:.2g} s" if plan.time_limit else ""

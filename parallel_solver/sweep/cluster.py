@@ -114,6 +114,6 @@ def _solve(worker: Worker, task: Task) -> Solved | None:
     settings = worker.settings
     own = Settings.of(settings.engine, 1, settings.timeout, min(share, settings.memory or share))
     with closing(Machine(own)) as machine, suppress(CancelledError):
-        task = Task(families(task.misses, machine))
+        task = Task(families(task.misses, machine, worker.timeout))
         return worker.solve(task, machine, Clock(cancelled=cancelled))
     return None

@@ -34,7 +34,7 @@ def forecast(core: Core, questions: Iterable[Question], startup_seconds: float) 
         misses = [miss for miss in found if isinstance(miss, Miss)]
         if core.settings.cached_only:
             sources[None], misses = sources[None] + len(misses), []
-        todo = families(misses, core.machine)
+        todo = families(misses, core.machine, core.settings.timeout)
         plan = plan_sweep(todo, core.machine, startup_seconds)
         sources[None] += sum(family.hopeless for family in todo)
         cases += len(window)

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.engines import auto, costs
-from parallel_solver.engines.engine import AnyPlan, Resources
+from parallel_solver.engines.engine import AnyPlan
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
@@ -40,6 +40,7 @@ class Family(NamedTuple):
     seconds: float
     size: int = 0
     hopeless: bool = False  # the outcome will most likely be `unknown`
+    guessed: bool = False  # the seconds may be wrong by a large factor
 
 
 class Task(NamedTuple):
@@ -122,53 +123,67 @@ def pack(todo: list[Family], jobs: int) -> list[Task]:
     return packed
 
 
-def families(misses: Iterable[Miss], machine: Machine) -> list[Family]:
+def families(misses: list[Miss], machine: Machine, timeout: float | None) -> list[Family]:
     """The families of the distinct cases, in the order in which their results are first needed."""
+    groups = related_cases(misses, FAMILY_SPAN)
+    planner = Planner(machine, timeout, case_count=sum(map(len, groups)))
+    found = [family for related in groups for family in planner.split_by_shared_memo(related)]
+    if any(f.plans and f.plans[-1].notice for f in found) and machine.budget.drop_held():
+        return families(misses, machine, timeout)  # the tables' memory may make better plans fit
+    return found
+
+
+def related_cases(misses: list[Miss], span: int | None) -> list[list[Miss]]:
+    """The distinct cases, in ascending lists of those that one memo might solve. The pools of
+    one list differ by fewer than `span` numbers."""
     distinct = list({case_of(miss): miss for miss in misses}.values())
     largest = max((miss.position.pool.size for miss in distinct), default=0)
-    shares_tables = machine.settings.engine in ("auto", "blocks")
-    related: dict[object, list[Miss]] = {}
+    groups: dict[object, list[Miss]] = {}
     for at, miss in enumerate(distinct):
         (pool, rule, total), mask, _ = miss.position
         key: object = at
         if rule.reuses:
             key = rule, pool, miss.question.length
-        elif shares_tables and pool.standard and not mask and not miss.question.length:
-            key = rule, pool.sum - total, (largest - pool.size) // FAMILY_SPAN
-        related.setdefault(key, []).append(miss)
-    one_move = machine.resources(all_moves=False, case_count=len(distinct))
-    resources = {False: one_move, True: one_move._replace(all_moves=True)}
-    found = [
-        f for group in related.values() for f in _split_by_shared_memo(group, resources, machine)
-    ]
-    if any(f.plans and f.plans[-1].notice for f in found) and machine.budget.drop_held():
-        return families(distinct, machine)  # the tables' memory may make better plans fit
-    return found
+        elif pool.standard and not mask:
+            key = (
+                rule,
+                pool.sum - total,
+                miss.question.length,
+                span and (largest - pool.size) // span,
+            )
+        groups.setdefault(key, []).append(miss)
+    for related in groups.values():
+        related.sort(key=lambda miss: (miss.position.game.pool.size, miss.position.game.total))
+    return list(groups.values())
 
 
-def _split_by_shared_memo(
-    related: list[Miss], resources: dict[bool, Resources], machine: Machine
-) -> list[Family]:
-    """The largest case whose memo can be shared takes all smaller ones into its family."""
-    related.sort(key=lambda miss: (miss.position.game.pool.size, miss.position.game.total))
-    found = []
-    while related:
-        miss = related.pop()
-        family = _planned(miss, resources[miss.question.all_moves], machine)
-        if family.plans and family.plans[0].serves_family:
-            seconds = family.seconds + len(related) * costs.PER_SOLVE
-            family, related = family._replace(misses=[*related, miss], seconds=seconds), []
-        found.append(family)
-    return found[::-1]
+class Planner:
+    """Plans many cases, with one look at the memory."""
 
+    def __init__(self, machine: Machine, timeout: float | None, case_count: int = 1) -> None:
+        self._engine, self._timeout = machine.settings.engine, timeout
+        self._resources = machine.resources(all_moves=False, case_count=case_count)
 
-def _planned(miss: Miss, resources: Resources, machine: Machine) -> Family:
-    settings = machine.settings
-    try:
-        plans = auto.choose(miss.position, settings.engine, resources, settings.timeout)
-    except LimitError:
-        return Family([miss], [], costs.PER_SOLVE, hopeless=True)
-    seconds, size, hopeless = auto.cost(plans, settings.timeout)
-    if miss.question.length:  # each of its steps has a deadline, and so a plan of its own
-        plans, seconds = [], seconds * costs.SOLVES_PER_LENGTH + costs.PER_LENGTH
-    return Family([miss], plans, seconds + costs.PER_SOLVE, size, hopeless)
+    def split_by_shared_memo(self, related: list[Miss]) -> list[Family]:
+        """The largest case whose memo can be shared takes all smaller ones into its family."""
+        found = []
+        while related:
+            family = self.family_of_one(related.pop())
+            if family.plans and family.plans[0].serves_family:
+                seconds = family.seconds + len(related) * costs.PER_SOLVE
+                family = family._replace(misses=related + family.misses, seconds=seconds)
+                related = []
+            found.append(family)
+        return found[::-1]
+
+    def family_of_one(self, miss: Miss) -> Family:
+        """One case's plans and their cost."""
+        resources = self._resources._replace(all_moves=miss.question.all_moves)
+        try:
+            plans = auto.choose(miss.position, self._engine, resources, self._timeout)
+        except LimitError:
+            return Family([miss], [], costs.PER_SOLVE, hopeless=True)
+        seconds, size, hopeless, guessed = auto.cost(plans, self._timeout)
+        if miss.question.length:  # each of its steps has a deadline, and so a plan of its own
+            plans, seconds = [], seconds * costs.SOLVES_PER_LENGTH + costs.PER_LENGTH
+        return Family([miss], plans, seconds + costs.PER_SOLVE, size, hopeless, guessed)

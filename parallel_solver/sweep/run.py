@@ -52,13 +52,10 @@ class Sweeper:
         self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
 
     def results(
-        self,
-        questions: Iterable[Question],
-        progress: SweepProgress,
-        on_wait: Callable[[], object] | None,
+        self, start: Callable[[Clock], Generator[Rows, None, None]]
     ) -> Generator[Result, None, None]:
-        """Yield each result as soon as it and all before it are known."""
-        stream = Stream(lambda clock: self._rows(questions, clock, progress, on_wait))
+        """The results of the rows that `start` yields. close() cancels the clock that it gets."""
+        stream = Stream(start)
         self._streams.add(stream)
         return stream.results()
 
@@ -68,25 +65,27 @@ class Sweeper:
             stream.close()
         self.workers.close()
 
-    def _rows(
+    def in_order(
         self,
         questions: Iterable[Question],
-        clock: Clock,
-        progress: SweepProgress,
         on_wait: Callable[[], object] | None,
+        progress: SweepProgress,
+        clock: Clock,
     ) -> Generator[Rows, None, None]:
+        """Yield each row as soon as it and all before it are known."""
         solved: Answers = {}
+        timeout = self.core.settings.timeout
         with closing(progress):
             for window in windows(questions):
                 if len(solved) > MOST_REMEMBERED:
                     solved.clear()
-                found, seconds = self._look_up(window, clock)
+                found, seconds = self.look_up(window, clock)
                 misses = [m for m in found if isinstance(m, Miss) and case_of(m) not in solved]
-                todo = families(misses, self.core.machine)
+                todo = families(misses, self.core.machine, timeout)
                 log.info("%d cases: %d to solve", len(window), sum(len(f.misses) for f in todo))
                 progress.add_window(len(window), sum(family.seconds for family in todo))
                 rows: Rows = []
-                with closing(self._solve(todo, clock, progress)) as steps:
+                with closing(self.solve(todo, timeout, clock, progress)) as steps:
                     for question, entry in zip(window, found, strict=True):
                         if isinstance(entry, Answer):
                             rows.append((question, entry, seconds))
@@ -103,7 +102,7 @@ class Sweeper:
                 yield rows
                 progress.add_rows(len(rows))
 
-    def _look_up(self, window: list[Question], clock: Clock) -> tuple[list[Answer | Miss], float]:
+    def look_up(self, window: list[Question], clock: Clock) -> tuple[list[Answer | Miss], float]:
         """What is known about each question, and the seconds that one of them took."""
         core, started = self.core, time.perf_counter()
         found = core.look_up_or_build_tables(window, clock, None)
@@ -111,17 +110,18 @@ class Sweeper:
         self._count_saved(sum(isinstance(a, Answer) and a.source == "cache" for a in found))
         return found, seconds
 
-    def _solve(self, todo: list[Family], clock: Clock, progress: SweepProgress) -> Steps:
+    def solve(
+        self, todo: list[Family], timeout: float | None, clock: Clock, progress: SweepProgress
+    ) -> Steps:
         """Solve families where they belong: on a cluster, side by side, or one at a time."""
         name, backend = tasks.users_backend()
+        worker = Worker(self.core.settings, timeout, with_records=bool(self.core.store))
         if name == "dask":
             from parallel_solver.sweep import cluster
 
             sent = pack(todo, max(cluster.threads(backend), 1))
             log.info("sending %d tasks to the Dask cluster", len(sent))
-            finished = cluster.run(
-                backend, Worker(self.core.settings, bool(self.core.store)), sent, clock
-            )
+            finished = cluster.run(backend, worker, sent, clock)
             yield from self._save_each(finished, sent, progress)
             return
         plan = plan_sweep(todo, self.core.machine, 0 if backend else self.workers.startup_seconds)
@@ -130,17 +130,23 @@ class Sweeper:
             *(len(plan.side_by_side), plan.jobs if plan.side_by_side else 0, len(plan.alone)),
         )
         if plan.side_by_side:
-            yield from self._side_by_side(plan, backend, clock, progress)
+            yield from self._side_by_side(plan, worker, backend, clock, progress)
         for task in plan.alone:
-            yield self._alone(task, clock, progress)
+            clock.check()
+            yield self._alone(task, timeout, clock, progress)
 
     def _side_by_side(
-        self, plan: SweepPlan, backend: object, clock: Clock, progress: SweepProgress
+        self,
+        plan: SweepPlan,
+        worker: Worker,
+        backend: object,
+        clock: Clock,
+        progress: SweepProgress,
     ) -> Steps:
         jobs, sent, budget = plan.jobs, plan.side_by_side, self.core.machine.budget
         share = budget.room() // jobs
         memory = max(share + min(share, PROCESS_BYTES), 1)  # a budget includes its process
-        worker = Worker(self.core.settings._replace(jobs=1, memory=memory), bool(self.core.store))
+        worker = worker._replace(settings=worker.settings._replace(jobs=1, memory=memory))
         if backend:
             finished = tasks.on_backend(backend, jobs, worker, sent, clock)
         else:
@@ -159,10 +165,12 @@ class Sweeper:
             if not self._running and (plan.alone or searched or largest > WARM_BYTES):
                 self.workers.close()
 
-    def _alone(self, task: Task, clock: Clock, progress: SweepProgress) -> Answers:
+    def _alone(
+        self, task: Task, timeout: float | None, clock: Clock, progress: SweepProgress
+    ) -> Answers:
         core = self.core
         progress.under_way = task.seconds
-        with Split(core.machine, clock, core.settings.timeout, progress, core.store) as split:
+        with Split(core.machine, clock, timeout, progress, core.store) as split:
             answers = tasks.solve_task(task, split)
         self._finish(task, answers, progress)
         return answers
@@ -183,7 +191,7 @@ class Sweeper:
             self.core.tables.add_time(miss, seconds)
             stored += answer.outcome is not Outcome.UNKNOWN and not miss.position.game.rule.reuses
         self._count_saved(stored)
-        progress.advance(task.seconds)
+        progress.advance(task.seconds, len(answers))
 
     def _count_saved(self, count: int) -> None:
         """Flush the cache, and count that many more cases as saved if it succeeds."""

@@ -40,13 +40,14 @@ class Worker(NamedTuple):
     """How a task is solved in another process."""
 
     settings: Settings
+    timeout: float | None  # for each case
     with_records: bool  # whether to collect them for the parent, which alone writes the cache
 
     def solve(self, task: Task, machine: Machine, clock: Clock) -> Solved:
         """Compute every case of a task."""
         collector = Collector()
         store = collector if self.with_records else None
-        with Split(machine, clock, self.settings.timeout, store=store) as split:
+        with Split(machine, clock, self.timeout, store=store) as split:
             answers = solve_task(task, split).items()
         on_one_worker = {case: (a._replace(workers=1), seconds) for case, (a, seconds) in answers}
         return Solved(on_one_worker, collector.records)
@@ -88,7 +89,8 @@ def on_backend(
     import joblib
 
     solve = joblib.delayed(_on_new_machine)
-    calls = [solve(worker, index, task) for index, task in enumerate(tasks)]
+    ends_at = time.time() + clock.seconds_left  # the backend's workers may be on other machines
+    calls = [solve(worker, ends_at, index, task) for index, task in enumerate(tasks)]
     if backend.supports_return_generator:
         yield from joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")(calls)
         return
@@ -105,6 +107,6 @@ def _on_warm_machine(worker: Worker, task: Task, flag: SharedRegion, clock: Cloc
     return worker.solve(task, _warm_machine(worker.settings), clock)
 
 
-def _on_new_machine(worker: Worker, index: int, task: Task) -> tuple[int, Solved]:
+def _on_new_machine(worker: Worker, ends_at: float, index: int, task: Task) -> tuple[int, Solved]:
     with closing(Machine(worker.settings)) as machine:
-        return index, worker.solve(task, machine, Clock())
+        return index, worker.solve(task, machine, Clock().within(ends_at - time.time()))

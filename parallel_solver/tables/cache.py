@@ -1,7 +1,6 @@
 """A solver's tables: those that it holds in memory, and those that are kept in its cache."""
 
 import logging
-import math
 import os
 import warnings
 import zlib
@@ -67,7 +66,7 @@ class TableCache:
                 places[miss.position.game].append(at)
         for game, of_game in places.items():
             try:
-                if self._is_cheaper(game, {misses[at].position.mask for at in of_game}):
+                if self._is_cheaper(game, {misses[at].position.mask for at in of_game}, clock):
                     self._spent.pop(game, None)
                     log.info("building the table of the %s: it is cheaper than its positions", game)
                     self._make_room(game)
@@ -116,14 +115,15 @@ class TableCache:
             del kept[game]
             return miss
 
-    def _is_cheaper(self, game: Game, masks: set[int]) -> bool:
+    def _is_cheaper(self, game: Game, masks: set[int], clock: Clock) -> bool:
         """A position with k numbers used costs about 2^-k of its game's table."""
         outside_kernel = self._spent.get(game, 0) + len(masks) * costs.PER_SOLVE
         if outside_kernel < costs.PER_TABLE:
             return False
         seconds, _ = build.cost(game, self._settings)
         in_kernel = seconds * sum(0.5 ** mask.bit_count() for mask in masks)
-        return seconds <= min(outside_kernel + in_kernel, self._settings.timeout or math.inf)
+        time_allowed = clock.within(self._settings.timeout).seconds_left
+        return seconds <= min(outside_kernel + in_kernel, time_allowed)
 
     def _make_room(self, game: Game) -> None:
         """Held tables may take half of the budget, which leaves the rest for solving."""

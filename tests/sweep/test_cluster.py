@@ -224,3 +224,11 @@ def test_a_slow_consumer_does_not_wait_for_a_result_on_a_worker_that_has_died(tm
             psutil.Process(pid).kill()
         with pytest.raises(WorkerError, match="Dask"):
             list(results)
+
+
+def test_a_maximum_time_on_the_cluster(client):
+    client.wait_for_workers(2, timeout=60)
+    cases, options = "50 700\n18 79\n50 701\n20 152\n", ["--scheduler", client.address]
+    found = rows(run("batch", "-", "--max-time", 5, *options, stdin=cases, code=3).stdout)
+    assert [row["outcome"] for row in found] == ["unknown", "win", "unknown", "loss"]
+    wait_for(lambda: not busy(client))

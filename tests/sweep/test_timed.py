@@ -1,0 +1,75 @@
+"""Sweeps with a time budget."""
+
+import pytest
+
+from parallel_solver import InputError
+from parallel_solver.sweep import plan
+from tests.support import DATA, answers, assert_known, known, needs_c, rows, run
+
+KNOWN = answers((DATA / "first-moves.csv").read_text())
+NOT_REACHED = "not reached within the maximum time"
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("window", [plan.WINDOW, 100])
+def test_with_time_enough_it_is_the_ordinary_sweep(window, jobs, make_solver, monkeypatch):
+    monkeypatch.setattr(plan, "WINDOW", window)
+    results = make_solver(n_jobs=jobs).sweep(range(1, 17), all_moves=True, max_time=300)
+    found = [(r.n, r.total) for r in assert_known(results, all_moves=True)]
+    assert found == [case for case in known() if case[0] < 17]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("window", [plan.WINDOW, 2])
+def test_cheap_cases_come_first_wherever_they_stand(window, jobs, make_solver, monkeypatch):
+    monkeypatch.setattr(plan, "WINDOW", window)
+    cases = [(50, 700), (50, 701), (39, 590), (18, 79), (50, 702), (20, 152), (5, 50)]
+    results = list(make_solver(n_jobs=jobs, memory="200M").solve_many(iter(cases), max_time=4))
+    assert [(r.n, r.total) for r in results] == cases
+    assert [r.outcome for r in results] == [*["unknown"] * 3, "win", "unknown", "loss", "draw"]
+    assert all(NOT_REACHED in r.reason for r in results if r.outcome == "unknown")
+
+
+@needs_c
+def test_a_stubborn_search_does_not_use_up_the_time(make_solver):
+    """All are guessed to take a minute. But after 10**9, any reply passes the total."""
+    lucky = [*range(2, 60), 10**9], 10**9 + 1, (), "exact"
+    solver = make_solver(n_jobs=1, memory="100M")
+    results = solver.solve_many([(50, 700), (50, 701), lucky], max_time=8)
+    assert [result.outcome for result in results] == ["unknown", "unknown", "win"]
+
+
+def test_a_case_that_hits_its_own_limit_keeps_its_reason(make_solver):
+    solver = make_solver(timeout=0.05, memory="100M")
+    slow, wide = solver.solve_many([(50, 700), (1000, 250000)], max_time=300)
+    assert ("within 0.05 s" in slow.reason, "too long for search" in wide.reason) == (True, True)
+
+
+def test_what_is_known_comes_even_with_no_time_at_all(make_solver, monkeypatch):
+    monkeypatch.setattr(plan, "WINDOW", 10)
+    list(make_solver(cache=True).sweep(12))
+    results = list(make_solver(cache=True).sweep([11, 12], max_time=1e-9))
+    assert_known(r for r in results if r.n == 12)
+    assert {r.source for r in results if r.n == 11 and r.outcome != "unknown"} == {"rule"}
+    with pytest.raises(InputError, match="max_time must be a positive number"):
+        make_solver().sweep(3, max_time=0)
+
+
+def test_the_file_is_written_and_the_same_command_goes_on(tmp_path):
+    out = tmp_path / "r.csv"
+    sweep = ["sweep", "--n", "10,30", "--total", "20-50,300", "--engine", "reference", "--out", out]
+    sweep += ["--all-moves", "--max-time", 2, "--memory", "400M"]
+    assert NOT_REACHED in run(*sweep, code=3).stderr
+    first = rows(out.read_text())
+    assert answers(out.read_text())[:31] == [row for row in KNOWN if row[0] == "10"][19:50]
+    run(*sweep, code=3)
+    for before, after in zip(first, rows(out.read_text()), strict=True):
+        assert before["outcome"] == "unknown" or after["source"] in ("cache", "rule")
+
+
+def test_shards_and_batches():
+    shard = ["sweep", "--n", "1-12", "--shard", "2/3", "--no-cache"]
+    assert answers(run(*shard, "--max-time", 300).stdout) == answers(run(*shard).stdout)
+    batch = ["batch", "-", "--max-time", 2, "--memory", "100M"]
+    done = run(*batch, stdin="50 700\n18 79 true\n50 700\n", code=3)
+    assert [row["outcome"] for row in rows(done.stdout)] == ["unknown", "win", "unknown"]
