@@ -130,7 +130,8 @@ def families(misses: list[Miss], machine: Machine, timeout: float | None) -> lis
     found = [family for related in groups for family in planner.split_by_shared_memo(related)]
     if any(f.plans and f.plans[-1].notice for f in found) and machine.budget.drop_held():
         return families(misses, machine, timeout)  # the tables' memory may make better plans fit
-    return found
+    place = {case: at for at, case in enumerate(dict.fromkeys(map(case_of, misses)))}
+    return sorted(found, key=lambda family: min(place[case_of(miss)] for miss in family.misses))
 
 
 def related_cases(misses: list[Miss], span: int | None) -> list[list[Miss]]:

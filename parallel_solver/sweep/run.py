@@ -91,9 +91,10 @@ class Sweeper:
                             rows.append((question, entry, seconds))
                             continue
                         while (case := case_of(entry)) not in solved:
-                            yield rows  # hand over what is ready, before waiting
-                            progress.add_rows(len(rows))
-                            rows = []
+                            if rows:  # hand over what is ready, before waiting
+                                yield rows
+                                progress.add_rows(len(rows))
+                                rows = []
                             if on_wait:
                                 on_wait()
                             clock.check()
