@@ -15,11 +15,11 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from parallel_solver.cache.records import FORMAT
 from parallel_solver.errors import InputError
@@ -44,6 +44,8 @@ _EVERY_COLUMN = (
     "SELECT Settings.key, Settings.value, Cache.key, Cache.value, raw, store_time, expire_time, "
     "access_time, access_count, tag, size, mode, filename FROM Cache, Settings LIMIT 0"
 )
+
+T = TypeVar("T")
 
 
 class LockedError(OSError):
@@ -81,7 +83,8 @@ class Database:
         self._writing_threads: set[int] = set()
         self._opened: tuple[int, ...] | None = None  # the version of the file that was opened
         self._immutable = self._has_table = False
-        _databases.add(self)
+        with _registering:
+            _databases.add(self)
 
     def exists(self) -> bool:
         """Whether there is a database that diskcache has set up."""
@@ -116,16 +119,13 @@ class Database:
         self._reader.execute(_EVERY_COLUMN)
         return [line for (line,) in self._reader.execute("PRAGMA integrity_check") if line != "ok"]
 
-    @contextmanager
-    def transaction(self, wait: float) -> Iterator[Any]:
-        """A diskcache.Cache, for calls to `get` and `set` that take effect together or not at all.
-
-        Raises LockedError if another process keeps writing for `wait` seconds.
+    def write(self, change: Callable[[Any], T], wait: float) -> T:
+        """Call `change` with a diskcache.Cache. Its calls to `set` take effect together or not
+        at all. Raises LockedError if another process keeps writing for `wait` seconds.
         """
-        import diskcache
-
         give_up = time.monotonic() + wait
         self.directory.mkdir(parents=True, exist_ok=True)
+        self._finish_removal()
         with folder_lock(self.directory):
             if self._writer is None or self._version() != self._opened:
                 self._disconnect()
@@ -133,13 +133,14 @@ class Database:
                 self._open()
                 self._writer = writer
             self._writing_threads.add(threading.get_ident())
-            while True:
-                try:
-                    with self._writer.transact():
-                        yield self._writer
-                    return
-                except diskcache.Timeout as timeout:  # its name for any failure to begin
-                    _raise_unless_worth_waiting(timeout.__context__, give_up)
+            try:
+                return _in_transaction(self._writer, change, give_up)
+            except LockedError:
+                raise
+            except BaseException:
+                # Interrupted as it begins or commits, diskcache leaves the transaction open.
+                self._disconnect()
+                raise
 
     def is_damaged(self, error: Exception) -> bool:
         """Whether an error came from damage to the database, as far as a check can confirm."""
@@ -160,7 +161,8 @@ class Database:
     def remove(self) -> None:
         """Remove the database, and those set aside. All else in the directory stays."""
         self.close()
-        with folder_lock(self.directory, exclusive=True):
+        # `lock` holds back a fork, whose child would keep the folder locked.
+        with self.lock, folder_lock(self.directory, exclusive=True):
             for folder in (self.folder, *self.set_aside_folders()):
                 for path in _files_in(folder):
                     path.unlink()
@@ -191,6 +193,14 @@ class Database:
         if self._reader:
             with folder_lock(self.directory):
                 self._disconnect()
+
+    def _finish_removal(self) -> None:
+        """A `remove` that was cut short leaves the old log, which a new database must not share."""
+        if not os.path.exists(self._path) and _files_in(self.folder):
+            with folder_lock(self.directory, exclusive=True):
+                if not os.path.exists(self._path):
+                    for path in _files_in(self.folder):
+                        path.unlink()
 
     def _confirms_damage(self, error: Exception) -> bool:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
@@ -266,6 +276,12 @@ class Database:
         self._reader, self._opened = reader, version
 
 
+def may_pass(error: BaseException) -> bool:
+    """Whether a reader that may not write has met the log while a writer sets it up or ends it."""
+    names = ("SQLITE_READONLY_RECOVERY", "SQLITE_READONLY_CANTINIT", "SQLITE_CANTOPEN")
+    return getattr(error, "sqlite_errorname", "") in names
+
+
 def explain(error: BaseException) -> str:
     """The cause of a failure in words. After a failed write, the rollback may fail too."""
     if "cannot rollback" in str(error) and error.__context__:
@@ -335,6 +351,17 @@ def _raw_disk() -> type:
     return RawDisk
 
 
+def _in_transaction(writer: Any, change: Callable[[Any], T], give_up: float) -> T:
+    import diskcache
+
+    while True:
+        try:
+            with writer.transact():
+                return change(writer)
+        except diskcache.Timeout as timeout:  # its name for any failure to begin
+            _raise_unless_worth_waiting(timeout.__context__, give_up)
+
+
 def _wait_for_lock(connection: sqlite3.Connection, give_up: float) -> None:
     while True:
         try:
@@ -377,26 +404,34 @@ def _requote_triggers(connection: sqlite3.Connection) -> None:
 # SQLite loses writes, or corrupts the database, if a connection is open across a fork.
 
 _databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
+_registering = threading.RLock()
 _forking = threading.local()
 
 
 def _close_before_fork() -> None:
-    _forking.locked = []
-    for database in sorted(_databases, key=id):  # in one order, as two threads may fork at once
-        database.lock.acquire()
-        _forking.locked.append(database)
+    _hold(_registering)  # also against another thread's fork
+    for database in list(_databases):
+        _hold(database.lock)
         database.close()
 
 
+def _hold(lock: "threading.RLock") -> None:
+    vars(_forking).setdefault("held", []).append(lock)
+    lock.acquire()
+
+
 def _go_on_after_fork() -> None:
-    for database in _forking.locked:
-        database.lock.release()
-    _forking.locked = []
+    while held := getattr(_forking, "held", None):
+        with suppress(RuntimeError):  # an interrupt came before it was taken, or after its release
+            held[-1].release()
+        held.pop()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_close_before_fork,
-        after_in_parent=_go_on_after_fork,
-        after_in_child=_go_on_after_fork,
-    )
+    # Ctrl-C ends a hook but not the fork, so each runs twice: the second finishes the first's work.
+    for _ in range(2):
+        os.register_at_fork(
+            before=_close_before_fork,
+            after_in_parent=_go_on_after_fork,
+            after_in_child=_go_on_after_fork,
+        )

@@ -6,9 +6,10 @@ import time
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from parallel_solver.cache import records
-from parallel_solver.cache.database import FAULTS, Database, LockedError, explain
+from parallel_solver.cache.database import FAULTS, Database, LockedError, explain, may_pass
 from parallel_solver.errors import CacheWarning
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer, Miss
@@ -61,7 +62,7 @@ class Store:
         """For each position, the verdicts that are stored."""
         with self._lock:
             try:
-                return self._load(positions, self._database.exists())
+                return self._load_patiently(positions)
             except FAULTS as error:
                 if not self._set_aside(error):
                     self._warn_once(explain(error))
@@ -113,6 +114,17 @@ class Store:
                 if not self._set_aside(error) and is_last_try:
                     self._give_up(explain(error))
 
+    def _load_patiently(self, positions: list[Position]) -> list[Verdicts]:
+        give_up = time.monotonic() + (0 if self._is_failing else LOCK_WAIT)
+        while True:
+            try:
+                return self._load(positions, self._database.exists())
+            except FAULTS as error:
+                if not may_pass(error) or time.monotonic() >= give_up:
+                    raise
+            self._database.close()
+            time.sleep(0.01)
+
     def _load(self, positions: list[Position], from_disk: bool) -> list[Verdicts]:
         """A position needs no record if a winning move leads to it: then all its moves lose."""
         if not (from_disk or self._buffer):
@@ -149,15 +161,17 @@ class Store:
                 f"the cache at {self.directory} has format {newer[-1]} and this release "
                 f"reads format {records.FORMAT}; leaving it untouched and starting one beside it"
             )
-        with self._database.transaction(lock_wait) as cache:
-            for key, verdicts in self._buffer.items():
-                try:
-                    records.merge(cache, key, verdicts)
-                except ValueError:
-                    _warn(f"replacing the record '{key.decode()}': a fresh solve contradicts it")
-                    cache.set(key, records.encode(key, verdicts))
+        self._database.write(self._merge_buffer, lock_wait)
         self._buffer.clear()
         self._flush_at, self._is_locked_out, self._is_failing = math.inf, False, False
+
+    def _merge_buffer(self, cache: Any) -> None:
+        for key, verdicts in self._buffer.items():
+            try:
+                records.merge(cache, key, verdicts)
+            except ValueError:
+                _warn(f"replacing the record '{key.decode()}': a fresh solve contradicts it")
+                cache.set(key, records.encode(key, verdicts))
 
     def _set_aside(self, error: Exception) -> bool:
         """If the error came from damage, move the database away. True if it did."""

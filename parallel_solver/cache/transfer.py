@@ -39,14 +39,17 @@ def import_files(database: Database, paths: Sequence[str | os.PathLike[str]]) ->
 
     Returns how many records they hold, and how many of those added something.
     """
+    return database.write(lambda cache: _merge_files(cache, paths), LOCK_WAIT)
+
+
+def _merge_files(cache: Any, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
     count = added = 0
-    with database.transaction(LOCK_WAIT) as cache:
-        for path in paths:
-            try:
-                for is_new in _merge_file(cache, path):
-                    count, added = count + 1, added + is_new
-            except InputError as error:
-                raise InputError(f"{path}: {error}; nothing was imported") from None
+    for path in paths:
+        try:
+            for is_new in _merge_file(cache, path):
+                count, added = count + 1, added + is_new
+        except InputError as error:
+            raise InputError(f"{path}: {error}; nothing was imported") from None
     return count, added
 
 
