@@ -140,15 +140,18 @@ class Solver:
         keep: bool = False,
         *,
         out: str | os.PathLike[str] | None = None,
+        length: bool = False,
     ) -> Table:
         """Solve every position of a game, once. Raises LimitError if the table does not fit.
 
         With `keep` the table is written into the cache, where every later solver uses it. With
         `out` it is written to that file. Either way it may be larger than the memory budget.
+        With `length` it also holds each position's length under best play.
         """
         game, path = ask(n, total, (), rule).game, None if out is None else Path(out)
+        length, keep = flag(length, "length"), flag(keep, "keep")
         with self._display() as display:
-            return self._core().tables.table(game, flag(keep, "keep"), path, display)
+            return self._core().tables.table(game, length, keep, path, display)
 
     def sweep(
         self,

@@ -170,7 +170,7 @@ class Core:
         from_tables = {
             at: answer
             for at, answer in enumerate(found)
-            if isinstance(answer, Answer) and answer.source == "table"
+            if isinstance(answer, Answer) and answer.source == "table" and not questions[at].length
         }
         if len(from_tables) >= MANY_POSITIONS:
             return

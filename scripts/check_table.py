@@ -5,6 +5,7 @@ checked position by position, so it needs no trust in the solver. docs/tables.md
 """
 
 import json
+import re
 import sys
 import zlib
 from functools import lru_cache
@@ -23,20 +24,22 @@ def require(condition: object, complaint: str) -> None:
 
 def check(path: str) -> str:
     with open(path, "rb") as file:
-        require(file.readline(99) == b"parallel-solver table, format 1\n", "not a format 1 table")
+        title = re.fullmatch(rb"parallel-solver table, format [12]\n", file.readline(99))
+        require(title, "not a format 1 or 2 table")
         game, start = json.loads(file.readline()), file.tell()
     rule, numbers, total, low = (game[key] for key in ("rule", "numbers", "total", "block_numbers"))
     require(rule in ("reach", "exact", "misere"), f"unknown rule {rule}")
     require(0 < low <= min(len(numbers), 26) and [1, *numbers] == sorted([1, *numbers]), "bad pool")
     raw, count, size = np.memmap(path, mode="r"), game["blocks"], max(2**low // 8, 8)
-    head, page, end = start + 8 * count, min(size, 16384), start + 8 * count + 4 + count * size
-    require(len(raw) == end + 4 * (count * size // page), "the file is truncated, or too long")
+    head, page, planes = start + 8 * count, min(size, 16384), 1 + game.get("planes", 0)
+    end, page_count = head + 4 + count * planes * size, count * planes * size // page
+    require(len(raw) == end + 4 * page_count, "the file is truncated, or too long")
     seed, checksums = zlib.crc32(raw[:head].data), raw[end:].view("<u4").tolist()
-    pages = enumerate(raw[head + 4 : end].reshape(count * size // page, page))
+    pages = enumerate(raw[head + 4 : end].reshape(page_count, page))
     found = [zlib.crc32(bits.data, (seed + number) % 2**32) for number, bits in pages]
     require(checksums == found, "bad checksum of a page")
     require(raw[head : head + 4].view("<u4")[0] == seed, "bad checksum of the head")
-    data = np.asarray(raw[head + 4 : end]).view("<u8").reshape(count, size // 8)
+    data = np.asarray(raw[head + 4 : end]).view("<u8").reshape(count, planes, size // 8)[:, 0]
     blocks = dict(zip(raw[start:head].view("<u8").tolist(), data, strict=True))
     require(len(blocks) == count and list(blocks) == sorted(blocks), "the index is out of order")
     name, root = f"pool {numbers}, total {total}, rule {rule}", 2 ** (len(numbers) - low) - 1
@@ -78,7 +81,8 @@ def check(path: str) -> str:
         require(right, f"a position in block {block} breaks the rules")
     loses = root in blocks and int(blocks[root][-1]) >> (2**low - 1) % 64 & 1
     loses = loses if total else rule != "reach"  # any first move passes a total of 0
-    return f"{name}: the {'second' if loses else 'first'} player wins"
+    lengths = ". Of its lengths, only the checksums were checked" if planes > 1 else ""
+    return f"{name}: the {'second' if loses else 'first'} player wins{lengths}"
 
 
 if __name__ == "__main__":

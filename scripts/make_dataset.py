@@ -1,42 +1,80 @@
-"""Write random positions of one game with their outcomes, as a data set to train a model on."""
+"""Write random positions of one game with their labels, as a data set to train a model on."""
 
 import argparse
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import experiment
-from parallel_solver import InputError, Solver
+from parallel_solver import InputError, Rule, Solver, Table
 
 MOST_DRAWS = 100  # rounds of drawing, before unfinished positions count as too rare
 
 
-def label(solver: Solver, args: argparse.Namespace) -> None:
-    """Draw distinct unfinished positions, with every depth equally likely, and look them up."""
-    chance, numbers = np.random.default_rng(args.seed), np.arange(1, args.n + 1)
-    with solver.table(args.n, args.total) as table:
-        depths, used = len(table.count_by_depth()), np.zeros((0, args.n), bool)
-        for _ in range(MOST_DRAWS):
-            order = chance.permuted(np.tile(numbers, (args.count, 1)), axis=1)
-            drawn = order <= chance.integers(depths, size=(args.count, 1))
-            used = np.unique(np.vstack([used, drawn[drawn @ numbers < args.total]]), axis=0)
-            if len(used) >= args.count:
-                break
-        else:
-            raise InputError(f"found only {len(used):,} different positions; lower --count")
-        used = chance.permutation(used)[: args.count]
-        wins = table.wins(used @ (1 << np.arange(args.n, dtype=np.uint64)))
-    header = ",".join([*(f"used_{number}" for number in numbers), "remaining", "wins"])
-    rows = np.column_stack([used, args.total - used @ numbers, wins])
-    np.savetxt(args.out, rows, "%d", ",", header=header, comments="")
-    print(f"{args.count:,} positions, of which the player to move wins {wins.mean():.1%}")
+def draw(table: Table, count: int, seed: int) -> NDArray[np.uint64]:
+    """The masks of distinct unfinished positions, with every depth equally likely."""
+    chance, numbers = np.random.default_rng(seed), np.array(table.pool.numbers)
+    depths, masks = len(table.count_by_depth()), np.zeros(0, np.uint64)
+    places = np.arange(len(numbers), dtype=np.uint8)
+    for _ in range(MOST_DRAWS):
+        order = chance.permuted(np.tile(places, (count, 1)), axis=1)
+        used = order < chance.integers(depths, size=(count, 1))
+        for number in set(numbers):  # copies are used in order, so that a position has one mask
+            used[:, numbers == number] = np.sort(used[:, numbers == number])[:, ::-1]
+        drawn = used @ (np.uint64(1) << places.astype(np.uint64))
+        masks = np.union1d(masks, drawn[~table.finished(drawn)])
+        if len(masks) >= count:
+            return chance.permutation(masks)[:count]
+    raise InputError(f"found only {len(masks):,} different positions; lower --count")
+
+
+def label(table: Table, masks: NDArray[np.uint64]) -> dict[str, Any]:
+    """An array for each label, in the order of the columns."""
+    bits = np.uint64(1) << np.arange(table.pool.size, dtype=np.uint64)
+    used = masks[:, None] & bits != 0
+    return {
+        "used": used,
+        "remaining": table.total - used @ np.array(table.pool.numbers),
+        "wins": table.wins(masks),
+        "plies": table.plies(masks),
+        "winning": table.winning_masks(masks)[:, None] & bits != 0,
+    }
+
+
+def column_names(prefix: str, numbers: Sequence[int]) -> Iterator[str]:
+    copies = Counter[int]()
+    for number in numbers:
+        copies[number] += 1
+        yield f"{prefix}_{number}" + (f"_{copies[number]}" if copies[number] > 1 else "")
+
+
+def write_dataset(solver: Solver, args: argparse.Namespace) -> None:
+    with solver.table(args.n, args.total, args.rule, length=True) as table:
+        masks, numbers = draw(table, args.count, args.seed), table.pool.numbers
+        labels = label(table, masks)
+    if args.out.suffix == ".npz":
+        np.savez_compressed(args.out, numbers=numbers, masks=masks, **labels)
+    else:
+        names = [*column_names("used", numbers), "remaining", "wins", "plies"]
+        header = ",".join([*names, *column_names("winning", numbers)])
+        rows = np.column_stack(list(labels.values()))
+        np.savetxt(args.out, rows, "%d", ",", header=header, comments="")
+    print(f"{args.count:,} positions, of which the player to move wins {labels['wins'].mean():.1%}")
 
 
 if __name__ == "__main__":
     parser = experiment.arguments(__doc__, "positions.csv")
-    parser.add_argument("--n", type=experiment.positive, default=24, help="default: 24")
+    parser.add_argument(
+        "--n", "--pool", default="24", help="n, or a pool such as 1-6x4; default: 24"
+    )
+    rules = [rule.value for rule in Rule if not rule.reuses]
+    parser.add_argument("--rule", choices=rules, default="reach", help="default: reach")
     parser.add_argument("--total", type=experiment.positive, default=200, help="default: 200")
     parser.add_argument(
         "--count", type=experiment.positive, default=100_000, help="default: 100000"
     )
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    experiment.run(label, parser)
+    experiment.run(write_dataset, parser)

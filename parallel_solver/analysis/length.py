@@ -8,7 +8,6 @@ engines and the workers.
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache
-from itertools import accumulate
 
 from parallel_solver.engines import reuse
 from parallel_solver.engines.engine import Check
@@ -58,7 +57,7 @@ def with_length(question: Question, solve: Callable[[Question], Answer], check: 
 
 def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -> Answer:
     position = Position.of(question)
-    possible = {mover_wins: _possible_lengths(position, mover_wins) for mover_wins in (True, False)}
+    possible = {mover_wins: position.winning_lengths(mover_wins) for mover_wins in (True, False)}
 
     def shortest(mover_wins: bool, move: int | None = None) -> int:
         """The first deadline that the winner meets, after `move` or else after the best move."""
@@ -80,21 +79,6 @@ def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -
     return answer._replace(plies=plies, best_line=line, move_lengths=table)
 
 
-def _possible_lengths(position: Position, mover_wins: bool) -> list[int]:
-    """The lengths at which the winner could win, ascending.
-
-    The rule says whether the winner makes the last move, the loser does, or either may.
-    """
-    remaining, rule = position.remaining, position.rule
-    shortest = bisect_left(list(accumulate(reversed(position.numbers))), remaining) + 1
-    longest = bisect_left(list(accumulate(position.numbers)), remaining) + 1
-    return [
-        plies
-        for plies in range(shortest, longest + 1)
-        if (mover_wins == (plies % 2 == 1)) in (rule.hit_wins, rule.pass_wins)
-    ]
-
-
 def _best_line(
     position: Position, wins: bool, plies: int, wins_within: WinsWithin
 ) -> tuple[int, ...]:
@@ -103,9 +87,7 @@ def _best_line(
     line: tuple[int, ...] = ()
     for plies_left in range(plies, 0, -1):
         deadlines = (
-            [plies_left]
-            if wins
-            else [k for k in _possible_lengths(position, wins) if k < plies_left]
+            [plies_left] if wins else [k for k in position.winning_lengths(wins) if k < plies_left]
         )
         best = wins_within(line, Deadline(deadlines[-1], wins)) if deadlines else position.moves
         line += (min(best),)

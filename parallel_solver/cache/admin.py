@@ -153,7 +153,8 @@ class Cache:
         try:
             with Table(self._tables.open(path)) as table:
                 game = {"pool": table.pool.text, "total": table.total, "rule": str(table.rule)}
-                return {"path": str(path), "bytes": table.bytes, **game}
+                lengths = {"lengths": True} if table.has_lengths else {}
+                return {"path": str(path), "bytes": table.bytes, **game, **lengths}
         except TableError as error:
             return {"path": str(path), "error": str(error)}
 

@@ -58,7 +58,8 @@ def info(as_json: bool, cache_dir: str | None) -> None:
             print(f"damaged: {table['error']}")
         else:
             game = f"pool {Pool(table['pool'])}, total {table['total']}, rule {table['rule']}"
-            print(f"table:   {game}, {format_bytes(table['bytes'])}")
+            lengths = ", with lengths" if table.get("lengths") else ""
+            print(f"table:   {game}{lengths}, {format_bytes(table['bytes'])}")
     for version in facts["newer_formats"]:
         print(f"also here: a cache of format {version}, which this release leaves untouched")
     for path in facts["set_aside"]:

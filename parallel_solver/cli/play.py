@@ -24,6 +24,7 @@ class _Game(NamedTuple):
 @common.used_option
 @common.rule_option
 @click.option("--second", is_flag=True, help="Let the computer move first.")
+@common.cached_only_option
 @common.solving_options
 def command(
     pool: str, total: str, used: tuple[str, ...], rule: str, second: bool, **options: Any

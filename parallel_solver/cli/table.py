@@ -20,9 +20,10 @@ from parallel_solver.cli import common
 @click.argument("pool")
 @click.argument("total")
 @common.rule_option
+@click.option("--length", is_flag=True, help="Also keep each position's length under best play.")
 @click.option("--out", metavar="FILE", help="Write the table here, and not into the cache.")
 @common.solving_options
-def command(pool: str, total: str, rule: str, out: str | None, **options: Any) -> int:
+def command(pool: str, total: str, rule: str, length: bool, out: str | None, **options: Any) -> int:
     """Solve every position of a game, and keep the table.
 
     Every later command then answers any position of that game from the table.
@@ -32,16 +33,17 @@ def command(pool: str, total: str, rule: str, out: str | None, **options: Any) -
     started, goal = time.perf_counter(), parse_whole(total, "total", 0)
     with common.open_solver(**options) as solver:
         try:
-            table = solver.table(pool, goal, rule=rule, keep=out is None, out=out)
+            table = solver.table(pool, goal, rule=rule, keep=out is None, out=out, length=length)
         except LimitError as limit:
             common.say(f"error: cannot make this table: {limit}")
             return common.UNKNOWN
     with table:
         outcome = table.outcome()
         verdict = "a draw" if outcome is Outcome.DRAW else f"a {outcome} for the first player"
+        lengths = ", with their lengths," if table.has_lengths else ""
         print(
             f"Pool {table.pool}, total {goal}, rule {rule}: {verdict}.\n"
-            f"The table of all {2**table.pool.size:,} positions is in {table.path} "
+            f"The table of all {2**table.pool.size:,} positions{lengths} is in {table.path} "
             f"({format_bytes(table.bytes)}, {format_seconds(time.perf_counter() - started)})."
         )
     return 0

@@ -13,7 +13,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import compress
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from parallel_solver.errors import LimitError
@@ -101,6 +101,21 @@ class Position(NamedTuple):
     def remaining(self) -> int:
         """How far the sum still is from the total."""
         return self.game.total - _unused(self.game.pool, self.mask)[2]
+
+    @property
+    def lengths(self) -> range:
+        """From the fewest moves that can end the game to the most."""
+        shortest = bisect_left(list(accumulate(reversed(self.numbers))), self.remaining) + 1
+        longest = bisect_left(list(accumulate(self.numbers)), self.remaining) + 1
+        return range(shortest, longest + 1)
+
+    def winning_lengths(self, mover_wins: bool) -> list[int]:
+        """The lengths at which the player to move could win, or else the opponent, ascending.
+
+        The rule says whether the winner makes the last move, the loser does, or either may.
+        """
+        endings = self.rule.hit_wins, self.rule.pass_wins
+        return [plies for plies in self.lengths if (mover_wins == (plies % 2 == 1)) in endings]
 
     def after(self, move: int) -> "Position":
         """The position after a move that does not end the game."""

@@ -1,12 +1,13 @@
 """Looks up NumPy arrays of positions."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parallel_solver.errors import InputError
+from parallel_solver.tables.format import TableLayout
 from parallel_solver.tables.storage import InMemory, Storage
 
 PIECE = 1 << 15  # masks at a time, so that the intermediate arrays stay in the processor's cache
@@ -16,28 +17,98 @@ SUM_BITS = 14  # the bits of a mask whose sum is one look-up
 DIRECT_BITS = 20  # up to this many high bits, a block is found without a binary search
 
 Integers = NDArray[np.int64]
+T = TypeVar("T", bound=np.generic)
 
 
-def wins(storage: Storage, given: ArrayLike) -> NDArray[np.bool_]:
-    """For each mask of used numbers, whether the position is unfinished and won."""
-    layout = storage.layout
-    pool, rule, total = layout.game
-    masks = _checked(given, pool.size)
-    won = np.zeros(masks.shape, bool)
-    if total == 0:
-        return np.asarray((masks == 0) & rule.pass_wins)
-    if total > pool.sum:
-        return won
-    pages = layout.data_bytes // layout.page_bytes
-    if layout.data_bytes <= READ_WHOLE and masks.size >= pages:
-        storage = InMemory(layout, storage.read(0, layout.data_bytes))
-    sum_of, loses = _summing(pool.numbers), _probing(storage)
-    piece = PIECE if isinstance(storage, InMemory) else FILE_PIECE
-    flat, flat_won = masks.reshape(-1), won.reshape(-1)
-    for start in range(0, flat.size, piece):
-        used = flat[start : start + piece].astype(np.int64, copy=False)
-        flat_won[start : start + piece] = (sum_of(used) < total) & ~loses(~used)
-    return won
+class Positions:
+    """An array of masks of used numbers, and the table that they are looked up in.
+
+    Each public method gives an array of the same shape. `Table` documents them.
+    """
+
+    def __init__(self, storage: Storage, given: ArrayLike) -> None:
+        self._layout = layout = storage.layout
+        self._pool, self._rule, self._total = layout.game
+        self._masks = _checked(given, self._pool.size)
+        pages = layout.data_bytes // layout.page_bytes
+        if layout.data_bytes <= READ_WHOLE and self._masks.size >= pages:
+            storage = InMemory(layout, storage.read(0, layout.data_bytes))
+        self._storage, self._is_draw = storage, self._total > self._pool.sum
+        self._sum_of = _summing(self._pool.numbers)
+        self._offset_of = _finding_blocks(layout)
+        # The opening is never finished, even if the total is 0, and a draw ends with the pool.
+        self._last_sum = min(max(self._total, 1), self._pool.sum)
+
+    def finished(self) -> NDArray[np.bool_]:
+        return self._in_pieces(lambda used: self._sum_of(used) >= self._last_sum, np.bool_)
+
+    def wins(self) -> NDArray[np.bool_]:
+        def of_piece(used: Integers) -> NDArray[np.bool_]:
+            if self._total == 0 or self._is_draw:
+                return np.asarray((used == 0) & (self._rule.pass_wins and not self._is_draw))
+            return (self._sum_of(used) < self._total) & ~self._bits_at(self._places(used))
+
+        return self._in_pieces(of_piece, np.bool_)
+
+    def winning_masks(self) -> NDArray[np.uint64]:
+        numbers, rule = np.array(self._pool.numbers, np.int64), self._rule
+        first_bits = np.array([(1 << count) - 1 for count in range(len(numbers) + 1)], np.uint64)
+        bits = np.diff(first_bits).view(np.int64)
+
+        def of_piece(used: Integers) -> NDArray[np.uint64]:
+            places, to_losses = self._places(used), np.zeros_like(used)
+            for at, bit in enumerate(bits):
+                in_same_block = at < self._layout.low
+                children = places & ~bit if in_same_block else self._places(used | bit)
+                to_losses |= self._bits_at(children) * bit
+            # The numbers ascend: first come those that fall short, then any that hit the total.
+            sums = self._sum_of(used)
+            short = first_bits.take(np.searchsorted(numbers, self._total - sums))
+            wins = to_losses.view(np.uint64) & short
+            if rule.pass_wins:
+                wins |= first_bits[-1] ^ short
+            elif rule.hit_wins:
+                wins |= first_bits.take(np.searchsorted(numbers, self._total - sums + 1)) ^ short
+            return np.where(sums < self._last_sum, wins & ~used.view(np.uint64), np.uint64(0))
+
+        if self._is_draw:
+            return np.zeros(self._masks.shape, np.uint64)
+        return self._in_pieces(of_piece, np.uint64)
+
+    def plies(self) -> Integers:
+        assert self._layout.lengths
+        (longest, planes), count_of = self._layout.lengths, _summing([1] * self._pool.size)
+
+        def of_piece(used: Integers) -> Integers:
+            places = self._places(used)
+            plies = longest - count_of(used)
+            for plane in range(planes):
+                in_plane = places + (plane + 1) * 8 * self._layout.block_bytes
+                plies -= self._bits_at(in_plane).view(np.uint8) << plane
+            if not self._is_draw:  # a block that is not stored is won at once
+                plies[places < 0] = 1
+            return np.where(self._sum_of(used) < self._last_sum, plies, 0)
+
+        return self._in_pieces(of_piece, np.int64)
+
+    def _in_pieces(self, of_piece: Callable[[Integers], ArrayLike], kind: type[T]) -> NDArray[T]:
+        found = np.empty(self._masks.shape, kind)
+        piece = PIECE if isinstance(self._storage, InMemory) else FILE_PIECE
+        masks, flat = self._masks.reshape(-1), found.reshape(-1)
+        for start in range(0, masks.size, piece):
+            used = masks[start : start + piece].astype(np.int64, copy=False)
+            flat[start : start + piece] = of_piece(used)
+        return found
+
+    def _places(self, used: Integers) -> Integers:
+        """Which bit of the blocks each position has. It is negative if its block is not stored."""
+        low, left = self._layout.low, ~used
+        blocks, inside = left >> low & ((1 << self._pool.size - low) - 1), left & ((1 << low) - 1)
+        return self._offset_of(blocks) * 8 + inside
+
+    def _bits_at(self, places: Integers) -> NDArray[np.bool_]:
+        bits = _bytes_at(self._storage, places >> 3) >> (places.astype(np.uint8) & 7) & 1
+        return np.asarray(bits.view(bool) & (places >= 0))
 
 
 def _checked(given: ArrayLike, size: int) -> NDArray[Any]:
@@ -81,27 +152,18 @@ def _summing(numbers: Sequence[int]) -> Callable[[Integers], Integers]:
     return sum_of
 
 
-def _probing(storage: Storage) -> Callable[[Integers], NDArray[np.bool_]]:
-    """A function from masks of the numbers left to their losing bits. Bits past the pool's size
-    are ignored."""
-    layout = storage.layout
-    low, high = layout.low, layout.game.pool.size - layout.low
+def _finding_blocks(layout: TableLayout) -> Callable[[Integers], Integers]:
+    """A function from blocks to their offsets. One that is not stored lies before the first."""
+    high = layout.game.pool.size - layout.low
     blocks = np.array([*layout.blocks, 1 << high], np.uint64)  # the last ends every search
 
     def offsets_of(wanted: Integers) -> Integers:
-        """Where each block begins, or a negative number if it is not stored."""
         slots = np.searchsorted(blocks, wanted.view(np.uint64))
-        return np.where(blocks[slots] == wanted.view(np.uint64), slots, -1) * layout.block_bytes
+        return np.where(blocks[slots] == wanted.view(np.uint64), slots, -1) * layout.stride
 
-    direct = offsets_of(np.arange(1 << high, dtype=np.int64)) if high <= DIRECT_BITS else None
-
-    def loses(left: Integers) -> NDArray[np.bool_]:
-        wanted, inside = left >> low & ((1 << high) - 1), left & ((1 << low) - 1)
-        offsets = (offsets_of(wanted) if direct is None else direct.take(wanted)) + (inside >> 3)
-        bits = _bytes_at(storage, offsets) >> (inside.astype(np.uint8) & 7) & 1
-        return np.asarray(bits.view(bool) & (offsets >= 0))
-
-    return loses
+    if high > DIRECT_BITS:
+        return offsets_of
+    return offsets_of(np.arange(1 << high, dtype=np.int64)).take
 
 
 def _bytes_at(storage: Storage, offsets: Integers) -> NDArray[np.uint8]:

@@ -1,4 +1,7 @@
-"""Solves every position of a game with `blocks`, and copies each block out as it is finished."""
+"""Solves every position of a game with `blocks`, and copies each block out as it is finished.
+
+For a table with lengths, the game is first solved under each deadline. See lengths.py.
+"""
 
 import sys
 from collections.abc import Callable
@@ -12,14 +15,18 @@ from parallel_solver.engines.blocks.memo import BlockMemo, Schedule
 from parallel_solver.engines.engine import Check, Memo, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import Game
+from parallel_solver.game.question import Deadline, Game
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.clock import OutOfTimeError
 from parallel_solver.parallel.split import Split, Work
 from parallel_solver.settings import Settings
+from parallel_solver.system.files import read_at
 from parallel_solver.system.memory import Region
-from parallel_solver.tables.format import MAX_NUMBERS, TableLayout
+from parallel_solver.tables import lengths
+from parallel_solver.tables.format import MAX_NUMBERS, Lengths, TableLayout
 from parallel_solver.tables.storage import InMemory, new_file, write_block
+
+Pass = Callable[[Deadline | None, Memo, Check, int], None]  # a task, given its deadline
 
 
 @lru_cache(maxsize=64)
@@ -30,12 +37,14 @@ def cost(game: Game, settings: Settings) -> tuple[float, int]:
     return costs.PER_TABLE + plan.seconds + size * costs.PER_COPIED_BYTE, size
 
 
-def in_memory(game: Game, split: Split) -> InMemory:
+def in_memory(game: Game, length: bool, split: Split) -> InMemory:
     """Raises LimitError. The memory must outlive the solver, so no workers share it or help."""
+    stored = _lengths(game, length)
     if game.total > game.pool.sum:
-        return InMemory(_draw(game), b"")
+        return InMemory(_draw(game, stored), b"")
     settings, budget = split.machine.settings, split.machine.budget
     _, size = cost(game, settings)
+    size *= 1 + (stored.planes if stored else 0)
     room = budget.for_planning()(2 * size + (1 << 20))
     if room <= size:
         raise LimitError(
@@ -43,25 +52,26 @@ def in_memory(game: Game, split: Split) -> InMemory:
             f"{format_bytes(room)}; a table that is kept in a file may be larger"
         )
     plan = _plan(game, settings, partial(min, room - size))._replace(splits=False)
-    layout = _layout(game, plan)
+    layout = _layout(plan, stored)
     with budget.reserve(size, split.clock):
         try:
             data = Region.allocate(layout.data_bytes + 1).view(layout.data_bytes)
         except OSError as error:
             raise LimitError(f"the system refused memory for the table: {error}") from None
-        _run(plan, split, partial(_copy_blocks, layout, data))
+        _run(plan, layout, split, partial(_into_memory, layout, data))
     return InMemory(layout, data)
 
 
-def in_file(game: Game, path: Path, split: Split) -> None:
+def in_file(game: Game, length: bool, path: Path, split: Split) -> None:
     """Raises LimitError. Each worker writes its blocks, so the table need not fit into memory."""
+    stored = _lengths(game, length)
     if game.total > game.pool.sum:
-        with new_file(path, _draw(game)):
+        with new_file(path, _draw(game, stored)):
             return
     plan = _plan(game, split.machine.settings, split.machine.budget.for_planning())
-    layout = _layout(game, plan)
+    layout = _layout(plan, stored)
     with new_file(path, layout) as draft:
-        _run(plan, split, partial(_write_blocks, layout, draft.path))
+        _run(plan, layout, split, partial(_into_file, layout, draft.path))
 
 
 def _plan(game: Game, settings: Settings, afford: Callable[[int], int]) -> Plan[Schedule]:
@@ -72,16 +82,26 @@ def _plan(game: Game, settings: Settings, afford: Callable[[int], int]) -> Plan[
     return Blocks().plan(Position(game), resources)
 
 
-def _run(plan: Plan[Schedule], split: Split, work: Work[None]) -> None:
-    """Each process gets one task, in which it solves whichever blocks it can claim."""
+def _run(plan: Plan[Schedule], layout: TableLayout, split: Split, work: Pass) -> None:
+    """Solve the game under each deadline, and last of all without one."""
     split.start_case()
+    passes = [*lengths.deadlines(layout), None]
+    for number, deadline in enumerate(passes, 1):
+        label = f"pass {number} of {len(passes)}" if layout.lengths else "the whole table"
+        # A deadline only makes more blocks dead, so the same schedule serves.
+        this_pass = plan._replace(position=Position(layout.game, 0, deadline))
+        if not _solve_every_block(this_pass, split, partial(work, deadline), label):
+            raise LimitError(f"the table was not finished within {split.timeout or 0:g} s")
+
+
+def _solve_every_block(plan: Plan[Schedule], split: Split, work: Work[None], label: str) -> bool:
+    """Each process gets one task, in which it solves whichever blocks it can claim."""
     with suppress(OutOfTimeError):
         split.open(plan)
         tasks = range(split.workers or 1)
-        with closing(split.run(work, tasks, "the whole table")) as results:
-            if sum(1 for _ in results) == len(tasks):
-                return
-    raise LimitError(f"the table was not finished within {split.timeout or 0:g} s")
+        with closing(split.run(work, tasks, label)) as results:
+            return sum(1 for _ in results) == len(tasks)
+    return False
 
 
 def _check_size(game: Game) -> None:
@@ -89,27 +109,53 @@ def _check_size(game: Game) -> None:
         raise LimitError(f"a table takes up to {MAX_NUMBERS} numbers, not {game.pool.size:,}")
 
 
-def _draw(game: Game) -> TableLayout:
-    """Nobody loses a game whose total is out of reach, so its table has no blocks."""
+def _lengths(game: Game, wanted: bool) -> Lengths | None:
     _check_size(game)
-    return TableLayout(game, 1, [])
+    return lengths.lengths_of(game) if wanted else None
 
 
-def _layout(game: Game, plan: Plan[Schedule]) -> TableLayout:
-    return TableLayout(game, plan.layout.low, sorted(live_blocks(plan)))
+def _draw(game: Game, stored: Lengths | None) -> TableLayout:
+    """Nobody loses a game whose total is out of reach, so its table has no blocks."""
+    return TableLayout(game, 1, [], stored)
 
 
-def _copy_blocks(
-    layout: TableLayout, data: memoryview, memo: Memo, check: Check, task: int
+def _layout(plan: Plan[Schedule], stored: Lengths | None) -> TableLayout:
+    return TableLayout(plan.position.game, plan.layout.low, sorted(live_blocks(plan)), stored)
+
+
+def _into_memory(
+    layout: TableLayout,
+    data: memoryview,
+    deadline: Deadline | None,
+    memo: Memo,
+    check: Check,
+    task: int,
 ) -> None:
-    def copy(block: int, bits: memoryview) -> None:
-        data[layout.offsets[block] : layout.offsets[block] + len(bits)] = bits
+    def take(block: int, lost: memoryview) -> None:
+        if deadline:
+            lengths.mark(layout, deadline, block, lost, data[layout.planes_of(block)])
+        else:
+            data[layout.offsets[block] : layout.offsets[block] + len(lost)] = lost
 
     assert isinstance(memo, BlockMemo)
-    memo.solve_every_block(copy, check)
+    memo.solve_every_block(take, check)
 
 
-def _write_blocks(layout: TableLayout, path: str, memo: Memo, check: Check, task: int) -> None:
+def _into_file(
+    layout: TableLayout, path: str, deadline: Deadline | None, memo: Memo, check: Check, task: int
+) -> None:
+    """Only the last pass writes checksums."""
+
+    def take(block: int, lost: memoryview) -> None:
+        start = len(layout.head) + layout.planes_of(block).start
+        planes = bytearray(read_at(earlier.fileno(), start, layout.stride - layout.block_bytes))
+        if deadline:
+            lengths.mark(layout, deadline, block, lost, memoryview(planes))
+            file.seek(start)
+            file.write(planes)
+        else:
+            write_block(file, layout, block, b"".join([lost, planes]) if planes else lost)
+
     assert isinstance(memo, BlockMemo)
-    with open(path, "r+b") as file:
-        memo.solve_every_block(partial(write_block, file, layout), check)
+    with open(path, "r+b") as file, open(path, "rb") as earlier:
+        memo.solve_every_block(take, check)

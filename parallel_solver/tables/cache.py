@@ -18,11 +18,11 @@ from parallel_solver.parallel.progress import Display
 from parallel_solver.parallel.split import Machine, Split
 from parallel_solver.system.files import remove_abandoned
 from parallel_solver.tables import build
-from parallel_solver.tables.format import FORMAT
+from parallel_solver.tables.lengths import wins_by_deadline
 from parallel_solver.tables.storage import InFile, InMemory, Storage
 from parallel_solver.tables.table import Table, read_wins
 
-FOLDER = f"tables-v{FORMAT}"
+FOLDER = "tables-v1"  # for tables with lengths too
 LONGEST_NAME = 150
 MOST_OPEN = 16
 OLDER_BYTES = 1 << 30  # the most that is held beside the newest table
@@ -70,32 +70,34 @@ class TableCache:
                     self._spent.pop(game, None)
                     log.info("building the table of the %s: it is cheaper than its positions", game)
                     self._make_room(game)
-                    table = self._hold(game, clock, display)
+                    table = self._hold(game, False, clock, display)
                     for at in of_game:
                         found[at] = _answer(table, misses[at])
             except (LimitError, OutOfTimeError) as limit:
                 log.info("not holding the table of the %s: %s", game, limit)
         return found
 
-    def table(self, game: Game, keep: bool, out: Path | None, display: Display | None) -> Table:
+    def table(
+        self, game: Game, length: bool, keep: bool, out: Path | None, display: Display | None
+    ) -> Table:
         """The game's table: in the cache if `keep`, else in the file `out`, else in memory.
-        Nothing is solved if there is a table already."""
+        Nothing is solved if there is such a table already."""
         if game.rule.reuses:
             raise InputError(
                 f"there are no tables under {game.rule}: its totals are quick to solve"
             )
         with self._machine.turn:
-            table = self._existing(game)
+            table = self._existing(game, length)
             if not table and self._settings.cached_only:
                 raise LimitError("there is no such table yet, and solving was not asked for")
             if keep and not (table and table.path):
-                table = self._write(game, table, self._kept_path(game), display)
+                table = self._write(game, length, table, self._kept_path(game), display)
             if out:
-                return self._write(game, table, out, display)
+                return self._write(game, length, table, out, display)
             if table:
                 return table
             self._budget.drop_held()
-            return Table(self._hold(game, Clock(), display))
+            return Table(self._hold(game, length, Clock(), display))
 
     def close(self) -> None:
         """Close the kept tables."""
@@ -104,8 +106,9 @@ class TableCache:
 
     def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
         game, _, deadline = miss.position
-        table = self._budget.held(game) or kept.get(game)
-        if deadline or not table:
+        tables = filter(None, [self._budget.held(game), kept.get(game)])
+        table = next((table for table in tables if table.layout.lengths or not deadline), None)
+        if not table:
             return miss
         try:
             return _answer(table, miss)
@@ -135,22 +138,23 @@ class TableCache:
                 return
         raise LimitError(f"{format_bytes(size)} is more than half of the memory budget")
 
-    def _hold(self, game: Game, clock: Clock, display: Display | None) -> InMemory:
+    def _hold(self, game: Game, length: bool, clock: Clock, display: Display | None) -> InMemory:
         with Split(self._machine, clock, self._settings.timeout, display) as split:
-            storage = build.in_memory(game, split)
+            storage = build.in_memory(game, length, split)
         self._budget.hold(game, storage, storage.layout.data_bytes)
         return storage
 
-    def _existing(self, game: Game) -> Table | None:
-        if self._kept and (kept := self._kept.find(game)):
+    def _existing(self, game: Game, length: bool) -> Table | None:
+        kept = self._kept.find(game) if self._kept else None
+        if self._kept and kept and (kept.layout.lengths or not length):
             try:
-                table = Table.open(kept.path)
+                table = Table(InFile(kept.path), length)
                 table.verify()
                 return table
             except TableError as error:
                 self._kept.reject(game, error)
         held = self._budget.held(game)
-        return Table(held) if held else None
+        return Table(held, length) if held and (held.layout.lengths or not length) else None
 
     def _kept_path(self, game: Game) -> Path:
         if not self._kept:
@@ -163,23 +167,28 @@ class TableCache:
             ) from None
         return self._kept.path(game)
 
-    def _write(self, game: Game, table: Table | None, path: Path, display: Display | None) -> Table:
+    def _write(
+        self, game: Game, length: bool, table: Table | None, path: Path, display: Display | None
+    ) -> Table:
         if table:
             table.save(path)
         else:
             self._budget.drop_held()
             with Split(self._machine, Clock(), self._settings.timeout, display) as split:
-                build.in_file(game, path, split)
+                build.in_file(game, length, path, split)
         try:
             return Table.open(path)
         except TableError:
             if path.expanduser().exists():
                 raise
-        return self._write(game, table, path, display)  # it was cleared as soon as it was there
+        # It was cleared as soon as it was there.
+        return self._write(game, length, table, path, display)
 
 
 def _answer(table: Storage, miss: Miss) -> Answer:
     wins = read_wins(table, miss.position.mask, miss.question.remaining)
+    if miss.position.deadline:
+        wins = tuple(wins_by_deadline(table, miss.position, wins))
     return Answer(Outcome.WIN if wins else Outcome.LOSS, wins, "table")
 
 

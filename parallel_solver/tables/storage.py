@@ -127,7 +127,7 @@ def new_file(path: Path, layout: TableLayout) -> Iterator[Draft]:
 
 
 def write_block(file: IO[bytes], layout: TableLayout, block: int, bits: bytes | memoryview) -> None:
-    """Write one block and its checksums."""
+    """Write one block, with its planes if it has any, and their checksums."""
     for offset, data in layout.writes(layout.offsets[block], bits):
         file.seek(offset)
         file.write(data)

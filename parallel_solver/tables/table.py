@@ -5,15 +5,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
-from parallel_solver.errors import SolverError, TableError
+from parallel_solver.errors import InputError, SolverError, TableError
 from parallel_solver.game.position import with_used
 from parallel_solver.game.question import ask
 from parallel_solver.game.result import Outcome
+from parallel_solver.tables.format import TableLayout
 from parallel_solver.tables.storage import InFile, Storage, new_file, write_block
 
 if TYPE_CHECKING:
-    from numpy import bool_
+    from numpy import bool_, int64, uint64
     from numpy.typing import ArrayLike, NDArray
+
+    from parallel_solver.tables.arrays import Positions
 
 
 class Table:
@@ -23,11 +26,13 @@ class Table:
     travels as its path, and one in memory as a copy.
     """
 
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, length: bool = True) -> None:
+        """Without `length`, any lengths that the storage has are left out."""
         self._open_storage: Storage | None = storage
         self.pool, self.rule, self.total = storage.layout.game
         self.path = storage.path if isinstance(storage, InFile) else None
-        self.bytes = storage.layout.file_bytes
+        self.has_lengths = length and storage.layout.lengths is not None
+        self.bytes = (storage.layout if self.path else self._layout_to_save()).file_bytes
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
@@ -52,12 +57,26 @@ class Table:
 
         Bit i of a mask is set if the pool's number i+1, counted from the smallest, is used.
         """
-        try:
-            from parallel_solver.tables.arrays import wins
-        except ImportError:
-            raise SolverError("Table.wins needs NumPy: run pip install numpy") from None
+        return self._positions(masks, "wins").wins()
 
-        return wins(self._storage, masks)
+    def finished(self, masks: "ArrayLike") -> "NDArray[bool_]":
+        """For each mask, whether the game is over."""
+        return self._positions(masks, "finished").finished()
+
+    def winning_masks(self, masks: "ArrayLike") -> "NDArray[uint64]":
+        """For each mask, the mask of the unused numbers that win. A finished position gives 0."""
+        return self._positions(masks, "winning_masks").winning_masks()
+
+    def plies(self, masks: "ArrayLike") -> "NDArray[int64]":
+        """For each mask, the game's length under best play. A finished position gives 0.
+
+        Raises InputError unless the table has lengths.
+        """
+        if not self.has_lengths:
+            raise InputError(
+                "this table has no lengths: pass length=True to Solver.table, or --length to table"
+            )
+        return self._positions(masks, "plies").plies()
 
     def count_by_depth(self) -> list[tuple[int, int]]:
         """For 0, 1, 2... numbers used: how many positions are unfinished, and how many of those
@@ -70,14 +89,14 @@ class Table:
         """Read the whole table, and raise TableError if a checksum is wrong."""
         layout = self._storage.layout
         for offset in layout.offsets.values():
-            self._storage.read(offset, layout.block_bytes)
+            self._storage.read(offset, layout.stride)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table to a file. An existing file is replaced only by a complete one."""
-        storage, layout = self._storage, self._storage.layout
+        storage, layout = self._storage, self._layout_to_save()
         with new_file(Path(path), layout) as draft:
-            for block, offset in layout.offsets.items():
-                write_block(draft.file, layout, block, storage.read(offset, layout.block_bytes))
+            for block, offset in storage.layout.offsets.items():
+                write_block(draft.file, layout, block, storage.read(offset, layout.stride))
 
     def close(self) -> None:
         """Close the file, or let go of the memory."""
@@ -92,10 +111,23 @@ class Table:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._storage,)
+        return type(self), (self._storage, self.has_lengths)
 
     def __repr__(self) -> str:
         return f"<Table of pool {self.pool}, total {self.total}, rule {self.rule}>"
+
+    def _layout_to_save(self) -> TableLayout:
+        layout = self._storage.layout
+        if layout.lengths and not self.has_lengths:
+            return TableLayout(layout.game, layout.low, layout.blocks)
+        return layout
+
+    def _positions(self, masks: "ArrayLike", method: str) -> "Positions":
+        try:
+            from parallel_solver.tables.arrays import Positions
+        except ImportError:
+            raise SolverError(f"Table.{method} needs NumPy: run pip install numpy") from None
+        return Positions(self._storage, masks)
 
     @property
     def _storage(self) -> Storage:

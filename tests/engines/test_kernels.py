@@ -87,3 +87,17 @@ def test_the_boundary_refuses_what_would_overrun(name):
     ]:
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+@pytest.mark.parametrize("size", [8, 64, 1 << 14])
+@pytest.mark.parametrize("name", NATIVE[:1])
+def test_lengths_are_marked_as_by_the_python_kernel(name, size):
+    chance, native = random.Random(size), available()[name]
+    planes, lost = chance.randbytes(3 * size), memoryview(bytearray(chance.randbytes(size)))
+    arguments = lost, chance.getrandbits(20), chance.getrandbits(20), 0b101
+    ours, theirs = memoryview(bytearray(planes)), memoryview(bytearray(planes))
+    native.mark_length(ours, *arguments)
+    python.mark_length(theirs, *arguments)
+    assert ours == theirs != planes
+    with pytest.raises(ValueError, match="not the size of a block's planes"):
+        native.mark_length(ours[:-1], *arguments)

@@ -2,6 +2,7 @@ import json
 import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from parallel_solver import __version__
@@ -60,6 +61,22 @@ def test_a_data_set_has_distinct_positions_with_right_labels(tmp_path):
         "lower --count"
         in script("make_dataset.py", "--n", 3, "--out", out, "--count", 9, code=2).stderr
     )
+
+
+@pytest.mark.parametrize("rule", ["exact", "misere"])
+def test_a_data_set_of_any_pool_has_every_label(rule, tmp_path):
+    game = "--pool", "1-4x3", "--total", 19, "--rule", rule, "--count", 60
+    for name in "a.csv", "a.npz":
+        script("make_dataset.py", *game, "--out", tmp_path / name)
+    data, found = np.load(tmp_path / "a.npz"), rows((tmp_path / "a.csv").read_text())
+    positions = [tuple(data["numbers"][used].tolist()) for used in data["used"]]
+    assert len(set(positions)) == 60
+    for at, used in enumerate(positions):
+        result = reference("1-4x3", 19, used, rule=rule, all_moves=True, length=True)
+        assert set(data["numbers"][data["winning"][at]]) == set(result.winning_moves)
+        assert (data["wins"][at], data["plies"][at]) == (result.outcome == "win", result.plies)
+        assert int(found[at]["plies"]) == result.plies
+        assert found[at]["winning_4_3"] == str(int(4 in result.winning_moves))
 
 
 def test_answered_totals():

@@ -174,7 +174,7 @@ def test_no_damage_gives_a_wrong_answer(tmp_path):
     ("change", "cause"),
     [
         (lambda data: b"n,total\n", "not a table file"),
-        (lambda data: data.replace(b"format 1", b"format 2"), "has format 2"),
+        (lambda data: data.replace(b"format 1", b"format 3"), "has format 3"),
         (lambda data: data[:-1], "truncated"),
         (lambda data: data.replace(b'"total": 40', b'"total": 41'), "checksum does not match"),
     ],

@@ -24,6 +24,7 @@ class Routines(Protocol):
     is_lost: Callable[[Any, memoryview, int, int], bool]
     unpack: Callable[[Any, memoryview, int, memoryview], None]
     count_bits: Callable[[str, bytes | memoryview], list[int]]
+    mark_length: Callable[[memoryview, memoryview, int, int, int], None]
     claim: Callable[[memoryview, int], bool]
     finish: Callable[[memoryview, int], bool]
     game: Callable[[tuple[int, ...], Ending, bool], Any]

@@ -17,6 +17,9 @@ bool require(bool condition, const char *complaint);
 bool aligned(const Py_buffer *buffer);
 int read_numbers(PyObject *tuple, int64_t *numbers, int most);
 
+/* In lengths.c. */
+PyObject *py_mark_length(PyObject *self, PyObject *args);
+
 /* In search_module.c. */
 PyObject *py_game(PyObject *self, PyObject *args);
 PyObject *py_search(PyObject *self, PyObject *args);

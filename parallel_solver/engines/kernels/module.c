@@ -240,6 +240,7 @@ static PyMethodDef METHODS[] = {
     {"is_lost", py_is_lost, METH_VARARGS, NULL},
     {"unpack", py_unpack, METH_VARARGS, NULL},
     {"count_bits", py_count_bits, METH_VARARGS, NULL},
+    {"mark_length", py_mark_length, METH_VARARGS, NULL},
     {"claim", py_claim, METH_VARARGS, NULL},
     {"finish", py_finish, METH_VARARGS, NULL},
     {"game", py_game, METH_VARARGS, NULL},

@@ -79,6 +79,24 @@ def count_bits(name: str, bits: bytes | memoryview) -> list[int]:
     return counts
 
 
+def mark_length(
+    planes: memoryview, lost: memoryview, if_lost: int, if_won: int, value: int
+) -> None:
+    """Write `value` at some positions of an unpacked block, with one of its bits in each plane.
+
+    A position of k numbers is marked if it loses and bit k of `if_lost` is set, or if it does not
+    lose and bit k of `if_won` is set. Each plane has the size of `lost`.
+    """
+    size, losing, marked = len(lost), int.from_bytes(lost, "little"), 0
+    for count, layer in enumerate(_layers((8 * size).bit_length() - 1)):
+        marked |= layer & losing if if_lost >> count & 1 else 0
+        marked |= layer & ~losing if if_won >> count & 1 else 0
+    for plane, start in enumerate(range(0, len(planes), size)):
+        bits = int.from_bytes(planes[start : start + size], "little")
+        bits = bits | marked if value >> plane & 1 else bits & ~marked
+        planes[start : start + size] = bits.to_bytes(size, "little")
+
+
 def claim(states: memoryview, index: int) -> bool:
     """Move a state from FREE to CLAIMED. Of all processes that try, one is told True."""
     return _change_state(states, index, FREE, CLAIMED)
