@@ -4,6 +4,7 @@ from .api import Solution as Solution
 from .api import Solver as Solver
 from .api import can_i_win as can_i_win
 from .api import dask_cluster as dask_cluster
+from .api import plot as plot
 from .cache.admin import Cache as Cache
 from .engines import ENGINE_NAMES as ENGINE_NAMES
 from .engines.kernels import kernel_name as kernel_name

@@ -26,6 +26,8 @@ from parallel_solver.solver import Core
 from parallel_solver.tables.table import Table
 
 if TYPE_CHECKING:  # a single solve starts sooner without these
+    from matplotlib.figure import Figure
+
     from parallel_solver.sweep.forecast import Forecast
     from parallel_solver.sweep.run import Sweeper
 
@@ -111,7 +113,7 @@ class Solver:
 
                 clock = Clock().within(timeout and timeout - result.seconds)  # what is left of it
                 solve = partial(core.solve, clock=clock, timeout=timeout, display=display)
-                result = with_explanation(question, result, solve)
+                result = with_explanation(question, result, solve, clock.check)
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
 
@@ -275,6 +277,18 @@ def dask_cluster(address: str) -> Iterator[None]:
         ) from None
     with connected(address):
         yield
+
+
+def plot(results: Iterable[Result], *, value: str = "outcome", x: str = "total") -> "Figure":
+    """The picture that the command `plot` draws, as a matplotlib Figure.
+
+    `value` is "outcome", "plies" or "openings", and `x` is "total", "spare" or "rounds".
+    Raises InputError for a bad argument, or if the results lack the value.
+    """
+    from parallel_solver.files.plot import draw
+    from parallel_solver.files.results import rows_of
+
+    return draw(rows_of(results), value, x)
 
 
 def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:

@@ -6,10 +6,16 @@ from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.engines.closed_forms import Form, closed_form, unused
+from parallel_solver.engines.engine import Check
+from parallel_solver.engines.reuse import MAX_TOTALS, period_of
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Outcome, Result
+from parallel_solver.game.values import listed
+from parallel_solver.parallel.clock import OutOfTimeError
+
+MOST_LISTED = 1000  # losing totals of a period
 
 Solve = Callable[[Question], Answer]
 Replies = tuple[tuple[int, int], ...]
@@ -22,7 +28,7 @@ class Argument(NamedTuple):
     reply: Callable[[int], int] | None = None
 
 
-def with_explanation(question: Question, result: Result, solve: Solve) -> Result:
+def with_explanation(question: Question, result: Result, solve: Solve, check: Check) -> Result:
     """Add `explanation` and `replies`. If the replies hit a limit, the explanation says so."""
     if result.outcome is Outcome.UNKNOWN:
         return dataclasses.replace(result, explanation="There is no answer to explain.")
@@ -38,7 +44,24 @@ def with_explanation(question: Question, result: Result, solve: Solve) -> Result
     except LimitError as limit:
         replies = None
         lines.append(f"Note: the replies to losing moves are left out, because {limit}.")
+    if question.rule.reuses:
+        lines.append(_period(question, check))
     return dataclasses.replace(result, explanation="\n".join(lines), replies=replies)
+
+
+def _period(question: Question, check: Check) -> str:
+    try:
+        start, length, losing = period_of(question.pool, question.rule, check)
+    except LimitError:
+        return f"No period was found within {MAX_TOTALS:,} totals."
+    except OutOfTimeError:
+        return "No period was found in time."
+    text = f"From total {start} on, the outcomes repeat with period {length}. "
+    text += f"Of the totals {start} to {start + length - 1}, the player to move loses at "
+    if len(losing) <= MOST_LISTED:
+        return f"{text}{listed(losing)}."
+    first = ", ".join(map(str, losing[:MOST_LISTED]))
+    return f"{text}{first} and {len(losing) - MOST_LISTED:,} more."
 
 
 def _refutations(

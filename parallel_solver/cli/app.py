@@ -23,7 +23,7 @@ from parallel_solver.cli import INTERRUPTED
 from parallel_solver.cli.common import BAD_INPUT, FAILED, say
 
 TIDYING_SECONDS = 2.0
-COMMANDS = ("solve", "sweep", "batch", "plot", "play", "table", "cache")
+COMMANDS = ("solve", "query", "sweep", "batch", "plot", "play", "table", "cache")
 
 
 class _Commands(click.Group):

@@ -36,6 +36,7 @@ class _Answered:
 
 @click.command("batch")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--rule", type=common.RULES, default="reach", help="For cases that name no rule.")
 @common.all_moves_option
 @common.length_option
 @common.out_option
@@ -45,6 +46,7 @@ class _Answered:
 @common.solving_options
 def command(
     files: tuple[str, ...],
+    rule: str,
     all_moves: bool,
     length: bool,
     out: str | None,
@@ -60,7 +62,7 @@ def command(
     checks = _Checks()
     with common.open_solver(**options, many_cases=True) as solver, text_output(out) as output:
         run = common.Run(solver, scheduler, max_time)
-        batch = read_batch(files)
+        batch = read_batch(files, rule)
         for report in batch.reports:
             for warning in report.warnings():
                 common.say(f"note: {prefix(report.name)}{warning}")

@@ -117,7 +117,7 @@ def open_solver(
     return solver
 
 
-def parse_used(texts: tuple[str, ...]) -> list[int]:
+def parse_used(texts: Iterable[str]) -> list[int]:
     """The numbers that `--used` lists."""
     parts = " ".join(texts).replace(",", " ").split()
     return [parse_whole(part, "each used number", 1) for part in parts]

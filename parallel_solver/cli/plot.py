@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from parallel_solver import InputError, SolverError
+from parallel_solver import InputError
 from parallel_solver.files.output import binary_output
 from parallel_solver.files.results import read_results
 
@@ -35,13 +35,8 @@ def command(results: tuple[str, ...], out: str, value: str, x: str, openings: in
     kind = Path(out).suffix.lower().removeprefix(".")
     if kind not in ("png", "svg"):
         raise InputError(f"--out must end in .png or .svg, and {out!r} does not")
-    try:
-        from parallel_solver.files.plot import draw
-    except ImportError:
-        raise SolverError(
-            'plot needs matplotlib: in a clone of parallel-solver, run pip install ".[plot]"'
-        ) from None
+    from parallel_solver.files.plot import draw, save
+
     with binary_output(out) as file:
-        draw(
-            [row for path in results for row in read_results(path)], file, kind, value, x, openings
-        )
+        rows = [row for path in results for row in read_results(path)]
+        save(draw(rows, value, x, openings), file, kind)

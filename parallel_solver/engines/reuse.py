@@ -5,19 +5,30 @@ outcome depends only on the max(pool) outcomes before it. Once such a window of 
 round again, all that follows repeats too, and any total is a look-up.
 """
 
+import math
 from array import array
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 from parallel_solver.engines import costs
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
 from parallel_solver.errors import LimitError
+from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position
 from parallel_solver.game.rule import Rule
 
 MAX_TOTALS = 10_000_000  # that are solved in search of a period
 MAX_LENGTH_TOTAL = 1_000_000  # lengths need not repeat with the outcomes
 FIRST_TOTALS = 256
+
+
+class Period(NamedTuple):
+    """From the total `start` on, the outcomes repeat after every `length` totals."""
+
+    start: int
+    length: int
+    losing: list[int]  # among the first `length` of those totals
 
 
 class Reuse:
@@ -50,8 +61,23 @@ class _Outcomes(Memo):
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
         remaining = position.game.total - move
+        wins, period = self._solved_past(remaining, check)
+        if remaining >= len(wins):
+            remaining = len(wins) - 1 - (len(wins) - 1 - remaining) % period
+        return not wins[remaining]
+
+    def period(self, check: Check) -> Period:
+        """The shortest period, from as early as it holds. Raises LimitError if none is found."""
+        wins, multiple = self._solved_past(math.inf, check)
+        cycle = wins[-multiple:]
+        length, start = (cycle + cycle).find(cycle, 1), len(wins) - multiple
+        while start > 1 and wins[start - 1] == wins[start - 1 + length]:
+            start -= 1
+        return Period(start, length, [t for t in range(start, start + length) if not wins[t]])
+
+    def _solved_past(self, total: float, check: Check) -> tuple[bytearray, int]:
         wins, period = self._solved
-        while remaining >= len(wins) and not period:
+        while total >= len(wins) and not period:
             if len(wins) > MAX_TOTALS:
                 raise LimitError(
                     f"the outcomes of this pool do not repeat within {MAX_TOTALS:,} totals, "
@@ -59,9 +85,7 @@ class _Outcomes(Memo):
                 )
             count = min(max(4 * len(wins), FIRST_TOTALS), MAX_TOTALS + 1)
             wins, period = self._solved = self._solve(count, check)
-        if remaining >= len(wins):
-            remaining = len(wins) - 1 - (len(wins) - 1 - remaining) % period
-        return not wins[remaining]
+        return wins, period
 
     def _solve(self, count: int, check: Check) -> tuple[bytearray, int]:
         """Solve the totals below `count`, and look for the last window of them further back."""
@@ -82,6 +106,13 @@ class _Outcomes(Memo):
 
 
 _outcomes = lru_cache(maxsize=8)(_Outcomes)
+
+
+def period_of(pool: Pool, rule: Rule, check: Check) -> Period:
+    """How a pool's outcomes repeat. Raises LimitError."""
+    if pool.standard:  # closed_forms.py has the proof
+        return Period(1, pool.size + 1, [pool.size + 1 if rule.hit_wins else 1])
+    return _outcomes(rule, frozenset(pool.numbers)).period(check)
 
 
 @lru_cache(maxsize=8)

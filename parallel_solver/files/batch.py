@@ -130,8 +130,9 @@ class Columns(NamedTuple):
 class CaseFile:
     """Checks the rows of one file, and gathers them into sections. Every shape's reader uses it."""
 
-    def __init__(self, name: str) -> None:
-        self.report = Report(name)
+    def __init__(self, name: str, rule: str) -> None:
+        """`rule` is for the cases that name none."""
+        self.report, self._rule = Report(name), rule
         self.has_header = False  # true for a table and for JSON, which may have no cases
         self._columns: dict[tuple[str, ...], Columns] = {}
         self._sections: list[Section] = []
@@ -204,7 +205,7 @@ class CaseFile:
     def _add_case(self, read: tuple[str, ...], extra_names: tuple[str, ...]) -> int:
         """Validate a case that is new to this section, and give its index."""
         n, pool, total, used, rule, answer, moves = read
-        question = cells.question(n, pool, total, used, rule)
+        question = cells.question(n, pool, total, used, cells.tidy(rule) or self._rule)
         remarks = _remarks(answer, moves, extra_names)
         if remarks.expected or remarks.expected_moves:
             self.report.has_answers = True

@@ -1,22 +1,29 @@
 """Plots results: who wins, how long the game lasts, or how many openings win."""
 
+import io
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import IO, Any, NamedTuple
 
-import matplotlib
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, ListedColormap, SymLogNorm
-from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator
-
-from parallel_solver.errors import InputError
+from parallel_solver.errors import InputError, SolverError
 from parallel_solver.files.results import ResultRow
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
+from parallel_solver.game.values import shown
+
+try:
+    import matplotlib
+    import numpy as np
+    from matplotlib.axes import Axes
+    from matplotlib.colors import LinearSegmentedColormap, ListedColormap, SymLogNorm
+    from matplotlib.figure import Figure
+    from matplotlib.image import AxesImage
+    from matplotlib.patches import Patch
+    from matplotlib.ticker import FuncFormatter, MaxNLocator
+except ImportError:
+    raise SolverError(
+        'plot needs matplotlib: in a clone of parallel-solver, run pip install ".[plot]"'
+    ) from None
 
 MOST_OPENINGS = 256  # rows in the map of one pool's openings
 
@@ -24,10 +31,10 @@ MOST_OPENINGS = 256  # rows in the map of one pool's openings
 OUTCOMES = {
     Outcome.WIN: ("player to move wins", "#8fcdf0"),
     Outcome.LOSS: ("player to move loses", "#8c3a00"),
-    Outcome.DRAW: ("draw", "#999999"),
-    Outcome.UNKNOWN: ("unknown", "#f0e442"),
+    Outcome.DRAW: ("draw", "#e6b422"),
 }
-OPENINGS = [("this move wins", "#0072b2"), ("this move does not", "#e8e8e8")]
+OPENINGS = [("this move wins", "#0072b2"), ("this move does not", "#fdf0cf")]
+UNKNOWN, UNKNOWN_COLOUR = -1, "#d4d4d4"  # the value of a case whose outcome is unknown
 # For each value: its title, its unit, and the option that puts it into the results.
 VALUES = {
     "outcome": ("outcomes", "", ""),
@@ -53,10 +60,28 @@ class MapRow(NamedTuple):
     cells: dict[Question, float]
 
 
-def draw(
-    results: list[ResultRow], file: IO[bytes], kind: str, value: str, x: str, openings_n: int | None
-) -> None:
-    """Save a panel for each rule. Outcomes with all moves get one more, of one pool's openings."""
+class _NotebookFigure(Figure):
+    """A notebook shows a plain Figure only once pyplot has been set up."""
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png")
+        return file.getvalue()
+
+
+def save(figure: Figure, file: IO[bytes], kind: str) -> None:
+    """Write a figure as "png", or as "svg" whose text stays text."""
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(file, format=kind, dpi=130)
+
+
+def draw(results: list[ResultRow], value: str, x: str, openings_n: int | None = None) -> Figure:
+    """A panel for each rule. Outcomes with all moves get one more, of one pool's openings."""
+    for name, given, choices in ("value", value, [*VALUES]), ("x", x, [*X_LABELS]):
+        if given not in choices:
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {shown(given)}")
+    if not results:
+        raise InputError("there are no results to plot")
     games = _by_game(results, value)
     panels = [games]
     if all(game.pool.standard and not game.used for game in games):
@@ -65,15 +90,14 @@ def draw(
     detailed = _game_with_openings(games, openings_n) if value == "outcome" or openings_n else None
     heights = [_height(len(p)) if value == "outcome" or len(p) > 1 else 4 for p in panels]
     heights += [_height(len(set(detailed.pool.numbers)))] if detailed else []
-    figure = Figure(figsize=(13, sum(heights)), layout="constrained")
+    figure = _NotebookFigure(figsize=(13, sum(heights)), layout="constrained")
     all_axes = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     most = max(_value(row, value) or 0 for rows in games.values() for row in rows)
     for axes, panel in zip(all_axes, panels, strict=False):
         _panel(axes, panel, value, x, most)
     if detailed:
         _openings(all_axes[-1], games[detailed], x)
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(file, format=kind, dpi=130)
+    return figure
 
 
 def _by_game(results: list[ResultRow], value: str) -> Games:
@@ -82,8 +106,12 @@ def _by_game(results: list[ResultRow], value: str) -> Games:
     for row in sorted(results, key=lambda r: (r.outcome != Outcome.UNKNOWN, bool(r.winning_moves))):
         if _value(row, value) is not None:
             best[row.question] = row
+    has_value = any(_value(row, value) != UNKNOWN for row in best.values())
     lacks_wins = value == "openings" and not any(row.winning_moves for row in results)
-    if not best or (lacks_wins and any(row.outcome is Outcome.WIN for row in results)):
+    is_known = any(row.outcome is not Outcome.UNKNOWN for row in results)
+    if (is_known and not has_value) or (
+        lacks_wins and any(row.outcome is Outcome.WIN for row in results)
+    ):
         raise InputError(f"the results have no {value}; make them with {VALUES[value][2]}")
     games: Games = {}
     for case in sorted(best, key=lambda c: (c.rule, c.pool.size, c.pool.text, c.used, c.total)):
@@ -92,6 +120,8 @@ def _by_game(results: list[ResultRow], value: str) -> Games:
 
 
 def _value(row: ResultRow, value: str) -> int | None:
+    if row.outcome is Outcome.UNKNOWN:
+        return UNKNOWN
     if value == "outcome":
         return list(OUTCOMES).index(row.outcome)
     if value == "plies":
@@ -119,6 +149,8 @@ def _panel(axes: Axes, games: Games, value: str, x: str, most: int) -> None:
         _categories(axes, rows, x, list(OUTCOMES.values()), list(OUTCOMES).index(Outcome.LOSS))
     else:
         (_lengths if value == "plies" else _counts)(axes, rows, x, unit, max(most, 2))
+        if keys := _key_to_unknown(rows):
+            axes.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
     axes.set_ylabel("n (the pool is 1 to n)" if plain else "game")
     under = f" under the rule {first.rule}" if one_rule else ""
     axes.set_title(f"Can I Win: {title}{under}", loc="left")
@@ -148,6 +180,9 @@ def _points(axes: Axes, results: list[ResultRow], value: str, x: str) -> None:
             xs = [float(x_of(row.question, x)) for row in rows]
             ys = [_value(row, value) or 0 for row in rows]
             axes.scatter(xs, ys, 22, colour, edgecolors="#333333", linewidths=0.4, label=label)
+    if xs := [float(x_of(row.question, x)) for row in results if row.outcome is Outcome.UNKNOWN]:
+        full_height = axes.get_xaxis_transform()
+        axes.vlines(xs, 0, 1, UNKNOWN_COLOUR, transform=full_height, label="unknown", zorder=0)
     axes.set(xlabel=X_LABELS[x], ylabel=VALUES[value][1], axisbelow=True)
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(alpha=0.3)
@@ -166,8 +201,12 @@ def _game_with_openings(games: Games, n: int | None) -> Game | None:
 def _openings(axes: Axes, results: list[ResultRow], x: str) -> None:
     game = results[0].question
     listed = [row for row in results if _value(row, "openings") is not None]
+
+    def cell(row: ResultRow, move: int) -> int:
+        return UNKNOWN if row.outcome is Outcome.UNKNOWN else move not in row.winning_moves
+
     rows = [
-        MapRow(str(move), {row.question: move not in row.winning_moves for row in listed})
+        MapRow(str(move), {row.question: cell(row, move) for row in listed})
         for move in sorted(set(game.pool.numbers))
     ]
     _categories(axes, rows, x, OPENINGS, on_top=0)
@@ -203,19 +242,26 @@ def _categories(
     show_map(axes, rows, x, on_top, cmap=colours, vmin=-0.5, vmax=len(legend) - 0.5)
     present = {value for row in rows for value in row.cells.values()}
     keys = [Patch(color=c, label=text) for at, (text, c) in enumerate(legend) if at in present]
+    keys += _key_to_unknown(rows)
     axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _key_to_unknown(rows: Sequence[MapRow]) -> list[Patch]:
+    has_unknown = any(UNKNOWN in row.cells.values() for row in rows)
+    return [Patch(color=UNKNOWN_COLOUR, label="unknown")] if has_unknown else []
 
 
 def show_map(
     axes: Axes, rows: Sequence[MapRow], x: str, on_top: int | None = None, **colouring: Any
 ) -> AxesImage:
-    """Draw the rows from the bottom up. Cases without a value stay blank.
+    """Draw the rows from the bottom up. Unknown cases are grey, and those without a value blank.
 
     Where several cells fall on one pixel, the value `on_top` is the one that shows.
     """
+    placing: dict[str, Any] = {"aspect": "auto", "origin": "lower", "interpolation": "nearest"}
     if x == "rounds":
         image, left, right = _by_rounds(rows, on_top)
-        colouring["extent"] = left, right, -0.5, len(rows) - 0.5
+        placing["extent"] = left, right, -0.5, len(rows) - 0.5
     else:
         # A column for each value that occurs, so that a sweep with a step has no gaps.
         values = sorted({x_of(case, x) for row in rows for case in row.cells})
@@ -225,7 +271,10 @@ def show_map(
         _ticks(axes.xaxis, [str(value) for value in values], 16)
     _ticks(axes.yaxis, [row.label for row in rows], 20)
     axes.set_xlabel(X_LABELS[x])
-    return axes.imshow(image, aspect="auto", origin="lower", interpolation="nearest", **colouring)
+    if (unknown := image == UNKNOWN).any():
+        grey = ListedColormap([UNKNOWN_COLOUR])
+        axes.imshow(np.ma.masked_where(~unknown, image), cmap=grey, **placing)
+    return axes.imshow(np.ma.masked_where(unknown, image), **placing, **colouring)
 
 
 def _by_rounds(rows: Sequence[MapRow], on_top: int | None) -> tuple[Any, float, float]:

@@ -11,9 +11,9 @@ from parallel_solver.files import cells
 from parallel_solver.files.cells import spelling
 from parallel_solver.files.records import TableRows, as_cell, find_header, fitted, json_records
 from parallel_solver.files.text import Text, at_line, is_comment, open_text
-from parallel_solver.game.question import Question
-from parallel_solver.game.result import Outcome
-from parallel_solver.game.values import shown
+from parallel_solver.game.question import Question, ask
+from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.values import items, shown
 
 _COLUMNS = ("n", "pool", "total", "used", "rule", "outcome", "winning_moves", "plies")
 _NOT_RESULTS = "it has no outcomes; give it the output of sweep or batch"
@@ -38,6 +38,17 @@ def read_results(path: str) -> list[ResultRow]:
         rows = [_row(*record) for record in found]
         if not rows:
             raise InputError(_NOT_RESULTS)
+    return rows
+
+
+def rows_of(results: object) -> list[ResultRow]:
+    """The same rows for a collection of Results."""
+    rows = []
+    for result in items(results, "results", "a collection of Results"):
+        if not isinstance(result, Result):
+            raise InputError(f"each result must be a Result, not {shown(result)}")
+        question = ask(result.pool, result.total, result.used, result.rule)
+        rows.append(ResultRow(question, result.outcome, result.winning_moves or (), result.plies))
     return rows
 
 

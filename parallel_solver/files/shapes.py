@@ -40,13 +40,16 @@ _SIMPLEST = "The simplest shape that works is one case on each line, as in `10 1
 _HINT = "name the columns in a header, such as n,total,expected"
 
 
-def read_batch(paths: Sequence[str]) -> Batch:
-    """Read and check every case of the files. `-` is standard input. Raises InputError."""
+def read_batch(paths: Sequence[str], rule: str = "reach") -> Batch:
+    """Read and check every case of the files. `-` is standard input. Raises InputError.
+
+    `rule` is for the cases that name none.
+    """
     if list(paths).count("-") > 1:
         raise InputError("standard input (-) can be given only once")
     batch = Batch()
     for path in paths:
-        cases = CaseFile(name_of(path))
+        cases = CaseFile(name_of(path), rule)
         with open_text(path) as text:
             _read(text, cases)
         batch.add(cases)

@@ -54,6 +54,16 @@ class Result:
     explanation: str | None = None
     replies: tuple[tuple[int, int], ...] | None = None
 
+    def describe(self) -> str:
+        """The text that the command `solve` prints."""
+        from parallel_solver.game.description import describe  # it imports this module
+
+        return describe(self)
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
+        """What a notebook shows."""
+        return {"text/plain": self.describe()}
+
     def __bool__(self) -> NoReturn:
         raise TypeError("a Result has no truth value: compare its outcome with Outcome.WIN")
 

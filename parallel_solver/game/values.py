@@ -104,3 +104,9 @@ def positive_seconds(value: Any, name: str) -> float:
     if number is None or not 0 < number < TOO_LARGE:
         raise InputError(f"{name} must be a positive number of seconds, not {shown(value)}")
     return float(number)
+
+
+def listed(numbers: Iterable[int], conjunction: str = "and") -> str:
+    """At least one number, in words: `3, 7 and 20`."""
+    *most, last = map(str, numbers)
+    return f"{', '.join(most)} {conjunction} {last}" if most else last

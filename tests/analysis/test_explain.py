@@ -1,8 +1,10 @@
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 
+from parallel_solver import Solver
 from parallel_solver.engines.closed_forms import Form, closed_form
 from parallel_solver.game.question import ask
 from tests.support import RULES, left_after, needs_c, positions, reference, run
@@ -61,3 +63,24 @@ def test_the_answer_comes_when_the_replies_cost_too_much(n, total, make_solver):
 
 def test_a_users_column_named_explanation_keeps_its_name():
     assert ",reason,explanation\n" in run("batch", "-", stdin="n,total,explanation\n4,5,x").stdout
+
+
+@pytest.mark.parametrize("rule", ["reuse", "reuse-exact", "reuse-misere"])
+@pytest.mark.parametrize("pool", ["1,3,4", "2,5,7", "2,4,7", "4,9,12", "5x1", "6", "1"])
+def test_the_period_is_the_shortest_and_starts_as_early_as_it_can(pool, rule):
+    text = Solver(cache=False).solve(pool, 30, rule=rule, explain=True).explanation
+    start, period, _, _, *losing = map(int, re.findall(r"\d+", text.splitlines()[-1]))
+    with Solver(cache=False, engine="reference", n_jobs=1) as solver:
+        lost = [None] + [solver.solve(pool, t, rule=rule).outcome == "loss" for t in range(1, 150)]
+    repeats = ((p, s) for p in range(1, 50) for s in range(1, 50) if lost[s:-p] == lost[s + p :])
+    assert (period, start) == next(repeats)
+    assert losing == [total for total in range(start, start + period) if lost[total]]
+
+
+def test_known_periods_and_one_that_is_out_of_reach():
+    def explained(pool):
+        return Solver(cache=False).solve(pool, 9, rule="reuse-exact", explain=True).explanation
+
+    assert "period 7." in explained("1,3,4")
+    assert "period 22." in explained("2,5,7")
+    assert "No period was found within 10,000,000 totals" in explained("1000,999999999")

@@ -133,3 +133,15 @@ def test_a_result_with_very_many_moves_is_read_back(tmp_path):
         in run("batch", tmp_path / "r.csv", "--all-moves").stderr
     )
     run("plot", tmp_path / "r.csv", "--out", tmp_path / "map.png")
+
+
+def test_a_judges_file_takes_its_rule_from_the_option_and_may_say_w_and_l():
+    pairs = "# total n\n2\n12 3\n9 3\n"
+    found = rows(run("batch", "-", "--rule", "reuse-misere", stdin=pairs).stdout)
+    assert [(r["rule"], r["outcome"]) for r in found] == [
+        ("reuse-misere", o) for o in ("win", "loss")
+    ]
+    table = 'pool,total,rule,expected\n"1,4",2,,L\n"1,4",3, ,w\n"1,4",2,reach,W\n5,50,reach,L\n'
+    errors = run("batch", "-", "--rule", "reuse-exact", stdin=table, code=1).stderr
+    assert "4 expected answers checked, 1 wrong" in errors
+    assert "line 5: pool 1-5, total 50: expected loss, but it is a draw" in errors

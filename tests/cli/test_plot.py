@@ -1,3 +1,4 @@
+import io
 import sys
 
 import matplotlib.image
@@ -6,7 +7,8 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from parallel_solver.files.plot import OUTCOMES, MapRow, show_map
+from parallel_solver import InputError, Solver, plot
+from parallel_solver.files.plot import OUTCOMES, UNKNOWN_COLOUR, MapRow, show_map
 from parallel_solver.game.question import ask
 from tests.support import DATA, run
 
@@ -88,3 +90,34 @@ def test_each_axis_lines_up_its_own_pattern(x, total_of):
 
     image = show_map(Figure().subplots(), [row(n) for n in (6, 9, 14)], x).get_array()
     assert (image == 1).filled(False).all(axis=0).any()
+
+
+@pytest.mark.parametrize("ns", [[9], [8, 9]])
+@pytest.mark.parametrize("x", ["total", "rounds"])
+@pytest.mark.parametrize("value", ["outcome", "plies", "openings"])
+def test_the_library_plots_results_and_only_unknown_is_grey(value, x, ns):
+    def grey_share(results):
+        figure = plot(iter(results), value=value, x=x)
+        assert isinstance(figure, Figure)
+        pixels = matplotlib.image.imread(io.BytesIO(figure._repr_png_()))[..., :3]
+        return np.isclose(pixels, to_rgb(UNKNOWN_COLOUR), atol=0.005).all(-1).mean()
+
+    options = {"length": True, "all_moves": True}
+    with Solver(cached_only=True) as reader, Solver() as solver:
+        list(solver.sweep(ns, range(1, 24), **options))
+        assert grey_share(list(reader.sweep(ns, **options))) > 0.01
+        assert grey_share(list(solver.sweep(ns, **options))) < 0.002
+
+
+def test_the_library_names_a_bad_argument():
+    results = list(Solver(cache=False).sweep(4))
+    for cause, call in [
+        ("no results", lambda: plot([])),
+        ("must be a Result", lambda: plot([(4, 5)])),
+        ("collection of Results", lambda: plot(results[0])),
+        ("value must be one of", lambda: plot(results, value="wins")),
+        ("x must be one of", lambda: plot(results, x=["total"])),
+        ("no plies", lambda: plot(results, value="plies")),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            call()

@@ -9,6 +9,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 
+from parallel_solver import Solver
 from tests.support import KERNELS, ROOT, needs_c, run, started
 
 
@@ -143,3 +144,12 @@ def test_the_length_of_a_game_with_many_copies_comes_without_a_note():
 
 def test_one_block_is_not_called_blocks():
     assert "(1 block of 12 numbers" in run("solve", 12, 49, "--verbose").stderr
+
+
+def test_a_result_describes_itself_as_the_command_does():
+    printed = run("solve", 6, 12, "--used", 2, "--length", "--all-moves", "--explain").stdout
+    result = Solver().solve(6, 12, [2], length=True, all_moves=True, explain=True)
+    timeless = [re.sub(r"\(.*\)", "", text) for text in (printed, result.describe() + "\n")]
+    assert timeless[0] == timeless[1]
+    assert result._repr_mimebundle_(include=None) == {"text/plain": result.describe()}
+    assert str(result).startswith("Result(n=6,")
