@@ -244,7 +244,8 @@ class Solver:
         return closing(Bar()) if self.progress else nullcontext()
 
     def _start(self) -> None:
-        self._pid, self._own_core = os.getpid(), Core(self._settings, self._directory)
+        self._pid = os.getpid()
+        self._own_core = Core(self._settings, self._directory, Bar() if self.progress else None)
         self._sweeps: Sweeper | None = None
         self._starting = threading.Lock()
         if store := self._own_core.store:  # for a solver that is never closed

@@ -88,8 +88,10 @@ def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) ->
 class Core:
     """A solver's cache, tables and machine. `Solver`, in api.py, is its public face."""
 
-    def __init__(self, settings: Settings, directory: Path | None) -> None:
-        self.settings, self.machine = settings, Machine(settings)
+    def __init__(
+        self, settings: Settings, directory: Path | None, display: Display | None = None
+    ) -> None:
+        self.settings, self.machine = settings, Machine(settings, display)
         self.store = Store(directory) if directory else None
         self.tables = TableCache(self.machine, directory)
 

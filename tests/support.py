@@ -16,6 +16,7 @@ import psutil
 import pytest
 from hypothesis import strategies as st
 
+import parallel_solver
 from parallel_solver import Solver
 from parallel_solver.engines import auto
 from parallel_solver.engines.kernels import available
@@ -23,6 +24,7 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 
 ROOT = Path(__file__).parents[1]
+PACKAGE = Path(parallel_solver.__file__).parent  # not in ROOT, when a wheel is tested
 DATA = ROOT / "tests/data"
 COMMAND = [sys.executable, "-m", "parallel_solver"]
 KERNELS = list(available())

@@ -134,7 +134,9 @@ class Cache:
             if not only_tables:
                 Database(self.directory).remove()
         except OSError as error:
-            raise CacheError(f"cannot clear the cache at {self.directory}: {error}") from None
+            raise CacheError(
+                f"cannot clear the cache at {self.directory}: {explain(error)}"
+            ) from None
 
     @contextmanager
     def _database(self, faults: tuple[type[Exception], ...] = FAULTS) -> Iterator[Database]:

@@ -20,11 +20,12 @@ from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from parallel_solver.cache.records import FORMAT
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import shown
-from parallel_solver.system.files import folder_lock
+from parallel_solver.system.files import cause_of, folder_lock
 
 VARIABLE = "PARALLEL_SOLVER_CACHE"
 FOLDER = f"states-v{FORMAT}"  # each format has its own, so no release touches a newer one
@@ -266,7 +267,8 @@ class Database:
 
     def _connect(self, mode: str) -> None:
         self._immutable = mode == "immutable=1"
-        version, uri = self._version(), f"{Path(self._path).as_uri()}?{mode}"
+        # With its slashes escaped, a path such as //server/share is not taken for a host's name.
+        version, uri = self._version(), f"file:{quote(os.fsencode(self._path), safe='')}?{mode}"
         reader = sqlite3.connect(uri, READ_BUSY_SECONDS, uri=True, check_same_thread=False)
         try:
             reader.execute("SELECT count(*) FROM sqlite_master").fetchall()
@@ -289,6 +291,8 @@ def explain(error: BaseException) -> str:
     name = getattr(error, "sqlite_errorname", "")
     if name in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE"):
         return "the disk is full, or files may not grow any further"
+    if isinstance(error, PermissionError) and error.filename:
+        return f"{error.filename}: {cause_of(error)}"
     return str(error)
 
 

@@ -51,8 +51,12 @@ class _Commands(click.Group):
             code = super().invoke(ctx)
             sys.stdout.flush()
             return code
-        except BrokenPipeError:  # whoever reads the output, such as `head`, wants no more
-            discard_output()
+        except OSError as error:
+            from parallel_solver.files.output import is_closed_pipe
+
+            if not is_closed_pipe(error):
+                raise
+            discard_output()  # whoever reads the output, such as `head`, wants no more
             return 0
 
 

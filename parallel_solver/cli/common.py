@@ -20,7 +20,6 @@ from parallel_solver import (
     Solver,
     dask_cluster,
     format_seconds,
-    kernel_name,
     parse_whole,
 )
 from parallel_solver.cli import INTERRUPTED
@@ -101,7 +100,7 @@ def open_solver(
         # The costs that are weighed for each single case would drown out a sweep's own decisions.
         logger.setLevel(logging.INFO if many_cases else logging.DEBUG)
     progress = not quiet
-    solver = Solver(
+    return Solver(
         cache_dir,
         not no_cache,
         jobs,
@@ -112,9 +111,6 @@ def open_solver(
         cached_only=cached_only,
         fork=True,
     )
-    if kernel_name() == "python" and not quiet:
-        say("note: using the slow Python kernel; install with a C compiler to get the fast one")
-    return solver
 
 
 def parse_used(texts: Iterable[str]) -> list[int]:

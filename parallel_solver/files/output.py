@@ -18,7 +18,8 @@ from typing import IO, Protocol, TextIO
 
 from parallel_solver.errors import InputError, SolverError
 from parallel_solver.game.result import USUAL_FIELDS, Result
-from parallel_solver.system.files import Draft, descriptor_named
+from parallel_solver.system.files import Draft, cause_of, descriptor_named
+from parallel_solver.system.files import is_closed_pipe as is_closed_pipe
 
 COLUMNS = (
     *("n", "total", "outcome", "winning_moves", "source", "seconds"),
@@ -52,7 +53,7 @@ def binary_output(path: str) -> Iterator[IO[bytes]]:
                 draft = stack.enter_context(closing(Draft(given.resolve())))
                 file = draft.file
         except OSError as error:
-            raise InputError(f"cannot write to {path}: {error.strerror}") from None
+            raise InputError(f"cannot write to {path}: {cause_of(error)}") from None
         yield file
         if draft:
             file.flush()

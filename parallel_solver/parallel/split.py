@@ -24,6 +24,12 @@ from parallel_solver.parallel.workers import Workers, jobs_from_joblib, may_star
 from parallel_solver.settings import Settings
 from parallel_solver.system.memory import Region, SharedRegion
 
+PATIENT_SECONDS = 3.0
+SLOW_KERNEL = (
+    "note: this runs on the slow Python kernel; installing from a wheel, or with a C compiler, "
+    "would make it far faster"
+)
+
 T = TypeVar("T")
 Work = Callable[[Memo, Check, int], T]  # one task; the int says which, and is usually a first move
 
@@ -33,11 +39,19 @@ log = logging.getLogger(__name__)
 class Machine:
     """The memory and the workers that one solver has. Threads may share it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, display: Display | None = None) -> None:
+        self.settings, self._display, self._expected_seconds = settings, display, 0.0
         self.budget: Budget[Any] = Budget(settings)
         self.workers = Workers(settings)
         self.turn = threading.RLock()  # held by the thread that runs long work or uses the workers
+
+    def expect(self, seconds: float) -> None:
+        """Count work that is about to start. Once there is much, say if the kernel is slow."""
+        self._expected_seconds += seconds
+        if self.settings.kernel == "python" and self._expected_seconds > PATIENT_SECONDS:
+            display, self._display = self._display, None
+            if display:
+                display.say(SLOW_KERNEL)
 
     def resources(self, all_moves: bool, case_count: int = 1) -> Resources:
         """What the engines may plan with, as things stand."""
@@ -159,6 +173,7 @@ class Split:
             return self.memo
         self._close_memo()
         self._wait_for_turn(plan)
+        machine.expect(_seconds(plan))
         if (jobs := self._claim_workers(plan)) > 1:
             try:
                 machine.workers.start(jobs)  # first, so that forked workers do not inherit the memo

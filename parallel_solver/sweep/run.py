@@ -126,6 +126,7 @@ class Sweeper:
             yield from self._save_each(finished, sent, progress)
             return
         plan = plan_sweep(todo, self.core.machine, 0 if backend else self.workers.startup_seconds)
+        self.core.machine.expect(plan.seconds)
         log.info(
             "%d tasks run side by side on %d workers, and %d one at a time",
             *(len(plan.side_by_side), plan.jobs if plan.side_by_side else 0, len(plan.alone)),

@@ -1,7 +1,10 @@
 """Files that threads and processes share, and files that appear only when they are complete."""
 
+import errno
 import os
 import shutil
+import stat
+import sys
 import threading
 import zlib
 from collections.abc import Iterator
@@ -44,6 +47,20 @@ def folder_lock(folder: Path, exclusive: bool = False) -> Iterator[None]:
             os.close(descriptor)
 
 
+def cause_of(error: OSError) -> str:
+    """Why a file could not be replaced or removed."""
+    if sys.platform == "win32" and isinstance(error, PermissionError) and error.winerror:
+        return "it is protected, or open elsewhere; close the program that is using it"
+    return error.strerror or str(error)
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Whether a write failed because its reader has gone. Windows calls that a bad argument."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL:
+        return not (error.filename or error.winerror) and stat.S_ISFIFO(os.fstat(1).st_mode)
+    return isinstance(error, BrokenPipeError)
+
+
 def descriptor_named(path: Path) -> int | None:
     """The open descriptor that a name such as /dev/stdout or /dev/fd/3 stands for, if any."""
     descriptors = os.path.realpath("/dev/fd")
@@ -57,10 +74,15 @@ def descriptor_named(path: Path) -> int | None:
 
 
 class Draft:
-    """Where the system allows it, a draft has no name, and a kill leaves nothing behind.
-    Otherwise it is a hidden file, which the next draft in that folder removes."""
+    """A file that takes its target's place only once it is complete.
+
+    Where the system allows it, a draft has no name, and a kill leaves nothing behind.
+    Otherwise it is a hidden file, which the next draft in that folder removes.
+    """
 
     def __init__(self, target: Path) -> None:
+        if sys.platform == "win32" and target.exists():
+            target.replace(target)  # fails now, and not after the work, if the file is open
         remove_abandoned(target.parent)
         self._target = target
         name = f"{_prefix()}{os.getpid()}-{os.urandom(4).hex()}.partial"
@@ -70,14 +92,21 @@ class Draft:
         self.file = open(unnamed[0] if unnamed else self._hidden, "w+b")  # noqa: SIM115
 
     def publish(self) -> None:
-        """Put the finished file in its target's place."""
+        """Put the finished file in its target's place, or else raise and keep it beside that."""
         self.file.flush()
         if self.path != str(self._hidden):
             _give_name(self.path, self._hidden)
         self.file.close()
-        if self._target.exists():
-            shutil.copymode(self._target, self._hidden)
-        self._hidden.replace(self._target)
+        target = self._target
+        try:
+            if target.exists():
+                shutil.copymode(target, self._hidden)
+            self._hidden.replace(target)
+        except OSError as error:
+            kept = self._hidden.replace(target.with_stem(f"{target.stem}-{os.urandom(3).hex()}"))
+            raise OSError(
+                f"cannot replace {target}: {cause_of(error)}. The new file is kept as {kept}"
+            ) from None
 
     def close(self) -> None:
         """Discard the draft, unless it was published."""

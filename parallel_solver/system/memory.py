@@ -3,6 +3,7 @@
 import errno
 import mmap
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,8 +19,6 @@ MFD_CLOEXEC = 0x1
 MAP_FIXED = 0x10
 MADV_COLLAPSE = 25  # since Linux 6.1
 COLLAPSE_TRIES = 3
-READ_WRITE = os.O_RDWR | getattr(os, "O_BINARY", 0)
-DELETE_ON_CLOSE = getattr(os, "O_TEMPORARY", 0)  # Windows cannot delete a file that is open
 USABLE_SHARE = 0.95  # of the available memory
 
 # For each version of cgroups: its folder, the files with the limits and with the use of memory,
@@ -82,7 +81,7 @@ class SharedRegion(Region):
     """Memory that a parent shares with its workers.
 
     On Linux it is a memfd, which leaves no name behind and is not limited by the size of
-    /dev/shm. Elsewhere it is a temporary file.
+    /dev/shm. On Windows it is named memory. Elsewhere it is a temporary file.
     """
 
     handle: Handle
@@ -95,6 +94,10 @@ class SharedRegion(Region):
 
     @classmethod
     def allocate(cls, size: int) -> "SharedRegion":
+        if sys.platform == "win32":
+            region = cls._named(Handle(_temporary_path(), 0, size))
+            region[-1], region._creator = True, os.getpid()
+            return region
         size += -size % HUGE_PAGE if size > HUGE_PAGE // 2 else 0
         descriptor, path = _create_shared_file(size)
         try:
@@ -110,13 +113,26 @@ class SharedRegion(Region):
     @contextmanager
     def attached(cls, handle: Handle) -> Iterator["SharedRegion"]:
         """A worker's side. Raises FileNotFoundError if the memory is gone."""
-        descriptor = os.open(handle.path, READ_WRITE | DELETE_ON_CLOSE)
+        if sys.platform == "win32":
+            if not (region := cls._named(handle))[-1]:
+                raise FileNotFoundError(handle.path)
+            yield region
+            return
+        descriptor = os.open(handle.path, os.O_RDWR)
         try:
             if os.fstat(descriptor).st_ino != handle.inode:
                 raise FileNotFoundError(handle.path)
             yield cls._map(descriptor, handle)
         finally:
             os.close(descriptor)
+
+    @classmethod
+    def _named(cls, handle: Handle) -> "SharedRegion":
+        """A name that is gone gives new zeros, so the creator marks an extra byte at the end."""
+        options: dict[str, Any] = {"tagname": Path(handle.path).name}
+        region = cls(-1, handle.size + 1, **options)
+        region.handle = handle
+        return region
 
     @classmethod
     def _map(cls, descriptor: int, handle: Handle) -> "SharedRegion":
@@ -170,6 +186,9 @@ class SharedRegion(Region):
         if self._creator != os.getpid():  # a forked child must leave its parent's memory alone
             return
         self._creator = None
+        if sys.platform == "win32":
+            self[-1] = False  # the memory goes when its last user lets go of it
+            return
         if _is_memfd(self.handle.path):
             # A forked worker has a copy of the descriptor, so closing ours would free nothing.
             with suppress(OSError):
@@ -190,13 +209,19 @@ def _create_shared_file(size: int) -> tuple[int, str]:
             if opened := with_path(_create_memfd()):
                 return opened
     import shutil
-    import tempfile
 
-    folder = tempfile.gettempdir()
+    path = _temporary_path()
+    folder = os.path.dirname(path)
     if shutil.disk_usage(folder).free < size:  # writing to a region on a full disk would crash
         raise OSError(errno.ENOSPC, f"too little space in {folder}")
-    path = os.path.join(folder, f"parallel-solver-{os.getpid()}-{os.urandom(6).hex()}")
-    return os.open(path, READ_WRITE | DELETE_ON_CLOSE | os.O_CREAT | os.O_EXCL, 0o600), path
+    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), path
+
+
+def _temporary_path() -> str:
+    import tempfile
+
+    name = f"parallel-solver-{os.getpid()}-{os.urandom(6).hex()}"
+    return os.path.join(tempfile.gettempdir(), name)
 
 
 def _create_memfd() -> int:

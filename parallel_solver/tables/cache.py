@@ -165,6 +165,7 @@ class TableCache:
             raise TableError(
                 f"cannot keep a table in {self._kept.folder}: {error.strerror}"
             ) from None
+        self._kept.close()  # Windows does not replace a file that is open
         return self._kept.path(game)
 
     def _write(

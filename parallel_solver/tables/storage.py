@@ -10,7 +10,13 @@ from typing import IO, Any
 from parallel_solver.errors import InputError, LimitError, TableError
 from parallel_solver.game.question import Game
 from parallel_solver.game.values import format_bytes
-from parallel_solver.system.files import Draft, descriptor_named, read_at, remove_abandoned
+from parallel_solver.system.files import (
+    Draft,
+    cause_of,
+    descriptor_named,
+    read_at,
+    remove_abandoned,
+)
 from parallel_solver.tables.format import TableLayout, read_layout
 
 MOST_PAGES = 256  # verified pages that a file keeps in memory
@@ -123,7 +129,7 @@ def new_file(path: Path, layout: TableLayout) -> Iterator[Draft]:
             yield draft
             draft.publish()
     except OSError as error:
-        raise TableError(f"cannot write the table {path}: {error.strerror}") from None
+        raise TableError(f"cannot write the table {path}: {cause_of(error)}") from None
 
 
 def write_block(file: IO[bytes], layout: TableLayout, block: int, bits: bytes | memoryview) -> None:

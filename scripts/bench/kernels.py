@@ -1,10 +1,11 @@
-"""The block kernel against that of release 1.1: one core, no cache, medians of alternating runs."""
+"""The kernels against release 1.1 and a wheel: one core, no cache, medians of alternating runs."""
 
 import random
 from collections.abc import Iterator
+from itertools import islice
 
-from bench.harness import Bench, Row
-from bench.releases import NO_SLOWER, Command, Snippet, against
+from bench.harness import Bench, Row, ratio
+from bench.releases import NO_SLOWER, Command, Side, Snippet, against, on_both
 from parallel_solver import kernel_name
 
 
@@ -55,3 +56,18 @@ def block_kernel(bench: Bench) -> Iterator[Row]:
                 rounds=rounds,
                 our_env={"PARALLEL_SOLVER_KERNEL": kernel},
             )
+
+
+def wheel(bench: Bench) -> Iterator[Row]:
+    """A wheel, which zig compiled, against the build of this machine's compiler."""
+    if "wheel" not in bench.releases:
+        return
+    search = (
+        "results = [Solver(cache=False, n_jobs=1, engine='search').solve(24, 180, all_moves=True)]"
+    )
+    sides = Side(bench.new_folder(), bench.releases["wheel"]), Side(bench.new_folder())
+    for name, work, rounds in [
+        *((name, work, rounds) for name, work, _, _, rounds in islice(_works(), 3)),
+        ("n=24, total 180, all moves, by `search`", Snippet(search), 5),
+    ]:
+        yield ratio(f"{name}: wheel / native build", *on_both(sides, name, work, rounds), most=1.15)

@@ -110,9 +110,9 @@ def against(
 ) -> Iterator[Row]:
     """The release's median time over ours. There is no row if the release was not named.
 
-    Each side first does the work once, untimed. With `warm_cache` it keeps the cache that this
-    fills, and otherwise every run starts with an empty one. `env` sets variables for both sides,
-    and `our_env` for ours alone, such as a kernel that the release does not have.
+    With `warm_cache` each side keeps the cache that its untimed run fills, and otherwise every run
+    starts with an empty one. `env` sets variables for both sides, and `our_env` for ours alone,
+    such as a kernel that the release does not have.
     """
     if release not in bench.releases:
         print(f"left out, as release {release} was not named: {name}", file=sys.stderr)
@@ -121,6 +121,18 @@ def against(
         Side(bench.new_folder(), bench.releases[release], env),
         Side(bench.new_folder(), OURS, {**(env or {}), **(our_env or {})}),
     )
+    old, new = on_both(sides, name, work, rounds, warm_cache)
+    yield ratio(f"{name}: release {release} / ours", old, new, least=least)
+
+
+def on_both(
+    sides: tuple[Side, Side],
+    name: str,
+    work: Snippet | Command,
+    rounds: int,
+    warm_cache: bool = False,
+) -> list[Timed]:
+    """Each side's median time, after one untimed run. The answers must agree."""
 
     def run(side: Side) -> Timed:
         if not warm_cache:
@@ -128,9 +140,9 @@ def against(
         return work.run(side)
 
     first = [run(side) for side in sides]
-    old, new = medians(*(partial(run, side) for side in sides), rounds=rounds)
-    agree(name, *(timed.value for timed in (*first, old, new)))
-    yield ratio(f"{name}: release {release} / ours", old, new, least=least)
+    times = medians(*(partial(run, side) for side in sides), rounds=rounds)
+    agree(name, *(timed.value for timed in (*first, *times)))
+    return times
 
 
 def packages_of(release: str, python: str) -> Path:

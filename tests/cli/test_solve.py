@@ -10,7 +10,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 import pytest
 
 from parallel_solver import Solver
-from tests.support import KERNELS, ROOT, needs_c, run, started
+from tests.support import KERNELS, PACKAGE, needs_c, python, run, started
 
 
 @pytest.mark.parametrize(
@@ -77,10 +77,29 @@ def test_unknown_exits_with_3():
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-def test_the_kernel_is_named_and_the_slow_one_is_owned_up_to(kernel):
+def test_the_kernel_is_named_and_a_small_solve_has_no_note(kernel):
     env = {"PARALLEL_SOLVER_KERNEL": kernel}
     assert kernel in run("--version", env=env).stdout
-    assert ("slow Python kernel" in run("solve", 12, 49, env=env).stderr) == (kernel == "python")
+    assert run("solve", 12, 49, env=env).stderr == ""
+
+
+@pytest.mark.parametrize("work", ["solve 32 400", "solve 38 553", "table 33 420", "sweep --n 33"])
+def test_long_work_on_the_python_kernel_says_so(work, monkeypatch):
+    monkeypatch.setenv("PARALLEL_SOLVER_KERNEL", "python")
+    with started(*work.split(), "--jobs", 1) as process:
+        assert any("from a wheel, or with a C compiler" in line for line in process.stderr)
+
+
+@pytest.mark.parametrize("kernel", sorted({KERNELS[0], "python"}))
+def test_only_the_python_kernel_is_called_slow_and_only_once(kernel):
+    script = """
+        from parallel_solver import Solver
+        with Solver(n_jobs=1, progress=True) as solver:
+            for total in 400, 401:
+                solver.solve(33, total, timeout=0.2)
+    """
+    said = python(script, env={"PARALLEL_SOLVER_KERNEL": kernel}).stderr
+    assert said.count("slow Python kernel") == (kernel == "python")
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -118,15 +137,15 @@ def test_a_small_or_cached_solve_imports_nothing_heavy():
 
 def test_a_closed_error_stream_does_not_cost_the_answer(monkeypatch):
     monkeypatch.setenv("PARALLEL_SOLVER_KERNEL", "python")
-    with started("solve", 27, 280, "--all-moves", "--no-cache", "--jobs", 1) as process:
-        assert "slow Python kernel" in process.stderr.readline()
+    with started("solve", 27, 280, "--all-moves", "--jobs", 1, "--verbose") as process:
+        assert "would take" in process.stderr.readline()
         process.stderr.close()
         process.wait(30)
         assert "the first player" in process.stdout.read()
 
 
 def test_a_kernel_that_does_not_load_is_a_warning(tmp_path):
-    copy = shutil.copytree(ROOT / "parallel_solver", tmp_path / "parallel_solver")
+    copy = shutil.copytree(PACKAGE, tmp_path / "parallel_solver")
     for built in copy.glob("engines/kernels/_native.*"):
         built.unlink()
     (copy / f"engines/kernels/_native{EXTENSION_SUFFIXES[0]}").write_text("not a library")
