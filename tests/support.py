@@ -30,6 +30,9 @@ COMMAND = [sys.executable, "-m", "parallel_solver"]
 KERNELS = list(available())
 FAST = KERNELS != ["python"]
 needs_c = pytest.mark.skipif(not FAST, reason="needs the C kernel")
+WINDOWS = sys.platform == "win32"
+needs_unix = pytest.mark.skipif(WINDOWS, reason="needs fork, signals or the devices of Unix")
+replaces_open_files = pytest.mark.skipif(WINDOWS, reason="Windows cannot replace an open file")
 RULES = ["reach", "exact", "misere", "reuse", "reuse-exact", "reuse-misere"]
 # A case that `search` works on for hours, in little memory.
 ENDLESS = ["50", "700", "--engine", "search", "--memory", "64M"]
@@ -118,6 +121,7 @@ def run(*arguments, code=0, stdin="", env=None, prefix=(), command=COMMAND):
         input=stdin,
         capture_output=True,
         encoding="utf-8",
+        errors="replace",
         env=os.environ | (env or {}),
         timeout=300,
     )
@@ -142,9 +146,24 @@ def plan_of(solver, *question, all_moves=False, case_count=1):
     return auto.choose(Position.of(ask(*question)), solver._settings.engine, resources, None)[-1]
 
 
+def in_shell(line):
+    """A prefix for run(): a line for the shell, in which "$@" is the command."""
+    if WINDOWS:
+        pytest.skip("needs a Unix shell")
+    return ["sh", "-c", line, "sh"]
+
+
+def terminal():
+    """The two ends of a new terminal, 100 columns wide."""
+    termios = pytest.importorskip("termios")
+    master, slave = os.openpty()
+    termios.tcsetwinsize(slave, (24, 100))
+    return master, slave
+
+
 def in_mount_namespace(setup):
     """A prefix for run() that first changes the mounts, for that command alone."""
-    prefix = ["unshare", "-rm", "sh", "-c", f'{setup} && exec "$@"', "sh"]
+    prefix = ["unshare", "-rm", *in_shell(f'{setup} && exec "$@"')]
     try:
         subprocess.run([*prefix, "true"], check=True, capture_output=True)
     except (OSError, subprocess.CalledProcessError):
@@ -166,7 +185,7 @@ def started(*arguments, command=COMMAND, **options):
     """A running command in a session of its own, so that a signal can go to all of it."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
     # A shell makes its background jobs ignore Ctrl-C, and their children would inherit that.
-    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    heed_ctrl_c = None if WINDOWS else partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     line = [*command, *map(str, arguments)]
     with psutil.Popen(line, start_new_session=True, preexec_fn=heed_ctrl_c, **options) as process:
         try:
@@ -186,6 +205,8 @@ def wait_for(condition, seconds=60):
 
 
 def workers_of(process):
+    if WINDOWS:  # test_windows.py kills workers and parents in another way
+        pytest.skip("Wine does not show the command line and the times of another process")
     found = []
     for child in process.children():
         with suppress(psutil.Error):

@@ -20,7 +20,7 @@ from parallel_solver import (
     can_i_win,
 )
 from parallel_solver.engines.blocks import memo
-from tests.support import assert_known, known, needs_c, python, run
+from tests.support import WINDOWS, assert_known, known, needs_c, needs_unix, python, run
 
 WINS = [(10, 0), (5, 5), (5, 12), (7, 16), (12, 49), (19, 190), (20, 39)]
 LOSSES = [(10, 11), (10, 40), (10, 54), (20, 152), (20, 189), (20, 209), (20, 210)]
@@ -143,6 +143,7 @@ def test_one_solver_serves_several_threads(jobs, make_solver):
 
 
 @needs_c
+@needs_unix
 def test_threads_that_need_much_memory_take_turns():
     """Each table takes over half of the budget's room, so any two at once would be too many."""
     script = """
@@ -180,7 +181,7 @@ def test_the_library_is_silent_and_leaves_signals_alone(make_solver):
     before = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     make_solver(n_jobs=2).solve(20, 152)
     assert [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)] == before
-    assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    assert WINDOWS or not signal.pthread_sigmask(signal.SIG_BLOCK, [])
     # The solver is never closed, and the script has no guard around its main code.
     script = (
         "import parallel_solver as p; s = p.Solver(n_jobs=2, timeout=0.5, memory='64M');"

@@ -9,10 +9,10 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, needs_c
+from tests.support import PACKAGE, ROOT, needs_c, needs_unix
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MODULES = [p for p in sorted((ROOT / "parallel_solver").rglob("*.py")) if ">>> " in p.read_text()]
+MODULES = [p for p in sorted(PACKAGE.rglob("*.py")) if ">>> " in p.read_text()]
 
 
 def blocks(page, language):
@@ -31,6 +31,7 @@ def passes(test):
 
 @needs_c
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
+@needs_unix
 def test_commands(page, tmp_path):
     python = shlex.quote(sys.executable)
     for block in blocks(page, "console"):
@@ -56,7 +57,9 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("path", MODULES, ids=lambda path: path.name)
 def test_docstrings(path):
-    module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    module = importlib.import_module(
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+    )
     assert doctest.testmod(module).failed == 0
 
 

@@ -5,7 +5,7 @@ import joblib
 import pytest
 
 from parallel_solver import internals
-from tests.support import python, wait_for
+from tests.support import WINDOWS, needs_unix, python, wait_for
 
 
 def test_joblib_works_without_numpy_and_starts_no_thread():
@@ -16,7 +16,7 @@ def test_joblib_works_without_numpy_and_starts_no_thread():
         internals.import_joblib_without_numpy()
         print("joblib" in sys.modules, "numpy" in sys.modules, processes.can_fork())
     """
-    assert python(script).stdout == "True False True\n"
+    assert python(script).stdout == f"True False {not WINDOWS}\n"
 
 
 def test_joblibs_context_can_be_read():
@@ -46,7 +46,13 @@ def test_a_worker_that_grows_is_not_restarted():
 
 
 @pytest.mark.parametrize(
-    "start", ["main()", "multiprocessing.get_context('fork').Process(target=main).start()"]
+    "start",
+    [
+        "main()",
+        pytest.param(
+            "multiprocessing.get_context('fork').Process(target=main).start()", marks=needs_unix
+        ),
+    ],
 )
 def test_the_exit_hook_runs_before_the_wait_for_workers(start):
     script = f"""

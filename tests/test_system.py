@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from tests.support import DATA, KERNELS, answers, assert_known, plan_of, python, run
+from parallel_solver.files.output import binary_output
+from parallel_solver.system.memory import SharedRegion
+from tests.support import DATA, KERNELS, answers, assert_known, needs_unix, plan_of, python, run
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +19,7 @@ def portable(cache_dir, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("memory", [None, 200_000])
 @pytest.mark.parametrize("kernel", sorted({KERNELS[0], "python"}))
+@needs_unix
 def test_workers_share_a_temporary_file(kernel, memory, make_solver, tmp_path):
     solver = make_solver(kernel, block_numbers=12, n_jobs=2, engine="blocks", memory=memory)
     assert bool(plan_of(solver, 21, 170).layout.slots) == bool(memory)
@@ -36,6 +39,7 @@ def test_the_commands_spawn_their_workers(tmp_path):
     assert not list((tmp_path / "tmp").iterdir())
 
 
+@needs_unix
 def test_it_runs_without_the_modules_and_calls_that_windows_lacks():
     script = """
         import mmap, os, signal, sys
@@ -46,3 +50,28 @@ def test_it_runs_without_the_modules_and_calls_that_windows_lacks():
             print(solver.solve(20, 152).outcome, next(solver.sweep(20, 152)).source)
     """
     assert python(script).stdout == "loss cache\n"
+
+
+def test_shared_memory_that_is_gone_is_not_taken_for_new_memory():
+    region = SharedRegion.allocate(100)
+    for value in 7, 8:  # a task that ends must leave it there for the next
+        with SharedRegion.attached(region.handle) as other:
+            other[5] = value
+        assert region[5] == value
+    region.free()
+    with pytest.raises(FileNotFoundError), SharedRegion.attached(region.handle):
+        pass
+
+
+def test_a_result_that_cannot_take_its_place_is_kept_beside_it(tmp_path):
+    (folder := tmp_path / "out").mkdir()
+
+    def write():
+        with binary_output(str(folder / "r.csv")) as file:
+            file.write(b"rows")
+            (folder / "r.csv/in the way").mkdir(parents=True)
+
+    with pytest.raises(OSError, match="The new file is kept as") as failure:
+        write()
+    (kept,) = folder.glob("r-*.csv")
+    assert (kept.read_text(), str(kept) in str(failure.value)) == ("rows", True)

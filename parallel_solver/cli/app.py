@@ -182,6 +182,8 @@ def reopen_closed() -> None:
             os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)  # takes the lowest free number
     sys.stdin = sys.stdin or open(0, closefd=False)  # noqa: SIM115
     sys.stdout = sys.stdout or io.TextIOWrapper(_ClosedOutput(), write_through=True)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack some characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     if not (sys.stderr and sys.stderr.isatty()):  # a terminal keeps its own way of writing text
         encoding = sys.stderr.encoding if sys.stderr else None
         sys.stderr = io.TextIOWrapper(_Messages(), encoding, "backslashreplace", write_through=True)

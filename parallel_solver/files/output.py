@@ -77,7 +77,7 @@ def text_output(path: str | None) -> Iterator[TextIO]:
     """The same for UTF-8 text. No path, or `-`, is standard output."""
     if path is None or path == "-":
         assert isinstance(sys.stdout, io.TextIOWrapper)
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
         yield sys.stdout
         return
     # A draft is open for reading too, and text on such a file resets a decoder at every write.

@@ -205,7 +205,7 @@ def _is_memfd(path: str) -> bool:
 
 def _create_shared_file(size: int) -> tuple[int, str]:
     if use_linux_calls():
-        with suppress(AttributeError, OSError):
+        with suppress(AttributeError, ImportError, OSError):
             if opened := with_path(_create_memfd()):
                 return opened
     import shutil

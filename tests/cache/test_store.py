@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import sqlite3
 from contextlib import ExitStack, closing
 from itertools import combinations
@@ -16,11 +15,13 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 from tests.support import (
     FAST,
+    PACKAGE,
     ROOT,
     answers,
     assert_known,
     python,
     reference,
+    replaces_open_files,
     run,
     started,
     wait_for,
@@ -89,7 +90,7 @@ def test_an_interrupted_solve_keeps_its_first_moves(cache_dir):
     position = Position.of(ask(19, 140))
     with started("solve", 19, 140, "--all-moves", "--engine", "reference", "--jobs", 2) as process:
         wait_for(lambda: Store(cache_dir).load([position])[0])
-        os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
     assert len(Store(cache_dir).load([position])[0]) < 19
     assert_known([solve(19, 140, all_moves=True)], all_moves=True)
 
@@ -197,7 +198,7 @@ def test_where_the_cache_lives(cache_dir, monkeypatch, tmp_path):
     assert cache_directory(tmp_path) == tmp_path
     assert cache_directory() == cache_dir
     monkeypatch.delenv("PARALLEL_SOLVER_CACHE")
-    assert cache_directory() == ROOT / "cache"
+    assert (cache_directory() == ROOT / "cache") == (PACKAGE.parent == ROOT)  # only in a clone
 
 
 def test_a_stock_diskcache_gets_the_same_bytes(cache_dir):
@@ -224,6 +225,7 @@ def test_a_solver_that_is_never_closed_loses_no_record():
     assert [python(script).stdout for _ in range(2)] == ["blocks\n", "cache\n"]
 
 
+@replaces_open_files
 def test_two_solvers_that_meet_one_corrupt_database_both_save(cache_dir):
     with Solver() as first, Solver() as second:
         first.solve(12, 49), second.solve(12, 50)

@@ -14,7 +14,17 @@ from subprocess import PIPE
 import pytest
 
 from parallel_solver import Cache, CacheWarning, Solver
-from tests.support import DATA, in_mount_namespace, python, run, started
+from tests.support import (
+    DATA,
+    WINDOWS,
+    in_mount_namespace,
+    in_shell,
+    needs_unix,
+    python,
+    replaces_open_files,
+    run,
+    started,
+)
 
 EXPORT = DATA / "formats/export-v1.txt"
 
@@ -43,6 +53,8 @@ def read_only(request, cache_dir):
 
 def heeding_permissions():
     """A prefix for run(), under which even root cannot write to a read-only file."""
+    if WINDOWS:
+        pytest.skip("needs the permissions of Unix")
     if os.geteuid() != 0:
         return []
     if not shutil.which("setpriv"):
@@ -77,6 +89,7 @@ def test_records_wait_until_the_writer_is_done(cache_dir):
         solver.solve(12, 51)
 
 
+@replaces_open_files
 def test_an_open_solver_goes_on_saving_after_a_clear():
     with Solver() as solver:
         solver.solve(12, 49)
@@ -90,7 +103,7 @@ def test_an_import_on_a_full_disk_says_so_and_changes_nothing(cache_dir, tmp_pat
     run("sweep", "--n", "1-22", "--all-moves", "--cache-dir", tmp_path / "other")
     run("cache", "export", tmp_path / "large.txt", "--cache-dir", tmp_path / "other")
     run("cache", "import", EXPORT)
-    full = ["sh", "-c", 'ulimit -f 160 && exec "$@"', "sh"]
+    full = in_shell('ulimit -f 160 && exec "$@"')
     errors = run("cache", "import", tmp_path / "large.txt", prefix=full, code=1).stderr
     assert "the disk is full" in errors
     assert "corrupt" not in errors
@@ -98,6 +111,7 @@ def test_an_import_on_a_full_disk_says_so_and_changes_nothing(cache_dir, tmp_pat
 
 
 @pytest.mark.parametrize("released", [False, True])
+@needs_unix
 def test_an_sqlite_that_rejects_double_quoted_strings(released, cache_dir):
     """SQLite can be built that way, and any connection can be configured to match."""
     if released:
@@ -127,6 +141,7 @@ def test_an_sqlite_that_rejects_double_quoted_strings(released, cache_dir):
 
 
 @pytest.mark.parametrize("solving_thread", ["main", "other"])
+@needs_unix
 def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thread):
     script = """
         import multiprocessing, sys
@@ -158,6 +173,7 @@ def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thre
     assert Cache().info()["records"] == 53
 
 
+@needs_unix
 def test_ctrl_c_under_a_lock_ends_soon_and_counts_only_written_records(cache_dir):
     run("solve", 5, 12)
     sweep = ["sweep", "--n", "12-19", "--engine", "reference", "--jobs", 1]
@@ -178,6 +194,7 @@ def test_records_are_written_by_the_first_solve_after_a_lock_has_gone(cache_dir)
         assert (source(12, 50), source(12, 51)) == ("cache", "cache")
 
 
+@replaces_open_files
 def test_many_clears_beside_running_solvers():
     script = """
         import sys, threading
@@ -202,7 +219,7 @@ def test_many_clears_beside_running_solvers():
 
 
 def test_the_database_heeds_the_umask(cache_dir):
-    run("solve", 12, 49, prefix=["sh", "-c", 'umask 002 && exec "$@"', "sh"])
+    run("solve", 12, 49, prefix=in_shell('umask 002 && exec "$@"'))
     assert (cache_dir / "states-v1/cache.db").stat().st_mode & 0o777 == 0o664
 
 

@@ -1,7 +1,7 @@
 import json
 from subprocess import PIPE
 
-from tests.support import run, started
+from tests.support import WINDOWS, run, started
 
 
 def replies(text, *options):
@@ -22,7 +22,7 @@ def test_every_form_of_line_gives_what_solve_gives():
     options = "--all-moves", "--length", "--rule", "exact", "--no-cache"
     expected = json.loads(run("solve", "1-4x2", 15, "--used", "3,1", "--json", *options).stdout)
     lines = [
-        "\ufeff1-4x2 15 3 1\r\n",
+        "\ufeff1-4x2 15 3 1" + ("\n" if WINDOWS else "\r\n"),  # Windows adds the \r
         " 1-4x2\t15  3,1\n",
         '{"pool": [1, 1, 2, 2, 3, 3, 4, 4], "total": 15, "used": [3, 1], "id": 7}',
     ]

@@ -1,16 +1,14 @@
 import json
 import os
-import pty
 import re
 import shutil
 import sys
-import termios
 from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 
 from parallel_solver import Solver
-from tests.support import KERNELS, PACKAGE, needs_c, python, run, started
+from tests.support import KERNELS, PACKAGE, needs_c, python, run, started, terminal
 
 
 @pytest.mark.parametrize(
@@ -104,17 +102,16 @@ def test_only_the_python_kernel_is_called_slow_and_only_once(kernel):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_long_solve_shows_its_time_remaining(jobs):
-    master, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 100))
+    master, slave = terminal()
     solve = ["solve", 32, 400, "--all-moves", "--no-cache", "--jobs", jobs]
     env = os.environ | {"PARALLEL_SOLVER_KERNEL": "python"}
-    with started(*solve, env=env, stderr=terminal):
+    with started(*solve, env=env, stderr=slave):
         shown = ""
         while not re.search(r"\rsolving: \d+% of the work, \d\d:\d\d<\d\d:\d\d.*\|", shown):
             shown += os.read(master, 1000).decode(errors="replace")
     assert "<" not in shown.partition("solving")[2].partition("|")[0]  # no estimate at first
     os.close(master)
-    os.close(terminal)
+    os.close(slave)
 
 
 def test_quiet_and_verbose():

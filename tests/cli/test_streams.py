@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import DATA, answers, python, run, started
+from tests.support import DATA, answers, in_shell, python, run, started
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
 SWEEP = ["sweep", "--n", "1-12", "--all-moves", "--jobs", 2]
@@ -13,7 +13,7 @@ SLOW = ["sweep", "--n", "13-14", "--engine", "reference", "--no-cache", "--jobs"
 
 
 def redirected(redirection):
-    return ["sh", "-c", f'exec "$@" {redirection}', "sh"]
+    return in_shell(f'exec "$@" {redirection}')
 
 
 @pytest.mark.parametrize("portable", ["", "1"])
@@ -57,7 +57,7 @@ def test_a_log_gets_plain_lines_and_tqdm_can_be_disabled():
         log = process.communicate(timeout=120)[1].decode()
     assert log.startswith("solving: ")
     assert "% of the work" in log
-    assert "\r" not in log
+    assert "\r" not in log.replace(os.linesep, "")
     assert "solving" not in run(*SLOW, env={"TQDM_DISABLE": "1"}).stderr
 
 
@@ -81,7 +81,7 @@ def test_ctrl_c_during_the_first_imports():
 def test_a_name_for_an_open_descriptor_is_a_stream(command, name, tmp_path):
     (log := tmp_path / "log").write_text("a\n")
     (tmp_path / "link").symlink_to("/dev/stdout")
-    between = ["sh", "-c", f'{{ "$@"; echo b; }} >> {log}', "sh"]
+    between = in_shell(f'{{ "$@"; echo b; }} >> {log}')
     run(*command.split(), tmp_path / name, prefix=between)
     first, *middle, last = log.read_text().splitlines()
     assert (first, len(middle), last) == ("a", 4 if "sweep" in command else 2, "b")
@@ -91,6 +91,11 @@ def test_a_name_for_an_open_descriptor_is_a_stream(command, name, tmp_path):
 def test_a_full_disk_names_the_file_and_leaves_the_old_one(command, tmp_path):
     run("sweep", "--n", "1-16")
     (out := tmp_path / "out.txt").write_text("old")
-    full = ["sh", "-c", 'ulimit -f 8 && exec "$@"', "sh"]
+    full = in_shell('ulimit -f 8 && exec "$@"')
     assert f"error: cannot write to {out}" in run(*command.split(), out, prefix=full, code=1).stderr
     assert out.read_text() == "old"
+
+
+def test_a_character_that_the_output_cannot_encode_is_escaped(tmp_path):
+    info = ["cache", "info", "--cache-dir", tmp_path / "\u0416"]
+    assert "\\u0416" in run(*info, env={"PYTHONIOENCODING": "cp1252"}).stdout

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import re
 import signal
 
@@ -8,7 +7,17 @@ import pytest
 
 from parallel_solver import Cache, Sweep
 from parallel_solver.engines.blocks.layout import BlockOrder
-from tests.support import DATA, answers, busy_workers, rows, run, started, wait_for
+from tests.support import (
+    DATA,
+    answers,
+    busy_workers,
+    needs_unix,
+    rows,
+    run,
+    started,
+    terminal,
+    wait_for,
+)
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
 SLOW = ["sweep", "--n", "1-17", "--engine", "reference", "--jobs", 2, "--all-moves"]
@@ -43,12 +52,12 @@ def test_json_lines_say_which_game_they_hold(tmp_path):
 
 
 def test_a_terminal_gets_a_map():
-    master, terminal = pty.openpty()
-    with started("sweep", "--n", "3-4", stdout=terminal) as process:
+    master, slave = terminal()
+    with started("sweep", "--n", "3-4", stdout=slave) as process:
         assert process.wait(60) == 0
         assert "n=3 ...#..\r\n  n=4 ....#...##\r\n" in os.read(master, 10000).decode()
     os.close(master)
-    os.close(terminal)
+    os.close(slave)
 
 
 def test_a_dry_run_counts_and_solves_nothing(cache_dir):
@@ -61,13 +70,14 @@ def test_a_dry_run_counts_and_solves_nothing(cache_dir):
     assert re.search(r"27 cached.*\nestimated time: .*\nestimated peak memory: .* GiB", report)
 
 
-@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL])
+@needs_unix
+@pytest.mark.parametrize("sign", ["SIGINT", "SIGKILL"])
 def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_path):
     out = tmp_path / "r.csv"
     out.write_text("old")
     with started(*SLOW, "--out", out) as process:
         wait_for(lambda: Cache(cache_dir).info()["records"] > 400)
-        os.killpg(process.pid, sign)
+        os.killpg(process.pid, signal.Signals[sign])
         _, errors = process.communicate(timeout=10)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "r.csv"]
     assert out.read_text() == "old"
@@ -76,7 +86,7 @@ def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_pat
     assert answers(out.read_text()) == KNOWN[:969]
     cached = sum(row["source"] == "cache" for row in rows(out.read_text()))
     assert 0 < cached <= stored < 969
-    if sign == signal.SIGINT:
+    if sign == "SIGINT":
         said = re.search(r"interrupted; (\d+) cases are saved .* the same command resumes", errors)
         assert 0 < int(said[1]) <= cached
 

@@ -9,7 +9,7 @@ from parallel_solver import Solver
 from parallel_solver.engines import reuse
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
-from tests.support import run
+from tests.support import needs_unix, run
 
 REUSE_RULES = ["reuse", "reuse-exact", "reuse-misere"]
 
@@ -58,6 +58,7 @@ def test_limits(make_solver, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@needs_unix
 def test_a_slow_pool_holds_up_no_other_thread_and_no_forked_child():
     position, stuck, go_on = Position.of(ask("2-200:3", 999, rule="reuse-exact")), Event(), Event()
 

@@ -21,8 +21,10 @@ from tests.support import (
     alive,
     busy_workers,
     in_mount_namespace,
+    in_shell,
     known,
     needs_c,
+    needs_unix,
     plan_of,
     python,
     run,
@@ -50,6 +52,7 @@ def slow_kernel(monkeypatch):
 @pytest.mark.usefixtures("slow_kernel")
 @pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize("work", LONG)
+@needs_unix
 def test_ctrl_c_ends_everything(work, jobs):
     with started(*LONG[work], "--jobs", jobs) as process:
         workers = busy_workers(process) if jobs == 2 else []
@@ -61,6 +64,7 @@ def test_ctrl_c_ends_everything(work, jobs):
         assert not any(map(alive, workers))
 
 
+@needs_unix
 def test_ctrl_c_interrupts_the_c_search():
     with started("solve", *ENDLESS, "--jobs", 1) as process:
         wait_for(lambda: sum(process.cpu_times()[:2]) > 0.7)
@@ -68,22 +72,20 @@ def test_ctrl_c_interrupts_the_c_search():
         assert process.wait(10) == 130
 
 
-@pytest.mark.parametrize(
-    "sign", [pytest.param(signal.SIGTERM, marks=pytest.mark.slow), signal.SIGKILL]
-)
+@pytest.mark.parametrize("ending", [pytest.param("terminate", marks=pytest.mark.slow), "kill"])
 @pytest.mark.parametrize(
     "command",
     [[*COMMAND, "solve", *ENDLESS, "--jobs", "2"], pytest.param(LIBRARY, marks=pytest.mark.slow)],
 )
 @pytest.mark.parametrize("portable", ["", "1"])
-def test_nothing_outlives_the_parent(command, sign, portable, tmp_path, monkeypatch):
+def test_nothing_outlives_the_parent(command, ending, portable, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("PARALLEL_SOLVER_PORTABLE", portable)
     with started(command=command) as process:
         busy_workers(process, seconds=0.6)
         family = process.children(recursive=True)
         assert bool(list(tmp_path.glob("parallel-solver*"))) == bool(portable)
-        process.send_signal(sign)
+        getattr(process, ending)()
         wait_for(lambda: not any(map(alive, family)), seconds=10)
     assert not list(tmp_path.glob("parallel-solver*"))
     assert not list(Path("/dev/shm").glob(f"*-{process.pid}-*"))
@@ -136,7 +138,7 @@ def test_a_read_only_or_full_disk_still_gives_the_answer(options, cache_dir):
 
 @needs_c
 def test_the_default_budget_heeds_a_limit_on_the_process():
-    prefix = ["sh", "-c", 'ulimit -v 400000 && exec "$@"', "sh"]
+    prefix = in_shell('ulimit -v 400000 && exec "$@"')
     assert "loses" in run("solve", 32, 400, "--jobs", 1, prefix=prefix).stdout
     assert "would need" in run("solve", 36, 470, "--timeout", 0.2, prefix=prefix, code=3).stdout
 
@@ -169,6 +171,7 @@ def test_container_limits_are_read_at_every_level(line, folder, limit, usage, st
 @pytest.mark.usefixtures("slow_kernel")
 @pytest.mark.parametrize("gap", [0, 0.002, 0.02])
 @pytest.mark.parametrize("through", ["command", "library"])
+@needs_unix
 def test_interrupts_in_quick_succession_end_everything(through, gap):
     script = "import parallel_solver as p\nwith p.Solver(n_jobs=2) as s: list(s.sweep(30))"
     line = [*COMMAND, *LONG["sweep"], "--jobs", "2"]

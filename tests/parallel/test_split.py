@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from parallel_solver import Solver
-from tests.support import assert_known, workers_of
+from tests.support import assert_known, needs_unix, workers_of
 
 
 def worker_ids():
@@ -57,6 +57,7 @@ def test_inside_another_pools_worker_it_solves_in_process():
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("daemon", [True, False])
+@needs_unix
 def test_a_forked_child_leaves_the_parents_workers_and_table_alone(daemon, make_solver):
     solver = make_solver(n_jobs=2, block_numbers=8)
     results = solver.sweep([16, 17], all_moves=True)

@@ -166,7 +166,7 @@ def test_cache_format_1_opens(stored, cache_dir):
 @pytest.mark.parametrize("name", ["results-v1.csv", "results-v1.jsonl"])
 def test_result_format_1_reads_back_whole(name, tmp_path):
     again = run("batch", FORMATS / name, "--all-moves").stdout
-    stored = (FORMATS / "results-v1.csv").read_text()
+    stored = (FORMATS / "results-v1.csv").read_text(encoding="utf-8")
     assert answers(again) == answers(stored)
     for column in "used", "pool", "rule", "note":
         assert [row[column] for row in rows(again)] == [row[column] for row in rows(stored)]

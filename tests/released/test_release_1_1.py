@@ -27,7 +27,7 @@ from parallel_solver import (
     Table,
     Totals,
 )
-from tests.support import DATA, ENDLESS, rows, run, started
+from tests.support import DATA, ENDLESS, needs_unix, rows, run, started
 
 COLUMNS = "n,total,outcome,winning_moves,source,seconds,winning_move,used,pool,rule,reason"
 KEYS = [
@@ -258,6 +258,7 @@ def test_the_exit_code_for_a_damaged_table(cache_dir):
     assert run("cache", "verify", code=1).returncode == 1
 
 
+@needs_unix
 def test_the_exit_code_for_ctrl_c():
     with started("solve", *ENDLESS, "--jobs", 1, "--verbose") as process:
         process.stderr.readline()  # once it logs, it is past its imports

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from parallel_solver import Forecast, MoveLength, Outcome, Pool, Rule, Solver, Table
-from tests.support import DATA, needs_c, run
+from tests.support import DATA, needs_c, needs_unix, run
 
 FORMATS = DATA / "formats"
 KEPT = "tables-v1/exact_1-4x2_13.table"
@@ -65,6 +65,7 @@ def test_pickled_pools_numbers_and_totals_still_make_a_sweep(values):
         ("in a file", "1-4x2", 13, "exact"),
     ],
 )
+@needs_unix
 def test_pickled_tables_load(name, pool, total, rule, tmp_path, monkeypatch):
     monkeypatch.chdir(FORMATS)  # the pickle names its file by a relative path
     tables = pickle.loads((FORMATS / "tables-1.1.pickle").read_bytes())

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support import DATA, script
@@ -84,7 +86,7 @@ def test_solutions_as_people_publish_them_get_a_verdict_each(tmp_path):
     done = script("check_solution.py", *files, "--max-n", 6, code=2)
     said = dict(
         part.split(": ", 1)
-        for part in (done.stdout + done.stderr).split(f"{tmp_path}/")[1:]
+        for part in (done.stdout + done.stderr).split(f"{tmp_path}{os.sep}")[1:]
         if ": " in part[:25]
     )
     right = "The solution is right in all 80 cases up to n=6.\n"

@@ -4,7 +4,7 @@ import pytest
 
 from parallel_solver import InputError
 from parallel_solver.sweep import plan
-from tests.support import DATA, answers, assert_known, known, needs_c, rows, run
+from tests.support import DATA, WINDOWS, answers, assert_known, known, needs_c, rows, run
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
 NOT_REACHED = "not reached within the maximum time"
@@ -24,7 +24,10 @@ def test_with_time_enough_it_is_the_ordinary_sweep(window, jobs, make_solver, mo
 def test_cheap_cases_come_first_wherever_they_stand(window, jobs, make_solver, monkeypatch):
     monkeypatch.setattr(plan, "WINDOW", window)
     cases = [(50, 700), (50, 701), (39, 590), (18, 79), (50, 702), (20, 152), (5, 50)]
-    results = list(make_solver(n_jobs=jobs, memory="200M").solve_many(iter(cases), max_time=4))
+    seconds = 15 if WINDOWS else 4  # Wine takes long to start workers
+    results = list(
+        make_solver(n_jobs=jobs, memory="200M").solve_many(iter(cases), max_time=seconds)
+    )
     assert [(r.n, r.total) for r in results] == cases
     assert [r.outcome for r in results] == [*["unknown"] * 3, "win", "unknown", "loss", "draw"]
     assert all(NOT_REACHED in r.reason for r in results if r.outcome == "unknown")

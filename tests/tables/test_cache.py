@@ -11,7 +11,7 @@ from parallel_solver import Cache, CacheWarning, LimitError, Solver
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
 from parallel_solver.game.result import Miss
-from tests.support import busy_workers, in_mount_namespace, needs_c, rows, run, started
+from tests.support import busy_workers, in_mount_namespace, needs_c, needs_unix, rows, run, started
 
 
 def random_cases(n, total, count, most=12):
@@ -100,6 +100,7 @@ def test_a_damaged_kept_table_is_a_warning_and_can_be_made_again(damage, make_so
 
 
 @pytest.mark.parametrize("portable", ["", "1"])
+@needs_unix
 def test_a_kill_leaves_no_half_table(portable, cache_dir):
     env = os.environ | {"PARALLEL_SOLVER_KERNEL": "python", "PARALLEL_SOLVER_PORTABLE": portable}
     with started("table", 31, 380, "--jobs", 2, env=env) as process:
