@@ -16,10 +16,10 @@ class KernelSpeed(NamedTuple):
 
 
 KERNELS = {
-    "avx512": KernelSpeed(2.5e-11, 1e-8, 24),
+    "avx512": KernelSpeed(3.5e-11, 1e-8, 24),
     "avx2": KernelSpeed(4e-11, 1e-8, 24),
-    "neon": KernelSpeed(7e-11, 1e-8, 24),
-    "portable": KernelSpeed(1.5e-10, 1e-8, 24),
+    "neon": KernelSpeed(7e-11, 1e-8, 24),  # a guess, as it has only run under emulation
+    "portable": KernelSpeed(1e-10, 1e-8, 24),
     "python": KernelSpeed(1e-8, 1e-5, 18),
 }
 
