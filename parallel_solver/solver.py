@@ -125,7 +125,7 @@ class Core:
         """What is known, or is cheaper to read from a new table. Only the rest is left to solve."""
         found = self.known(questions)
         if self.settings.cached_only:
-            absent = self._not_cached()
+            absent = self._not_cached(length=any(question.length for question in questions))
             return [absent if isinstance(entry, Miss) else entry for entry in found]
         if self.settings.engine == "auto" and not clock.expired:
             _fill_in(found, partial(self.tables.build_where_cheaper, clock=clock, display=display))
@@ -140,10 +140,13 @@ class Core:
         if self.store:
             self.store.close(lock_wait)
 
-    def _not_cached(self) -> Answer:
+    def _not_cached(self, length: bool) -> Answer:
         if self.store and not self.store.directory.is_dir():
             missing = f"the cache folder {self.store.directory} does not exist"
             return Answer.unknown(f"{missing}, and solving was not asked for", "cache")
+        if length:
+            hint = "a table gives lengths only if it was made with them"
+            return Answer.unknown(f"{NOT_CACHED.reason}; {hint}", "cache")
         return NOT_CACHED
 
     def _closed_form_or_miss(self, question: Question) -> Answer | Miss:

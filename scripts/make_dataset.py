@@ -1,6 +1,7 @@
 """Write random positions of one game with their labels, as a data set to train a model on."""
 
 import argparse
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -55,8 +56,13 @@ def write_dataset(solver: Solver, args: argparse.Namespace) -> None:
     with solver.table(args.n, args.total, args.rule, length=True) as table:
         masks, numbers = draw(table, args.count, args.seed), table.pool.numbers
         labels = label(table, masks)
-    if args.out.suffix == ".npz":
-        np.savez_compressed(args.out, numbers=numbers, masks=masks, **labels)
+    if args.total > sum(numbers):
+        print(f"warning: every position is a draw, as --total is {args.total}", file=sys.stderr)
+    if (suffix := args.out.suffix.lower()) not in ("", ".csv", ".txt", ".npz"):
+        print(f"warning: {args.out} will hold CSV; the other format is .npz", file=sys.stderr)
+    if suffix == ".npz":
+        with args.out.open("wb") as file:
+            np.savez_compressed(file, numbers=numbers, masks=masks, **labels)
     else:
         names = [*column_names("used", numbers), "remaining", "wins", "plies"]
         header = ",".join([*names, *column_names("winning", numbers)])

@@ -35,7 +35,7 @@ class Bar:
         self._first_seen: tuple[float, float] | None = None  # a time, and the share done by then
         self._bar: Any = None
 
-    def show(self, share: float | None, detail: str) -> None:
+    def show(self, share: float | None, detail: str, whole: str = "work") -> None:
         """Say how much is done: a share from 0 to 1, or None where that cannot be known."""
         now = time.monotonic()
         if share and not self._first_seen:
@@ -43,7 +43,7 @@ class Bar:
         if now < self._next_update or os.environ.get("TQDM_DISABLE"):
             return
         text = f"{_clock(now - self._started)}{self._estimate(now, share)}, {detail}"
-        label = "solving:" if share is None else f"solving: {min(share, 1):.0%} of the work,"
+        label = "solving:" if share is None else f"solving: {min(share, 1):.0%} of the {whole},"
         if _Stderr().isatty():
             self._next_update = now + TICK
             self._draw(label, share, text)
@@ -119,7 +119,7 @@ class SweepProgress:
         """Redraw, with this share of the task under way done."""
         if self._bar and self._max_time:
             passed = time.monotonic() - self._started
-            self._bar.show(passed / self._max_time, f"{self._tried:,} cases tried")
+            self._bar.show(passed / self._max_time, f"{self._tried:,} cases tried", "time")
         elif self._bar and self._count:
             done = self._done + self.under_way * (share or 0)
             total = self._planned * self._count / self._planned_rows

@@ -81,3 +81,9 @@ def test_a_data_set_of_any_pool_has_every_label(rule, tmp_path):
 
 def test_answered_totals():
     assert "| 9 | 45 | 45 | 45 |" in script("answered_totals.py", 9).stdout
+
+
+def test_a_data_set_of_draws_or_under_a_misleading_name_gets_a_warning(tmp_path):
+    options = "--n", 10, "--total", 100, "--count", 5, "--out", tmp_path / "x.parquet"
+    said = script("make_dataset.py", *options).stderr
+    assert ("every position is a draw" in said, "will hold CSV" in said) == (True, True)
