@@ -142,6 +142,7 @@ def test_one_solver_serves_several_threads(jobs, make_solver):
             assert_known(results, all_moves=True)
 
 
+@pytest.mark.slow
 @needs_c
 @needs_unix
 def test_threads_that_need_much_memory_take_turns():
@@ -177,6 +178,7 @@ def test_a_script_may_end_with_a_sweep_unread():
     assert (done.stdout, done.stderr) == ("win\n", "")
 
 
+@pytest.mark.slow
 def test_the_library_is_silent_and_leaves_signals_alone(make_solver):
     before = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     make_solver(n_jobs=2).solve(20, 152)

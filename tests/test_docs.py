@@ -29,6 +29,7 @@ def passes(test):
     return outcome.failed == 0
 
 
+@pytest.mark.slow
 @needs_c
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
 @needs_unix

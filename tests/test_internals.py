@@ -71,6 +71,7 @@ def test_the_exit_hook_runs_before_the_wait_for_workers(start):
     assert python(script).stdout == "started\n"
 
 
+@pytest.mark.slow
 def test_dasks_options_and_a_tasks_cancellation_can_be_read(tmp_path):
     def task():
         limit, threads, cancelled = internals.dask_task()

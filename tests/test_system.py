@@ -17,6 +17,7 @@ def portable(cache_dir, monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", [None, 200_000])
 @pytest.mark.parametrize("kernel", sorted({KERNELS[0], "python"}))
 @needs_unix
@@ -31,6 +32,7 @@ def test_workers_share_a_temporary_file(kernel, memory, make_solver, tmp_path):
     assert not list((tmp_path / "tmp").iterdir())
 
 
+@pytest.mark.slow
 def test_the_commands_spawn_their_workers(tmp_path):
     done = run("sweep", "--n", "1-12", "--all-moves", "--jobs", 2, "--verbose")
     assert "workers by spawn" in done.stderr

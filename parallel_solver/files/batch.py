@@ -309,7 +309,7 @@ class Report:
             yield f"passed over text that looks like part of a case: {_listed(self.doubtful)}"
         if self.unchecked:
             yield (
-                "an expected answer is not true, false, win, loss or draw, "
+                "an expected answer is not true, false, win, loss, draw, W or L, "
                 f"and was not checked: {_listed(self.unchecked)}"
             )
         for name, only_answers in self.only_answers.items():

@@ -77,6 +77,7 @@ def test_the_period_is_the_shortest_and_starts_as_early_as_it_can(pool, rule):
     assert losing == [total for total in range(start, start + period) if lost[total]]
 
 
+@pytest.mark.slow
 def test_known_periods_and_one_that_is_out_of_reach():
     def explained(pool):
         return Solver(cache=False).solve(pool, 9, rule="reuse-exact", explain=True).explanation

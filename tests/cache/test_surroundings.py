@@ -26,6 +26,8 @@ from tests.support import (
     started,
 )
 
+pytestmark = pytest.mark.slow
+
 EXPORT = DATA / "formats/export-v1.txt"
 
 

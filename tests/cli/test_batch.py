@@ -86,6 +86,7 @@ def test_equal_rows_each_keep_their_line_their_cells_and_their_count():
     assert "6,000 expected answers checked, 3,000 wrong" in done.stderr
 
 
+@pytest.mark.slow
 def test_more_distinct_cases_than_a_section_holds():
     totals = [*range(SECTION_CASES + 10), 0, 1, 2]
     done = run("batch", "-", "--no-cache", stdin="".join(f"1 {total}\n" for total in totals))
@@ -126,6 +127,7 @@ def test_a_broken_record_is_not_replaced_by_a_statement_in_its_strings():
     assert "line 1: n must be" in run("batch", "-", stdin=record, code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_result_with_very_many_moves_is_read_back(tmp_path):
     run("sweep", "--n", 30000, "--total", 5, "--all-moves", "--out", tmp_path / "r.csv")
     assert (

@@ -23,6 +23,7 @@ def test_the_map_shows_wins_and_losses_in_proportion(tmp_path):
     assert loss / (win + loss) == pytest.approx(0.3, abs=0.01)
 
 
+@pytest.mark.slow
 def test_all_moves_add_the_openings(tmp_path):
     run("sweep", "--n", "5-9", "--all-moves", "--rule", "misere", "--out", tmp_path / "r.jsonl")
     run("plot", tmp_path / "r.jsonl", "--out", tmp_path / "map.svg", "--openings", 8)
@@ -31,6 +32,7 @@ def test_all_moves_add_the_openings(tmp_path):
     assert "Winning openings: pool 1-8" in svg
 
 
+@pytest.mark.slow
 def test_mixed_games_are_named(tmp_path):
     run("plot", DATA / "formats/results-v1.csv", "--out", tmp_path / "map.svg")
     assert "pool 1-10 after 3,7, reach" in (tmp_path / "map.svg").read_text()
@@ -58,6 +60,7 @@ def test_a_missing_extra_is_named(module, arguments, extra):
     assert f'pip install ".[{extra}]"' in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("value", "x"), [("plies", "rounds"), ("openings", "spare")])
 def test_several_files_and_other_values(value, x, tmp_path):
     files = [tmp_path / "a.csv", tmp_path / "b.jsonl"]
@@ -69,6 +72,7 @@ def test_several_files_and_other_values(value, x, tmp_path):
     assert svg.count(f">{x} (the") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("value", "option"), [("plies", "--length"), ("openings", "--all-moves")])
 def test_a_value_that_the_results_lack(value, option, tmp_path):
     run("sweep", "--n", 6, "--out", tmp_path / "r.csv")
@@ -92,6 +96,7 @@ def test_each_axis_lines_up_its_own_pattern(x, total_of):
     assert (image == 1).filled(False).all(axis=0).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ns", [[9], [8, 9]])
 @pytest.mark.parametrize("x", ["total", "rounds"])
 @pytest.mark.parametrize("value", ["outcome", "plies", "openings"])

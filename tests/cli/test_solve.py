@@ -100,6 +100,7 @@ def test_only_the_python_kernel_is_called_slow_and_only_once(kernel):
     assert said.count("slow Python kernel") == (kernel == "python")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_long_solve_shows_its_time_remaining(jobs):
     master, slave = terminal()
@@ -114,6 +115,7 @@ def test_a_long_solve_shows_its_time_remaining(jobs):
     os.close(slave)
 
 
+@pytest.mark.slow
 def test_quiet_and_verbose():
     solve = ["solve", 26, 240, "--no-cache", "--jobs", 2, "--quiet"]
     assert run(*solve, env={"PARALLEL_SOLVER_KERNEL": "python"}).stderr == ""
@@ -132,6 +134,7 @@ def test_a_small_or_cached_solve_imports_nothing_heavy():
         assert not re.search("joblib|tqdm|numpy|psutil", done.stderr)
 
 
+@pytest.mark.slow
 def test_a_closed_error_stream_does_not_cost_the_answer(monkeypatch):
     monkeypatch.setenv("PARALLEL_SOLVER_KERNEL", "python")
     with started("solve", 27, 280, "--all-moves", "--jobs", 1, "--verbose") as process:

@@ -16,6 +16,7 @@ def redirected(redirection):
     return in_shell(f'exec "$@" {redirection}')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("portable", ["", "1"])
 @pytest.mark.parametrize("redirection", ["2>&-", "<&-", "2>/dev/full"])
 def test_the_result_comes_without_standard_error_or_input(redirection, portable):
@@ -52,6 +53,7 @@ def test_a_broken_error_pipe_changes_neither_the_work_nor_the_exit_code(tmp_path
     assert len(answers((tmp_path / "r.csv").read_text())) == 5000
 
 
+@pytest.mark.slow
 def test_a_log_gets_plain_lines_and_tqdm_can_be_disabled():
     with started(*SLOW, text=False) as process:
         log = process.communicate(timeout=120)[1].decode()

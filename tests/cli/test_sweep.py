@@ -70,6 +70,7 @@ def test_a_dry_run_counts_and_solves_nothing(cache_dir):
     assert re.search(r"27 cached.*\nestimated time: .*\nestimated peak memory: .* GiB", report)
 
 
+@pytest.mark.slow
 @needs_unix
 @pytest.mark.parametrize("sign", ["SIGINT", "SIGKILL"])
 def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_path):
@@ -91,6 +92,7 @@ def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_pat
         assert 0 < int(said[1]) <= cached
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_nothing():
     with started("sweep", "--n", "1-14", *SLOW[3:]) as process:
         busy_workers(process)[0].kill()

@@ -22,6 +22,7 @@ def test_known_answers_in_process(engine, kernel, largest, make_solver):
     assert_known(solver.solve(*case) for case in cases[::3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("engine", "kernel", "largest"), REACH)
 def test_known_answers_on_two_workers(engine, kernel, largest, make_solver):
     solver = make_solver(kernel, engine=engine, n_jobs=2)

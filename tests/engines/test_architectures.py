@@ -14,7 +14,7 @@ import pytest
 from parallel_solver.engines.kernels import python
 from parallel_solver.game.position import Ending, Position
 from parallel_solver.game.question import ask
-from tests.support import ROOT, known
+from tests.support import ROOT, known, needs_unix
 
 SOURCES = ROOT / "parallel_solver/engines/kernels"
 
@@ -54,6 +54,7 @@ def expected(numbers, ending, wins):
         ("x86_64", "Nehalem", {"portable"}),
     ],
 )
+@needs_unix
 def test_kernels_are_chosen_at_run_time_and_agree(architecture, processor, kernels, tmp_path):
     compiler = "gcc" if architecture == platform.machine() else f"{architecture}-linux-gnu-gcc"
     emulator = f"qemu-{architecture}"

@@ -17,7 +17,8 @@ from parallel_solver.game.question import Deadline, ask
 from tests.support import KERNELS, assert_known, move_values, needs_c, plan_of, positions, reference
 
 
-@pytest.mark.parametrize("jobs", [2, pytest.param(4, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", [2, 4])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
     solver = make_solver(kernel, block_numbers=3, engine="blocks", n_jobs=jobs)
@@ -26,6 +27,7 @@ def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
         assert_known((solver.solve(16, t, all_moves=all_moves) for t in totals), all_moves)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2, 3])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch):
@@ -123,6 +125,7 @@ def test_positions_in_dead_blocks(make_solver):
         assert solver.solve(14, total, all_moves=True).winning_moves == expected
 
 
+@pytest.mark.slow
 @needs_c
 def test_seventeen_billion_positions(make_solver):
     result = make_solver(n_jobs=2).solve(34, 421, all_moves=True)

@@ -95,6 +95,7 @@ def test_the_dense_memo_matches_blocks(rule, jobs, make_solver):
         assert (found.winning_moves, found.source) == (expected.winning_moves, "search")
 
 
+@pytest.mark.slow
 @needs_c
 def test_a_total_of_2n_plus_1_follows_the_powers_of_two(make_solver):
     solver = make_solver(n_jobs=1)

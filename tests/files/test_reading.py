@@ -297,6 +297,7 @@ TRICKY = st.sampled_from([*'\n\r"#,;|\t -=/`1', "\r\n", "# ", "\ufeff", "\x1a", 
 NOTES = st.lists(TRICKY | st.characters(codec="utf-8", exclude_characters="\0"), max_size=6)
 
 
+@pytest.mark.slow
 @settings(max_examples=500)
 @example(
     [(10, 11, "a\n# b", ""), (10, 12, '\n# "c', " x")],
@@ -325,6 +326,7 @@ def test_whatever_the_csv_module_writes_is_read_back(read, rows, order, separato
     assert [dict(entry.extras) for entry in cases] == [{"a": a, "b": b} for *_, a, b in rows]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "template",
     ["n,total\n10,{}x\n", "n,total\n{}x\nx\n", "{}x\nn,total\n1,x\n", "n,total,pool\n,1,1{}y\n",

@@ -33,6 +33,8 @@ from tests.support import (
     workers_of,
 )
 
+pytestmark = pytest.mark.slow
+
 SLOW_BLOCKS = ["27", "280", "--all-moves", "--json"]
 LONG = {
     "search": ["solve", *ENDLESS],
@@ -72,10 +74,10 @@ def test_ctrl_c_interrupts_the_c_search():
         assert process.wait(10) == 130
 
 
-@pytest.mark.parametrize("ending", [pytest.param("terminate", marks=pytest.mark.slow), "kill"])
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
 @pytest.mark.parametrize(
     "command",
-    [[*COMMAND, "solve", *ENDLESS, "--jobs", "2"], pytest.param(LIBRARY, marks=pytest.mark.slow)],
+    [[*COMMAND, "solve", *ENDLESS, "--jobs", "2"], LIBRARY],
 )
 @pytest.mark.parametrize("portable", ["", "1"])
 def test_nothing_outlives_the_parent(command, ending, portable, tmp_path, monkeypatch):

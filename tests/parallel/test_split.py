@@ -55,6 +55,7 @@ def test_inside_another_pools_worker_it_solves_in_process():
         assert assert_known([pool.apply(eval, [script])])[0].workers == 0
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("daemon", [True, False])
 @needs_unix

@@ -42,6 +42,7 @@ def test_right_tables_pass(rule, block_numbers, make_solver, tmp_path):
             assert check(tmp_path / "t").endswith(words[reference(pool, total, rule=rule).outcome])
 
 
+@pytest.mark.slow
 def test_any_flipped_position_is_rejected_although_the_checksums_are_right(tmp_path):
     layout = (file := InFile(FIXTURE)).layout
     for bit in range(8 * layout.data_bytes):

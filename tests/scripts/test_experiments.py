@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from parallel_solver import __version__
-from tests.support import FAST, known, reference, rows, run, script
+from tests.support import FAST, known, needs_unix, reference, rows, run, script
 
 
 def test_second_player_share(tmp_path):
@@ -43,6 +43,7 @@ def test_a_generated_test_set_is_balanced_and_passes_batch(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not FAST or not shutil.which("cc"), reason="needs a C compiler")
+@needs_unix
 def test_the_benchmark_runs_and_writes_its_table(tmp_path):
     script("benchmark.py", "--only", "leetcode", "--out", tmp_path)
     assert "| all 6,020 LeetCode inputs" in (tmp_path / "benchmark.md").read_text()
@@ -63,6 +64,7 @@ def test_a_data_set_has_distinct_positions_with_right_labels(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["exact", "misere"])
 def test_a_data_set_of_any_pool_has_every_label(rule, tmp_path):
     game = "--pool", "1-4x3", "--total", 19, "--rule", rule, "--count", 60

@@ -17,6 +17,8 @@ from parallel_solver import Solver, SolverError, WorkerError
 from parallel_solver.sweep import cluster
 from tests.support import DATA, answers, assert_known, needs_c, rows, run, started, wait_for
 
+pytestmark = pytest.mark.slow
+
 DASK = {"command": [sys.executable, "-m", "dask"], "stdout": DEVNULL, "stderr": DEVNULL}
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -103,7 +105,6 @@ def test_each_workers_memory_limit_is_respected(client):
     assert client.run(os.getpid) == before
 
 
-@pytest.mark.slow
 def test_a_worker_killed_mid_sweep_loses_nothing(client):
     sweep = ["sweep", "--n", "15-17", "--engine", "reference", "--total", "60-90"]
     with started(*sweep, "--scheduler", client.address) as process:
@@ -131,7 +132,6 @@ def test_a_case_that_keeps_killing_workers_is_an_error(client):
     assert "error: the case of pool 1-50, total 700 keeps killing Dask workers" in errors
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("lost", ["scheduler", "workers"])
 def test_losing_the_cluster_is_an_error(lost, tmp_path):
     with (
@@ -147,7 +147,6 @@ def test_losing_the_cluster_is_an_error(lost, tmp_path):
             next(results)
 
 
-@pytest.mark.slow
 def test_the_command_reports_a_lost_scheduler_in_one_line(tmp_path):
     with (
         running_cluster(tmp_path) as client,
@@ -178,7 +177,6 @@ def test_tls_without_its_settings_is_an_error():
         assert "needs TLS settings" in run("sweep", "--n", 5, "--scheduler", address, code=2).stderr
 
 
-@pytest.mark.slow
 def test_an_adaptive_cluster_scales_up_from_nothing():
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with distributed.LocalCluster(n_workers=0, **local) as adaptive, adaptive.get_client():
@@ -210,7 +208,6 @@ def test_options_for_dask_are_passed_on(client):
         closing.result()
 
 
-@pytest.mark.slow
 def test_a_slow_consumer_does_not_wait_for_a_result_on_a_worker_that_has_died(tmp_path):
     with (
         running_cluster(tmp_path, "--no-nanny") as client,

@@ -19,6 +19,7 @@ def test_with_time_enough_it_is_the_ordinary_sweep(window, jobs, make_solver, mo
     assert found == [case for case in known() if case[0] < 17]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize("window", [plan.WINDOW, 2])
 def test_cheap_cases_come_first_wherever_they_stand(window, jobs, make_solver, monkeypatch):
@@ -33,6 +34,7 @@ def test_cheap_cases_come_first_wherever_they_stand(window, jobs, make_solver, m
     assert all(NOT_REACHED in r.reason for r in results if r.outcome == "unknown")
 
 
+@pytest.mark.slow
 @needs_c
 def test_a_stubborn_search_does_not_use_up_the_time(make_solver):
     """All are guessed to take a minute. But after 10**9, any reply passes the total."""
@@ -58,6 +60,7 @@ def test_what_is_known_comes_even_with_no_time_at_all(make_solver, monkeypatch):
         make_solver().sweep(3, max_time=0)
 
 
+@pytest.mark.slow
 def test_the_file_is_written_and_the_same_command_goes_on(tmp_path):
     out = tmp_path / "r.csv"
     sweep = ["sweep", "--n", "10,30", "--total", "20-50,300", "--engine", "reference", "--out", out]
@@ -70,6 +73,7 @@ def test_the_file_is_written_and_the_same_command_goes_on(tmp_path):
         assert before["outcome"] == "unknown" or after["source"] in ("cache", "rule")
 
 
+@pytest.mark.slow
 def test_shards_and_batches():
     shard = ["sweep", "--n", "1-12", "--shard", "2/3", "--no-cache"]
     assert answers(run(*shard, "--max-time", 300).stdout) == answers(run(*shard).stdout)

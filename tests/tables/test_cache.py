@@ -99,6 +99,7 @@ def test_a_damaged_kept_table_is_a_warning_and_can_be_made_again(damage, make_so
         assert solver.solve(14, 70).source == "table"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("portable", ["", "1"])
 @needs_unix
 def test_a_kill_leaves_no_half_table(portable, cache_dir):
@@ -166,6 +167,7 @@ def test_a_question_that_is_cached_builds_no_table(make_solver):
     assert [solver.solve(10, 40, used).source for used in ([7, 3], [1, 2])] == ["cache", "table"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("portable", ["", "1"])
 def test_a_table_that_is_being_built_outlasts_a_clear(portable):
     env = os.environ | {"PARALLEL_SOLVER_KERNEL": "python", "PARALLEL_SOLVER_PORTABLE": portable}

@@ -66,6 +66,7 @@ def test_the_ends_of_the_range_of_totals(total, rule):
         check_every_position(solver.table("1,2x2,4,6", total, rule, length=True))
 
 
+@pytest.mark.slow
 @needs_c
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize(("pool", "total"), [("20", 140), ("1-6x4", 31), ("64", 70)])
