@@ -61,7 +61,7 @@ def test_kernels_are_chosen_at_run_time_and_agree(architecture, processor, kerne
     if not os.environ.get("CI") and not (shutil.which(compiler) and shutil.which(emulator)):
         pytest.skip(f"needs {compiler} and {emulator}")
     sources = [Path(__file__).with_name("driver.c"), *SOURCES.glob("*.c")]
-    sources = [source for source in sources if not source.name.endswith("module.c")]
+    sources = [source for source in sources if "boundary.h" not in source.read_text()]  # no Python
     flags = ["-std=gnu11", "-O3", "-Wall", "-Werror", "-static", f"-I{SOURCES}"]
     subprocess.run([compiler, *flags, *sources, "-o", tmp_path / "driver"], check=True)
 
