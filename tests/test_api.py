@@ -1,6 +1,8 @@
 import dataclasses
+import inspect
 import os
 import pickle
+import re
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -206,6 +208,8 @@ def test_a_closed_solver_holds_no_descriptor():
 def test_every_public_name_can_be_imported():
     assert all(getattr(parallel_solver, name) for name in parallel_solver.__all__)
     assert not hasattr(parallel_solver, "Core")
+    for_type_checkers = re.findall(r" as (\w+)\n", inspect.getsource(parallel_solver))
+    assert {*for_type_checkers, "__version__"} == set(dir(parallel_solver))
 
 
 def test_the_logger_says_what_was_decided(make_solver, caplog):

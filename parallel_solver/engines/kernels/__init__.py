@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from typing import Any, Protocol, cast
 
 from parallel_solver.engines.kernels import python
@@ -38,7 +37,9 @@ def available() -> dict[str, Routines]:
     """The kernels that run here, by name, fastest first."""
     modules = [cast(Routines, python)]
     try:
-        modules.insert(0, cast(Routines, import_module(f"{__name__}._native")))
+        import parallel_solver.engines.kernels._native as native
+
+        modules.insert(0, cast(Routines, native))
     except ModuleNotFoundError:
         pass  # it was installed without a compiler
     except ImportError as error:
