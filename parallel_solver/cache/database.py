@@ -8,7 +8,6 @@ Removing the database takes an exclusive lock on the cache directory. Opening, w
 it take a shared one, so they never meet a database whose files are half gone.
 """
 
-import gc
 import os
 import re
 import sqlite3
@@ -16,7 +15,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,7 +29,7 @@ from parallel_solver.system.files import cause_of, folder_lock
 VARIABLE = "PARALLEL_SOLVER_CACHE"
 FOLDER = f"states-v{FORMAT}"  # each format has its own, so no release touches a newer one
 FILE = "cache.db"
-BUSY_SECONDS = 0.1  # SQLite's own wait for a lock, which Ctrl-C cannot cut short
+RETRY_SECONDS = 0.005  # between two tries to write while another process is writing
 READ_BUSY_SECONDS = 5.0  # a read waits only while another process creates or closes the database
 KEYS_PER_QUERY = 500
 
@@ -50,23 +49,36 @@ T = TypeVar("T")
 
 
 class LockedError(OSError):
-    """Another process is writing, and has not finished in time."""
+    """Another process is writing."""
 
 
 def cache_directory(given: Any = None) -> Path:
     """The directory given, else the environment's, else the checkout's, else the user's."""
     if given is not None and (not isinstance(given, str | os.PathLike) or "\0" in str(given)):
         raise InputError(f"cache_dir must be a path, not {shown(given)}")
-    chosen = given or os.environ.get(VARIABLE)
-    if chosen:
-        # diskcache expands ~ and variables too, and both must mean the same folder.
-        return Path(os.path.expandvars(os.path.expanduser(chosen))).absolute()
+    chosen = given or os.environ.get(VARIABLE) or _default_directory()
+    absolute = Path(os.path.expandvars(os.path.expanduser(chosen))).absolute()
+    # diskcache expands the variables in the whole path, and both must mean the same folder.
+    return Path(os.path.expandvars(absolute))
+
+
+def _default_directory() -> Path:
     checkout = Path(__file__).parents[2]
     if (checkout / "pyproject.toml").is_file() and (checkout / "scripts/run").is_file():
         return checkout / "cache"
     import platformdirs
 
     return platformdirs.user_cache_path("parallel-solver")
+
+
+def when_unlocked(write: Callable[[], T], seconds: float) -> T:
+    """Call `write` again while it raises LockedError, for up to that many seconds."""
+    give_up = time.monotonic() + seconds
+    while time.monotonic() < give_up:
+        with suppress(LockedError):
+            return write()
+        time.sleep(RETRY_SECONDS)
+    return write()
 
 
 class Database:
@@ -81,7 +93,6 @@ class Database:
         self._path = str(self.folder / FILE)
         self._reader: sqlite3.Connection | None = None
         self._writer: Any = None  # a diskcache.Cache
-        self._writing_threads: set[int] = set()
         self._opened: tuple[int, ...] | None = None  # the version of the file that was opened
         self._immutable = self._has_table = False
         with _registering:
@@ -120,28 +131,22 @@ class Database:
         self._reader.execute(_EVERY_COLUMN)
         return [line for (line,) in self._reader.execute("PRAGMA integrity_check") if line != "ok"]
 
-    def write(self, change: Callable[[Any], T], wait: float) -> T:
+    def write(self, change: Callable[[Any], T]) -> T:
         """Call `change` with a diskcache.Cache. Its calls to `set` take effect together or not
-        at all. Raises LockedError if another process keeps writing for `wait` seconds.
+        at all. Raises LockedError at once if another process is writing.
         """
-        give_up = time.monotonic() + wait
         self.directory.mkdir(parents=True, exist_ok=True)
         self._finish_removal()
-        with folder_lock(self.directory):
+        with folder_lock(self.directory), _busy_as_locked():
             if self._writer is None or self._version() != self._opened:
                 self._disconnect()
-                writer = _set_up(self.folder, give_up)
+                writer = _set_up(self.folder)
                 self._open()
                 self._writer = writer
-            self._writing_threads.add(threading.get_ident())
-            try:
-                return _in_transaction(self._writer, change, give_up)
-            except LockedError:
-                raise
-            except BaseException:
-                # Interrupted as it begins or commits, diskcache leaves the transaction open.
-                self._disconnect()
-                raise
+            # diskcache has a connection for each thread, which only that thread can close. One
+            # that stayed open could be carried across a fork.
+            with closing(self._writer), self._writer.transact():
+                return change(self._writer)
 
     def is_damaged(self, error: Exception) -> bool:
         """Whether an error came from damage to the database, as far as a check can confirm."""
@@ -220,17 +225,9 @@ class Database:
             self._disconnect()
 
     def _disconnect(self) -> None:
-        if self._writer is not None:
-            self._writer.close()
-        self._writer = None
-        # diskcache has a connection for each thread, and closes only that of the present one.
-        # The others close when they are collected.
-        if self._writing_threads - {threading.get_ident()}:
-            gc.collect()
-        self._writing_threads.clear()
         if self._reader:
             self._reader.close()
-        self._reader = self._opened = None
+        self._reader = self._writer = self._opened = None
         self._immutable = self._has_table = False
 
     def _version(self) -> tuple[int, ...] | None:
@@ -269,7 +266,7 @@ class Database:
         self._immutable = mode == "immutable=1"
         # With its slashes escaped, a path such as //server/share is not taken for a host's name.
         version, uri = self._version(), f"file:{quote(os.fsencode(self._path), safe='')}?{mode}"
-        reader = sqlite3.connect(uri, READ_BUSY_SECONDS, uri=True, check_same_thread=False)
+        reader = sqlite3.connect(uri, timeout=READ_BUSY_SECONDS, uri=True, check_same_thread=False)
         try:
             reader.execute("SELECT count(*) FROM sqlite_master").fetchall()
         except BaseException:
@@ -306,20 +303,21 @@ def _files_in(folder: Path) -> list[Path]:
     return [path for path in paths if path.is_file()]
 
 
-def _set_up(folder: Path, give_up: float) -> Any:
+def _set_up(folder: Path) -> Any:
     """Create the database if need be, and return it as a diskcache.Cache with no connection."""
     import diskcache
 
     folder.mkdir(exist_ok=True)
     with suppress(FileExistsError):
         (folder / FILE).touch(exist_ok=False)  # SQLite would not let the umask give a group rights
-    with closing(sqlite3.connect(folder / FILE, BUSY_SECONDS, isolation_level=None)) as own:
-        _wait_for_lock(own, give_up)  # diskcache itself would wait a whole minute
+    with closing(sqlite3.connect(folder / FILE, timeout=0, isolation_level=None)) as own:
+        own.execute("BEGIN IMMEDIATE")  # fails if it is locked; diskcache would wait a minute
+        own.execute("ROLLBACK")
         try:
             writer = diskcache.Cache(
                 folder,
-                BUSY_SECONDS,
-                _raw_disk(),
+                timeout=0,
+                disk=_raw_disk(),
                 eviction_policy="none",
                 cull_limit=0,
                 statistics=False,
@@ -329,7 +327,6 @@ def _set_up(folder: Path, give_up: float) -> Any:
             raise sqlite3.DatabaseError(f"its settings are unreadable: {error}") from None
         writer.close()
         if not _accepts_double_quoted_strings(own):
-            _wait_for_lock(own, give_up)
             _requote_triggers(own)
     return writer
 
@@ -355,32 +352,18 @@ def _raw_disk() -> type:
     return RawDisk
 
 
-def _in_transaction(writer: Any, change: Callable[[Any], T], give_up: float) -> T:
+@contextmanager
+def _busy_as_locked() -> Iterator[None]:
     import diskcache
 
-    while True:
-        try:
-            with writer.transact():
-                return change(writer)
-        except diskcache.Timeout as timeout:  # its name for any failure to begin
-            _raise_unless_worth_waiting(timeout.__context__, give_up)
-
-
-def _wait_for_lock(connection: sqlite3.Connection, give_up: float) -> None:
-    while True:
-        try:
-            connection.execute("BEGIN IMMEDIATE")
-            connection.execute("ROLLBACK")
-            return
-        except sqlite3.OperationalError as error:
-            _raise_unless_worth_waiting(error, give_up)
-
-
-def _raise_unless_worth_waiting(error: BaseException | None, give_up: float) -> None:
-    if error and _code(error) != sqlite3.SQLITE_BUSY:
-        raise error from None
-    if time.monotonic() >= give_up:
-        raise LockedError("another process is holding its lock") from None
+    try:
+        yield
+    except (diskcache.Timeout, sqlite3.OperationalError) as error:
+        # Timeout is diskcache's name for any failure to begin a transaction.
+        cause = error.__context__ if isinstance(error, diskcache.Timeout) else error
+        if cause and _code(cause) != sqlite3.SQLITE_BUSY:
+            raise cause from cause.__context__
+        raise LockedError("another process holds its lock") from None
 
 
 def _accepts_double_quoted_strings(connection: sqlite3.Connection) -> bool:

@@ -9,14 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from parallel_solver.cache import records
-from parallel_solver.cache.database import FAULTS, Database, LockedError, explain, may_pass
+from parallel_solver.cache.database import (
+    FAULTS,
+    Database,
+    LockedError,
+    explain,
+    may_pass,
+    when_unlocked,
+)
 from parallel_solver.errors import CacheWarning
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer, Miss
 
 FLUSH_INTERVAL = 0.25  # seconds; records that come faster are written together
 LOCK_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
-RETRY_PAUSE = 5.0  # seconds after that, before the next flush is due
 MOST_PARENTS = 64  # positions a move earlier that are looked up
 
 
@@ -81,38 +87,45 @@ class Store:
     def flush_if_due(self) -> None:
         """Flush if the oldest record in the buffer has waited long enough."""
         if time.monotonic() > self._flush_at:
-            self.flush()
+            self.flush(lock_wait=0)
 
-    def flush(self) -> bool:
-        """Make what was saved survive a kill, and say whether that succeeded."""
-        with self._lock:
-            self._flush(0 if self._is_locked_out else LOCK_WAIT)
-            return not self._buffer and not self._is_failing
+    def flush(self, lock_wait: float = LOCK_WAIT) -> bool:
+        """Make what was saved survive a kill, and say whether that succeeded.
+
+        Once a wait for another process's lock has been in vain, later flushes do not wait.
+        """
+        try:
+            return when_unlocked(self._flush, 0 if self._is_locked_out else lock_wait)
+        except LockedError:
+            self._is_locked_out |= lock_wait > 0
+            return False
 
     def close(self, lock_wait: float = LOCK_WAIT) -> None:
         """Flush, and let go of the files."""
         if os.getpid() != self._owner:  # a forked child's copy: the records are its parent's
             return
+        try:
+            when_unlocked(self._flush, lock_wait)
+        except LockedError as error:
+            self._give_up(str(error))
         with self._lock:
-            self._flush(lock_wait)
-            if self._buffer:
-                self._give_up("another process holds its lock")
             self._database.close()
 
-    def _flush(self, lock_wait: float) -> None:
-        """After a fault it tries once more, as the database may just have been replaced."""
-        if not self._buffer:
-            return
-        for is_last_try in False, True:
-            try:
-                self._write(lock_wait)
-                return
-            except LockedError:
-                self._is_locked_out, self._flush_at = True, time.monotonic() + RETRY_PAUSE
-                return
-            except FAULTS as error:
-                if not self._set_aside(error) and is_last_try:
-                    self._give_up(explain(error))
+    def _flush(self) -> bool:
+        """Raises LockedError. After any other fault it tries once more, as the database may just
+        have been replaced."""
+        with self._lock:
+            for is_last_try in False, True:
+                try:
+                    if self._buffer:
+                        self._write()
+                except LockedError:
+                    self._flush_at = time.monotonic() + FLUSH_INTERVAL
+                    raise
+                except FAULTS as error:
+                    if not self._set_aside(error) and is_last_try:
+                        self._give_up(explain(error))
+            return not self._buffer and not self._is_failing
 
     def _load_patiently(self, positions: list[Position]) -> list[Verdicts]:
         give_up = time.monotonic() + (0 if self._is_failing else LOCK_WAIT)
@@ -155,13 +168,13 @@ class Store:
             found.append(verdicts | self._buffer[key] if key in self._buffer else verdicts)
         return found
 
-    def _write(self, lock_wait: float) -> None:
+    def _write(self) -> None:
         if not self._database.exists() and (newer := self._database.newer_formats()):
             _warn(
                 f"the cache at {self.directory} has format {newer[-1]} and this release "
                 f"reads format {records.FORMAT}; leaving it untouched and starting one beside it"
             )
-        self._database.write(self._merge_buffer, lock_wait)
+        self._database.write(self._merge_buffer)
         self._buffer.clear()
         self._flush_at, self._is_locked_out, self._is_failing = math.inf, False, False
 
@@ -183,9 +196,10 @@ class Store:
 
     def _give_up(self, cause: str) -> None:
         """Drop the buffer. Later records get a new try."""
-        self._buffer.clear()
-        self._flush_at = math.inf
-        self._warn_once(cause)
+        with self._lock:
+            self._buffer.clear()
+            self._flush_at = math.inf
+            self._warn_once(cause)
 
     def _warn_once(self, cause: str) -> None:
         if not self._is_failing:

@@ -4,10 +4,11 @@ import hashlib
 import io
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, TextIO
 
 from parallel_solver.cache import records
-from parallel_solver.cache.database import Database
+from parallel_solver.cache.database import Database, when_unlocked
 from parallel_solver.errors import InputError
 from parallel_solver.game.position import Verdicts
 
@@ -39,7 +40,7 @@ def import_files(database: Database, paths: Sequence[str | os.PathLike[str]]) ->
 
     Returns how many records they hold, and how many of those added something.
     """
-    return database.write(lambda cache: _merge_files(cache, paths), LOCK_WAIT)
+    return when_unlocked(partial(database.write, partial(_merge_files, paths=paths)), LOCK_WAIT)
 
 
 def _merge_files(cache: Any, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:

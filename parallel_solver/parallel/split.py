@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from parallel_solver import internals
-from parallel_solver.cache.store import Collector, Store
+from parallel_solver.cache.store import LOCK_WAIT, Collector, Store
 from parallel_solver.engines import auto
 from parallel_solver.engines.engine import AnyPlan, Check, Memo, Memory, Resources
 from parallel_solver.errors import LimitError
@@ -129,7 +129,7 @@ class Split:
         if self._has_turn:
             self.machine.turn.release()
         if isinstance(self.store, Store):
-            self.store.flush()
+            self.store.flush(min(LOCK_WAIT, self.clock.seconds_left))
 
     @property
     def clock(self) -> Clock:

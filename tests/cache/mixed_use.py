@@ -122,6 +122,16 @@ def thread(solver, chance):
     threading.Thread(target=noting_faults, args=(*job, own, 6, actions)).start()
 
 
+def request(solver, chance):
+    """A thread that ends as soon as its one job is done, as in a web server."""
+    note("short threads")
+    short = threading.Thread(
+        target=noting_faults, args=(chance.choice([solve, fork]), solver, chance)
+    )
+    short.start()
+    short.join()
+
+
 PLAIN = [solve] * 8 + [sweep] * 3 + [read, keep_table, import_file, close]
 
 
@@ -147,7 +157,7 @@ def work(solver, chance, steps, actions):
 
 def actor(chance):
     if chance.random() < 0.85:
-        work(new_solver(), chance, 40, PLAIN + [fork, thread] * 2)
+        work(new_solver(), chance, 40, PLAIN + [fork, thread, request, request] * 2)
         return
     note("read-only mounts" if mount_read_only(Cache().directory) else "plain readers")
     with new_solver(cached_only=True) as solver:

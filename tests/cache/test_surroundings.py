@@ -8,7 +8,9 @@ import sqlite3
 import sys
 import textwrap
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from subprocess import PIPE
 
 import pytest
@@ -17,6 +19,7 @@ from parallel_solver import Cache, CacheWarning, Solver
 from tests.support import (
     DATA,
     WINDOWS,
+    assert_known,
     in_mount_namespace,
     in_shell,
     needs_unix,
@@ -173,6 +176,72 @@ def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thre
     """
     assert "CacheWarning" not in python(script, solving_thread).stderr
     assert Cache().info()["records"] == 53
+
+
+@needs_unix
+def test_a_fork_from_a_short_lived_thread_loses_no_record():
+    script = """
+        import gc, multiprocessing, threading, time
+        from parallel_solver import Solver
+
+        def request(work, *arguments):
+            thread = threading.Thread(target=work, args=arguments)
+            thread.start()
+            thread.join()
+            time.sleep(0.05)  # so that the next thread gets the same identity
+
+        def child():
+            with Solver(engine="blocks") as own:
+                own.solve(18, 79)
+                child_has_solved.set()
+                parent_has_closed.wait()
+                [own.solve(17, total) for total in range(100, 110)]
+
+        fork = multiprocessing.get_context("fork")
+        child_has_solved, parent_has_closed = fork.Event(), fork.Event()
+        process = fork.Process(target=child)
+        with Solver(engine="blocks", n_jobs=1) as solver:
+            for total in range(50, 53):
+                request(solver.solve, 15, total)
+            request(process.start)
+            child_has_solved.wait()
+        gc.collect()
+        parent_has_closed.set()
+        process.join()
+    """
+    python(script)
+    assert Cache().info()["coverage"] == {15: 3, 17: 10, 18: 1}
+
+
+def test_threads_answer_in_time_while_another_process_holds_the_lock(cache_dir):
+    run("solve", 12, 49)
+    with Solver(engine="blocks") as solver:
+        with locked(cache_dir), ThreadPoolExecutor(20) as threads:
+            solve = partial(solver.solve, 13, timeout=5, all_moves=True)
+            assert_known(threads.map(solve, range(30, 90)), all_moves=True)
+        assert Cache().info()["coverage"] == {12: 1}
+    assert Cache().info()["coverage"] == {12: 1, 13: 60}
+
+
+def test_a_thread_that_waits_to_write_keeps_no_other_from_reading(cache_dir):
+    run("solve", 12, 49)
+    solver = Solver(engine="blocks")
+    with ThreadPoolExecutor(1) as thread:
+        with locked(cache_dir):
+            solver.solve(12, 50)
+            closing_waits = thread.submit(solver.close)
+            time.sleep(0.1)
+            assert (solver.solve(12, 49).source, closing_waits.done()) == ("cache", False)
+        closing_waits.result()
+    assert source(12, 50) == "cache"
+
+
+@needs_unix
+def test_a_variable_in_the_name_of_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "a$WORD").mkdir()
+    monkeypatch.chdir(tmp_path / "a$WORD")
+    monkeypatch.setenv("WORD", "b")
+    assert [source(12, 49, "--cache-dir", "c") for _ in range(2)] == ["blocks", "cache"]
 
 
 @needs_unix
