@@ -39,11 +39,11 @@ def with_explanation(question: Question, result: Result, solve: Solve, check: Ch
     replies: Replies | None = ()
     try:
         if result.outcome is not Outcome.DRAW:
-            wins, replies = _refutations(question, result, proof, solve)
+            wins, replies = _refutations(question, result, proof, solve, check)
             lines += [] if proof else _listing(question, result, wins, dict(replies))
-    except LimitError as limit:
-        replies = None
-        lines.append(f"Note: the replies to losing moves are left out, because {limit}.")
+    except (LimitError, OutOfTimeError) as limit:
+        replies, cause = None, str(limit) or "they need a longer timeout"
+        lines.append(f"Note: the replies to losing moves are left out, because {cause}.")
     if question.rule.reuses:
         lines.append(_period(question, check))
     return dataclasses.replace(result, explanation="\n".join(lines), replies=replies)
@@ -65,7 +65,7 @@ def _period(question: Question, check: Check) -> str:
 
 
 def _refutations(
-    question: Question, result: Result, proof: Argument | None, solve: Solve
+    question: Question, result: Result, proof: Argument | None, solve: Solve, check: Check
 ) -> tuple[tuple[int, ...], Replies]:
     """The winning moves, and a reply to each losing move that does not end the game."""
 
@@ -78,6 +78,7 @@ def _refutations(
     def reply(move: int) -> int:
         if proof and proof.reply:
             return proof.reply(move)
+        check()
         return solved(question._replace(used=(*question.used, move))).wins[0]
 
     moves, wins = Position.of(question).moves, result.winning_moves

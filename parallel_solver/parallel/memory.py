@@ -33,7 +33,9 @@ class Budget(Generic[Table]):
     def __init__(self, settings: Settings) -> None:
         self._limit = settings.memory or sys.maxsize
         self._processes = 1 if settings.jobs == 1 else 3
-        self._changed = threading.Condition()
+        # Always `with` the lock itself: a Condition is Python code, which Ctrl-C can leave locked.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._lent = self._reserved = 0
         self._warm: list[Region] = []
         self._held: dict[Game, tuple[Table, int]] = {}  # each with its size, the oldest first
@@ -74,7 +76,7 @@ class Budget(Generic[Table]):
         ours = self._lent + sum([region.usable for region in self._warm])
         # The system counts only the pages of ours that were touched. So adding all of them may
         # give too much, and the last figure from when we had almost none is the upper limit.
-        in_system = available() + ours
+        in_system = available(has_budget=self._limit < sys.maxsize) + ours
         if ours <= SMALL_BYTES:
             self._available_when_idle = in_system
         allowed = self._limit - self._reserved - self.held_bytes
@@ -86,7 +88,7 @@ class Budget(Generic[Table]):
         Raises OSError if the system refuses the memory.
         """
         kind = SharedRegion if shared else Region
-        with self._changed:
+        with self._lock:
             self._wait_for(size, clock)
             warm = [r for r in self._warm if type(r) is kind and r.usable >= size]
             if warm:
@@ -111,7 +113,7 @@ class Budget(Generic[Table]):
 
     def give_back(self, region: Region, keep_warm: bool = True) -> None:
         """End a loan."""
-        with self._changed:
+        with self._lock:
             self._lent -= region.usable
             if keep_warm:
                 self._warm.append(region)
@@ -121,14 +123,14 @@ class Budget(Generic[Table]):
 
     def free_warm(self) -> None:
         """Return the warm regions to the system."""
-        with self._changed:
+        with self._lock:
             while self._warm:
                 self._warm.pop().free()
 
     @contextmanager
     def reserve(self, size: int, clock: Clock) -> Iterator[None]:
         """Keep memory out of the budget while it is in use elsewhere. It waits until that fits."""
-        with self._changed:
+        with self._lock:
             self._wait_for(size, clock)
             if size > self._small_bytes():
                 self.free_warm()
@@ -136,12 +138,12 @@ class Budget(Generic[Table]):
         try:
             yield
         finally:
-            with self._changed:
+            with self._lock:
                 self._reserved -= size
 
     def hold(self, game: Game, table: Table, size: int) -> None:
         """Keep a table until its memory is needed."""
-        with self._changed:
+        with self._lock:
             self._held[game] = table, size
 
     def held(self, game: Game) -> Table | None:
@@ -151,7 +153,7 @@ class Budget(Generic[Table]):
 
     def drop_held(self, most_bytes: int = 0, most_tables: int = 0) -> bool:
         """Drop the oldest held tables until the rest are within both limits. True if any went."""
-        with self._changed:
+        with self._lock:
             count = len(self._held)
             while len(self._held) > most_tables or self.held_bytes > most_bytes:
                 del self._held[next(iter(self._held))]

@@ -164,17 +164,18 @@ def _clock(seconds: float) -> str:
 @contextmanager
 def ticking(action: Callable[[], None]) -> Iterator[None]:
     """Call `action` regularly, from another thread, while this one works or waits."""
-    finished = threading.Event()
+    working = threading.Lock()  # an Event is Python code, which Ctrl-C can leave locked
 
     def tick() -> None:
-        while not finished.wait(TICK):
+        while not working.acquire(timeout=TICK):
             action()
 
     thread = threading.Thread(target=tick, daemon=True)
-    thread.start()
     try:
-        yield
+        with working:
+            with suppress(RuntimeError):  # the system allows no more threads; the work needs none
+                thread.start()
+            yield
     finally:
-        finished.set()
-        if not sys.is_finalizing():
+        if thread.is_alive() and not sys.is_finalizing():
             thread.join()

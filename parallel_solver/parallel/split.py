@@ -42,7 +42,7 @@ class Machine:
     def __init__(self, settings: Settings, display: Display | None = None) -> None:
         self.settings, self._display, self._expected_seconds = settings, display, 0.0
         self.budget: Budget[Any] = Budget(settings)
-        self.workers = Workers(settings)
+        self.workers = Workers(settings.fork, failed=threading.Event())
         self.turn = threading.RLock()  # held by the thread that runs long work or uses the workers
 
     def expect(self, seconds: float) -> None:
@@ -76,7 +76,9 @@ class Machine:
         A user who asks for several gets at least two.
         """
         asked = self.settings.jobs or jobs_from_joblib()
-        if asked == 1 or not (asked or seconds > startup_seconds) or not may_start_processes():
+        if asked == 1 or not (asked or seconds > startup_seconds):
+            return 1
+        if self.workers.failed.is_set() or not may_start_processes():
             return 1
         if self.settings.fork:
             internals.import_joblib_without_numpy()
@@ -125,9 +127,11 @@ class Split:
         return self
 
     def __exit__(self, kind: object, *exception: object) -> None:
-        self._close_memo(keep_warm=kind is None)  # after a failure, a worker may still write to it
-        if self._has_turn:
-            self.machine.turn.release()
+        try:
+            self._close_memo(keep_warm=kind is None)  # after a failure, a worker may still write
+        finally:
+            if self._has_turn:
+                self.machine.turn.release()
         if isinstance(self.store, Store):
             self.store.flush(min(LOCK_WAIT, self.clock.seconds_left))
 
@@ -144,6 +148,17 @@ class Split:
     def check(self) -> None:
         """Raise if the work on the present case must end."""
         self.clock.check()
+
+    def take_turn(self) -> None:
+        """Wait until no other thread runs long work. Raises OutOfTimeError."""
+        if self._has_turn:
+            return
+        self._has_turn, started = self.machine.turn.acquire(blocking=False), time.monotonic()
+        while not self._has_turn:
+            self._clock.check()
+            self._has_turn = self.machine.turn.acquire(timeout=POLL_SECONDS)
+            self.waited = time.monotonic() - started
+        self._case_ends_at += self.waited
 
     def each_plan(
         self, position: Position, all_moves: bool, plans: Sequence[AnyPlan] = ()
@@ -174,17 +189,9 @@ class Split:
         self._close_memo()
         self._wait_for_turn(plan)
         machine.expect(_seconds(plan))
-        if (jobs := self._claim_workers(plan)) > 1:
-            try:
-                machine.workers.start(jobs)  # first, so that forked workers do not inherit the memo
-                self._open_memo(plan, jobs)
-            except OSError as error:
-                log.info("solving in this process, as workers cannot share memory: %s", error)
-        if self._plan is None:
-            try:
-                self._open_memo(plan, 0)
-            except OSError as error:
-                raise _refusal(plan, error) from None
+        jobs = self._claim_workers(plan)
+        # The workers start first, so that forked ones do not inherit the memo.
+        self._open_memo(plan, jobs if jobs > 1 and machine.workers.start(jobs) else 0)
         if log.isEnabledFor(level := logging.INFO if plan.seconds > TICK else logging.DEBUG):
             log.log(level, "%s", self._describe(plan))
         return self.memo
@@ -198,7 +205,7 @@ class Split:
         """
         assert self._plan
         clock = self.clock.within(self._plan.time_limit)
-        results = (self._on_workers if self.workers and keys else self._here)(work, keys, clock)
+        results = self._results(work, keys, clock)
         if _seconds(self._plan) > TICK:
             return self._with_ticks(results, len(keys), label)
         return results
@@ -219,14 +226,8 @@ class Split:
         return self.machine.budget.for_planning()(plan.size) == plan.size
 
     def _wait_for_turn(self, plan: AnyPlan) -> None:
-        if _seconds(plan) <= auto.TRIAL_SECONDS or self._has_turn:
-            return
-        self._has_turn, started = self.machine.turn.acquire(blocking=False), time.monotonic()
-        while not self._has_turn:
-            self._clock.check()
-            self._has_turn = self.machine.turn.acquire(timeout=POLL_SECONDS)
-            self.waited = time.monotonic() - started
-        self._case_ends_at += self.waited
+        if _seconds(plan) > auto.TRIAL_SECONDS:
+            self.take_turn()
 
     def _claim_workers(self, plan: AnyPlan) -> int:
         if not plan.splits:
@@ -238,9 +239,18 @@ class Split:
         return jobs if self._has_turn else 1
 
     def _open_memo(self, plan: AnyPlan, workers: int) -> None:
+        """If the system will not share that much memory, the memo is for this process alone."""
         shared = workers > 0  # shared memory has one more byte, for the flag that stops the workers
-        self._region = self.machine.budget.lend(plan.size + shared, plan.zeroed, shared, self.clock)
-        self.memo = _memo_over(self._region, plan, workers, self.check)
+        try:
+            region = self.machine.budget.lend(plan.size + shared, plan.zeroed, shared, self.clock)
+        except OSError as error:
+            refusal = f"the system refused {format_bytes(plan.size)} of memory: {error.strerror}"
+            if not shared:
+                raise LimitError(refusal) from None
+            log.info("solving in this process, as %s", refusal)
+            return self._open_memo(plan, 0)
+        self._region = region
+        self.memo = _memo_over(region, plan, workers, self.check)
         self._plan, self.workers = plan, workers
 
     def _close_memo(self, keep_warm: bool = True) -> None:
@@ -248,35 +258,38 @@ class Split:
         if region is not None:
             self.machine.budget.give_back(region, keep_warm)
 
-    def _here(
+    def _results(
         self, work: Work[T], keys: Sequence[int], clock: Clock
     ) -> Generator[tuple[int, T], None, None]:
-        memo, check = self.memo, clock.check
+        """The workers take the tasks. If there are none, or none any more, this process does."""
+        assert self._plan
+        plan, check = self._plan, clock.check
         with suppress(OutOfTimeError):
+            if self.workers:
+                todo = {key: partial(_in_worker, plan, self.workers, work, key) for key in keys}
+                yield from self._on_workers(plan, todo, clock)
+                if not (keys := list(todo)):
+                    return
+                check()
+                self._reopen_memo(plan, 0)
             for key in keys:
-                yield key, work(memo, check, key)
+                yield key, work(self.memo, check, key)
 
     def _on_workers(
-        self, work: Work[T], keys: Sequence[int], clock: Clock
-    ) -> Generator[tuple[int, T], None, None]:
-        assert self._plan
-        plan, jobs, tried = self._plan, self.workers, False
+        self, plan: AnyPlan, todo: dict[int, Any], clock: Clock
+    ) -> Iterator[tuple[int, Any]]:
+        def memory() -> Iterator[SharedRegion]:
+            while isinstance(self._region, SharedRegion):
+                yield self._region
+                self._reopen_memo(plan, self.workers)  # for another try, after a worker died
 
-        def memory() -> Any:
-            nonlocal tried
-            if tried:  # a worker died, and may have left blocks claimed, so start afresh
-                self._close_memo(keep_warm=False)
-                try:
-                    self._open_memo(plan, jobs)
-                except OSError as error:
-                    raise _refusal(plan, error) from None
-            tried = True
-            return self._region
-
-        tasks = {key: partial(_in_worker, plan, jobs, work, key) for key in keys}
         name = f"pool {plan.position.pool}, total {plan.position.total}"
-        with suppress(OutOfTimeError):
-            yield from self.machine.workers.run(tasks, jobs, memory, clock, lambda key: name)
+        return self.machine.workers.run(todo, self.workers, memory(), clock, lambda key: name)
+
+    def _reopen_memo(self, plan: AnyPlan, workers: int) -> None:
+        """A worker that died may have left blocks claimed, so start afresh."""
+        self._close_memo(keep_warm=False)
+        self._open_memo(plan, workers)
 
     def _with_ticks(
         self, results: Generator[T, None, None], count: int, label: str
@@ -293,10 +306,6 @@ class Split:
             for result in results:
                 done += 1
                 yield result
-
-
-def _refusal(plan: AnyPlan, error: OSError) -> LimitError:
-    return LimitError(f"the system refused {format_bytes(plan.size)} of memory: {error.strerror}")
 
 
 def _seconds(plan: AnyPlan) -> float:

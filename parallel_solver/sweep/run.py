@@ -46,7 +46,7 @@ class Sweeper:
     """Runs one solver's sweeps. It has its own workers, so a solve never queues behind a sweep."""
 
     def __init__(self, core: Core) -> None:
-        self.core, self.workers = core, Workers(core.settings)
+        self.core, self.workers = core, Workers(core.settings.fork, core.machine.workers.failed)
         self.saved = 0  # cases that were found in the cache, or solved and written to it
         self._running: set[Finished] = set()
         self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
@@ -123,7 +123,7 @@ class Sweeper:
             sent = pack(todo, max(cluster.threads(backend), 1))
             log.info("sending %d tasks to the Dask cluster", len(sent))
             finished = cluster.run(backend, worker, sent, clock)
-            yield from self._save_each(finished, sent, progress)
+            yield from self._save_each(finished, dict(enumerate(sent)), progress)
             return
         plan = plan_sweep(todo, self.core.machine, 0 if backend else self.workers.startup_seconds)
         self.core.machine.expect(plan.seconds)
@@ -131,9 +131,10 @@ class Sweeper:
             "%d tasks run side by side on %d workers, and %d one at a time",
             *(len(plan.side_by_side), plan.jobs if plan.side_by_side else 0, len(plan.alone)),
         )
+        left = []  # the tasks for which no worker could be had
         if plan.side_by_side:
-            yield from self._side_by_side(plan, worker, backend, clock, progress)
-        for task in plan.alone:
+            left = yield from self._side_by_side(plan, worker, backend, clock, progress)
+        for task in left + plan.alone:
             clock.check()
             yield self._alone(task, timeout, clock, progress)
 
@@ -144,7 +145,8 @@ class Sweeper:
         backend: object,
         clock: Clock,
         progress: SweepProgress,
-    ) -> Steps:
+    ) -> Generator[Answers, None, list[Task]]:
+        """Returns the tasks that were not solved."""
         jobs, sent, budget = plan.jobs, plan.side_by_side, self.core.machine.budget
         share = budget.room() // jobs
         memory = max(share + min(share, PROCESS_BYTES), 1)  # a budget includes its process
@@ -153,11 +155,11 @@ class Sweeper:
             finished = tasks.on_backend(backend, jobs, worker, sent, clock)
         else:
             finished = tasks.on_workers(self.workers, jobs, worker, sent, clock)
-        largest, searched = max(task.size for task in sent), False
+        largest, searched, left = max(task.size for task in sent), False, dict(enumerate(sent))
         self._running.add(finished)
         try:
             with budget.reserve(largest * jobs, clock):
-                for answers in self._save_each(finished, sent, progress):
+                for answers in self._save_each(finished, left, progress):
                     searched |= any(answer.source == "search" for answer, _ in answers.values())
                     yield answers
         finally:
@@ -166,6 +168,7 @@ class Sweeper:
             # Workers stay only while their memory is small. A search may outgrow its estimate.
             if not self._running and (plan.alone or searched or largest > WARM_BYTES):
                 self.workers.close()
+        return list(left.values())
 
     def _alone(
         self, task: Task, timeout: float | None, clock: Clock, progress: SweepProgress
@@ -177,13 +180,16 @@ class Sweeper:
         self._finish(task, answers, progress)
         return answers
 
-    def _save_each(self, finished: Finished, sent: list[Task], progress: SweepProgress) -> Steps:
+    def _save_each(
+        self, finished: Finished, left: dict[int, Task], progress: SweepProgress
+    ) -> Steps:
+        """Each task that finishes is removed from `left`."""
         with closing(finished):
             for index, (answers, records) in finished:
                 for position, verdicts in records.items():
                     assert self.core.store
                     self.core.store.save(position, verdicts)
-                self._finish(sent[index], answers, progress)
+                self._finish(left.pop(index), answers, progress)
                 yield answers
 
     def _finish(self, task: Task, answers: Answers, progress: SweepProgress) -> None:

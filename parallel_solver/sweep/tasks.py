@@ -5,17 +5,19 @@ back. So a worker needs no cache and no tables.
 """
 
 import sys
+import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from parallel_solver import internals
 from parallel_solver.cache.store import Collector
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer
-from parallel_solver.parallel.clock import Clock
+from parallel_solver.parallel.clock import Clock, never
 from parallel_solver.parallel.split import Machine, Split
 from parallel_solver.parallel.workers import Workers
 from parallel_solver.settings import Settings
@@ -76,10 +78,10 @@ def users_backend() -> tuple[str | None, Any]:
 def on_workers(
     pool: Workers, jobs: int, worker: Worker, tasks: list[Task], clock: Clock
 ) -> Finished:
-    """Yield each task's outcome as it comes. The workers share only their stop flag."""
+    """Yield each task's outcome as it comes, if there can be workers. They share only a flag."""
     calls = {index: partial(_on_warm_machine, worker, task) for index, task in enumerate(tasks)}
-    flag = partial(SharedRegion.allocate, 1)
-    return pool.run(calls, jobs, flag, clock, lambda index: str(tasks[index]))
+    flags = map(SharedRegion.allocate, repeat(1))
+    return pool.run(calls, jobs, flags, clock, lambda index: str(tasks[index]))
 
 
 def on_backend(
@@ -88,16 +90,22 @@ def on_backend(
     """The same on a backend that the user chose with `joblib.parallel_config`."""
     import joblib
 
-    solve = joblib.delayed(_on_new_machine)
-    ends_at = time.time() + clock.seconds_left  # the backend's workers may be on other machines
-    calls = [solve(worker, ends_at, index, task) for index, task in enumerate(tasks)]
-    if backend.supports_return_generator:
-        yield from joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")(calls)
-        return
-    with joblib.Parallel(jobs, batch_size=1) as parallel:
-        for start in range(0, len(calls), 4 * jobs):  # in parts, so that results are saved early
-            clock.check()
-            yield from parallel(calls[start : start + 4 * jobs])
+    solve, ended = joblib.delayed(_on_new_machine), threading.Event()
+    # Only threads can be told to stop. Other workers may even be on other machines.
+    threads = getattr(backend, "supports_sharedmem", False)
+    cancelled = (lambda: ended.is_set() or clock.cancelled()) if threads else never
+    ends_at = time.time() + clock.seconds_left
+    calls = [solve(worker, ends_at, cancelled, index, task) for index, task in enumerate(tasks)]
+    try:
+        if backend.supports_return_generator:
+            yield from joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")(calls)
+            return
+        with joblib.Parallel(jobs, batch_size=1) as parallel:
+            for start in range(0, len(calls), 4 * jobs):  # in parts, to save results early
+                clock.check()
+                yield from parallel(calls[start : start + 4 * jobs])
+    finally:
+        ended.set()
 
 
 _warm_machine = lru_cache(maxsize=1)(Machine)  # a worker keeps its memory from task to task
@@ -107,6 +115,9 @@ def _on_warm_machine(worker: Worker, task: Task, flag: SharedRegion, clock: Cloc
     return worker.solve(task, _warm_machine(worker.settings), clock)
 
 
-def _on_new_machine(worker: Worker, ends_at: float, index: int, task: Task) -> tuple[int, Solved]:
+def _on_new_machine(
+    worker: Worker, ends_at: float, cancelled: Callable[[], object], index: int, task: Task
+) -> tuple[int, Solved]:
+    clock = Clock(cancelled=cancelled).within(ends_at - time.time())
     with closing(Machine(worker.settings)) as machine:
-        return index, worker.solve(task, machine, Clock().within(ends_at - time.time()))
+        return index, worker.solve(task, machine, clock)

@@ -3,6 +3,7 @@
 import errno
 import mmap
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -210,6 +211,7 @@ def _create_shared_file(size: int) -> tuple[int, str]:
                 return opened
     import shutil
 
+    remove_shared_files()
     path = _temporary_path()
     folder = os.path.dirname(path)
     if shutil.disk_usage(folder).free < size:  # writing to a region on a full disk would crash
@@ -243,13 +245,17 @@ def _close_shared_file(descriptor: int, path: str) -> None:
             os.unlink(name)
 
 
-def remove_shared_files(parent: int) -> None:
-    """Remove the temporary files of a parent that was killed."""
+def remove_shared_files(ended: int | None = None) -> None:
+    """Remove the temporary files of the processes that are gone, and of one that has just ended."""
     import tempfile
 
-    for path in Path(tempfile.gettempdir()).glob(f"parallel-solver-{parent}-*"):
-        with suppress(OSError):
-            path.unlink()
+    import psutil
+
+    for path in Path(tempfile.gettempdir()).glob("parallel-solver-*"):
+        name = re.fullmatch(r"parallel-solver-([0-9]{1,9})-[0-9a-f]{12}(\.lock)?", path.name)
+        if name and (int(name[1]) == ended or not psutil.pid_exists(int(name[1]))):
+            with suppress(OSError):
+                path.unlink()
 
 
 def _map_over(region: mmap.mmap, descriptor: int, size: int) -> int:
@@ -284,10 +290,15 @@ def _address_space_limit() -> int | None:
     return None if limit == resource.RLIM_INFINITY else limit
 
 
-def available() -> int:
-    """The bytes that this process can still take without being killed or refused."""
+def available(has_budget: bool = False) -> int:
+    """The bytes that this process can still take without being killed or refused.
+
+    macOS reports far less than it would give. So there a user's own budget may take all memory.
+    """
     import psutil
 
+    if has_budget and sys.platform == "darwin":
+        return psutil.virtual_memory().total
     rooms = [psutil.virtual_memory().available, *cgroup_rooms(Path("/"))]
     if address_space := _address_space_limit():
         rooms.append(address_space - psutil.Process().memory_info().vms)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ def can_fork() -> bool:
 @contextmanager
 def interrupts_blocked(spawning: bool) -> Iterator[None]:
     """Processes that are started meanwhile do not get Ctrl-C, even while they start up."""
-    if not use_linux_calls():
+    if not hasattr(signal, "pthread_sigmask"):
         yield
         return
     if spawning:
@@ -51,13 +52,11 @@ def interrupts_deferred() -> Iterator[None]:
 
 def wait_for_exit(parent: int) -> None:
     """Return when the parent of this process has ended."""
-    if use_linux_calls():
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        return
-    import psutil  # on Windows, getppid() goes on naming a dead parent
+    if sys.platform == "win32":  # there getppid() goes on naming a dead parent
+        import psutil
 
-    with suppress(psutil.Error):
-        process = psutil.Process(parent)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+        with suppress(psutil.Error):
+            psutil.Process(parent).wait()
+    else:
+        while os.getppid() == parent:
             time.sleep(0.1)

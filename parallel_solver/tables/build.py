@@ -5,7 +5,6 @@ For a table with lengths, the game is first solved under each deadline. See leng
 
 import sys
 from collections.abc import Callable
-from contextlib import closing, suppress
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import Deadline, Game
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.clock import OutOfTimeError
-from parallel_solver.parallel.split import Split, Work
+from parallel_solver.parallel.split import Split
 from parallel_solver.settings import Settings
 from parallel_solver.system.files import read_at
 from parallel_solver.system.memory import Region
@@ -83,25 +82,17 @@ def _plan(game: Game, settings: Settings, afford: Callable[[int], int]) -> Plan[
 
 
 def _run(plan: Plan[Schedule], layout: TableLayout, split: Split, work: Pass) -> None:
-    """Solve the game under each deadline, and last of all without one."""
+    """Solve the game under each deadline, and last of all without one. Raises OutOfTimeError."""
     split.start_case()
     passes = [*lengths.deadlines(layout), None]
     for number, deadline in enumerate(passes, 1):
         label = f"pass {number} of {len(passes)}" if layout.lengths else "the whole table"
         # A deadline only makes more blocks dead, so the same schedule serves.
         this_pass = plan._replace(position=Position(layout.game, 0, deadline))
-        if not _solve_every_block(this_pass, split, partial(work, deadline), label):
-            raise LimitError(f"the table was not finished within {split.timeout or 0:g} s")
-
-
-def _solve_every_block(plan: Plan[Schedule], split: Split, work: Work[None], label: str) -> bool:
-    """Each process gets one task, in which it solves whichever blocks it can claim."""
-    with suppress(OutOfTimeError):
-        split.open(plan)
-        tasks = range(split.workers or 1)
-        with closing(split.run(work, tasks, label)) as results:
-            return sum(1 for _ in results) == len(tasks)
-    return False
+        split.open(this_pass)
+        tasks = range(split.workers or 1)  # in each, a process solves whichever blocks it can claim
+        if len(list(split.run(partial(work, deadline), tasks, label))) < len(tasks):
+            raise OutOfTimeError
 
 
 def _check_size(game: Game) -> None:

@@ -70,7 +70,8 @@ class TableCache:
                     self._spent.pop(game, None)
                     log.info("building the table of the %s: it is cheaper than its positions", game)
                     self._make_room(game)
-                    table = self._hold(game, False, clock, display)
+                    with Split(self._machine, clock, self._settings.timeout, display) as split:
+                        table = self._hold(game, False, split)
                     for at in of_game:
                         found[at] = _answer(table, misses[at])
             except (LimitError, OutOfTimeError) as limit:
@@ -86,23 +87,31 @@ class TableCache:
             raise InputError(
                 f"there are no tables under {game.rule}: its totals are quick to solve"
             )
-        with self._machine.turn:
-            table = self._existing(game, length)
-            if not table and self._settings.cached_only:
-                raise LimitError("there is no such table yet, and solving was not asked for")
-            if keep and not (table and table.path):
-                table = self._write(game, length, table, self._kept_path(game), display)
-            if out:
-                return self._write(game, length, table, out, display)
-            if table:
-                return table
-            self._budget.drop_held()
-            return Table(self._hold(game, length, Clock(), display))
+        timeout = self._settings.timeout
+        try:
+            with Split(self._machine, Clock().within(timeout), timeout, display) as split:
+                split.take_turn()
+                return self._table(game, length, keep, out, split)
+        except OutOfTimeError:
+            raise LimitError(f"the table was not finished within {timeout:g} s") from None
 
     def close(self) -> None:
         """Close the kept tables."""
         if self._kept:
             self._kept.close()
+
+    def _table(self, game: Game, length: bool, keep: bool, out: Path | None, split: Split) -> Table:
+        table = self._existing(game, length)
+        if not table and self._settings.cached_only:
+            raise LimitError("there is no such table yet, and solving was not asked for")
+        if keep and not (table and table.path):
+            table = self._write(game, length, table, self._kept_path(game), split)
+        if out:
+            return self._write(game, length, table, out, split)
+        if table:
+            return table
+        self._budget.drop_held()
+        return Table(self._hold(game, length, split))
 
     def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
         game, _, deadline = miss.position
@@ -138,9 +147,8 @@ class TableCache:
                 return
         raise LimitError(f"{format_bytes(size)} is more than half of the memory budget")
 
-    def _hold(self, game: Game, length: bool, clock: Clock, display: Display | None) -> InMemory:
-        with Split(self._machine, clock, self._settings.timeout, display) as split:
-            storage = build.in_memory(game, length, split)
+    def _hold(self, game: Game, length: bool, split: Split) -> InMemory:
+        storage = build.in_memory(game, length, split)
         self._budget.hold(game, storage, storage.layout.data_bytes)
         return storage
 
@@ -169,21 +177,20 @@ class TableCache:
         return self._kept.path(game)
 
     def _write(
-        self, game: Game, length: bool, table: Table | None, path: Path, display: Display | None
+        self, game: Game, length: bool, table: Table | None, path: Path, split: Split
     ) -> Table:
         if table:
             table.save(path)
         else:
             self._budget.drop_held()
-            with Split(self._machine, Clock(), self._settings.timeout, display) as split:
-                build.in_file(game, length, path, split)
+            build.in_file(game, length, path, split)
         try:
             return Table.open(path)
         except TableError:
             if path.expanduser().exists():
                 raise
         # It was cleared as soon as it was there.
-        return self._write(game, length, table, path, display)
+        return self._write(game, length, table, path, split)
 
 
 def _answer(table: Storage, miss: Miss) -> Answer:

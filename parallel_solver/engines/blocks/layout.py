@@ -10,7 +10,7 @@ A block whose fullest position is already won is *dead*: with fewer numbers left
 position in it is won too. Dead blocks are never solved and never stored.
 """
 
-from collections import Counter
+import struct
 from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 from math import comb
@@ -104,12 +104,14 @@ def _weights(high: tuple[int, ...], without_largest: bool) -> tuple[int, list[in
     Large numbers are scaled down and rounded up, which can only overstate the count.
     """
     scale = 1 + sum(high) // RESOLUTION
-    sums, sums_without_largest = Counter({0: 1}), Counter({0: 1})
+    sums = sums_without_largest = [1]  # for each weight, how many blocks have it
     for number in high:
-        sums_without_largest.update(sums)  # the blocks in which this number is the largest
-        sums.update({total - (-number // scale): count for total, count in sums.items()})
+        gap = [0] * -(-number // scale)
+        # The blocks in which this number is the largest weigh as much as those before it.
+        sums_without_largest = list(map(add, sums_without_largest, sums)) + gap
+        sums = list(map(add, sums + gap, gap + sums))
     weights = sums_without_largest if without_largest else sums
-    return scale, list(accumulate(weights[w] for w in range(max(weights), -1, -1)))[::-1]
+    return scale, list(accumulate(reversed(weights)))[::-1]
 
 
 def bound_bandwidth(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
@@ -150,19 +152,16 @@ def _weights_by_level(
     """As _weights(), but with a count for each level. The last counts are all 0."""
     scale = 1 + sum(high) // RESOLUTION
     weights = [-(-number // scale) for number in high]
-    width = sum(weights) + 2
-    sums = [[1] + [0] * (width - 1)]  # for each level, how many blocks have each weight
-    sums_without_largest = sums
+    # Each level is one long integer, whose w-th digit of 64 bits counts the blocks of weight w.
+    # So a shift adds a number to all of them at once.
+    sums = sums_without_largest = [1]
     for weight in weights:
-        nothing = [[0] * width]
-        fewer = nothing + sums
-        sums_without_largest = [
-            list(map(add, *pair))
-            for pair in zip(sums_without_largest + nothing, fewer, strict=True)
-        ]
+        fewer = [0, *sums]
+        sums_without_largest = list(map(add, [*sums_without_largest, 0], fewer))
         sums = [
-            list(map(add, same, [0] * weight + lighter))
-            for same, lighter in zip(sums + nothing, fewer, strict=True)
+            same + (lighter << 64 * weight) for same, lighter in zip([*sums, 0], fewer, strict=True)
         ]
+    digits = struct.Struct(f">{sum(weights) + 2}Q")  # the heaviest first
     levels = sums_without_largest if without_largest else sums
-    return scale, list(zip(*(accumulate(reversed(level)) for level in levels), strict=True))[::-1]
+    at_least = (accumulate(digits.unpack(level.to_bytes(digits.size))) for level in levels)
+    return scale, list(zip(*at_least, strict=True))[::-1]
