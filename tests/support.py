@@ -30,7 +30,8 @@ COMMAND = [sys.executable, "-m", "parallel_solver"]
 KERNELS = list(available())
 FAST = KERNELS != ["python"]
 needs_c = pytest.mark.skipif(not FAST, reason="needs the C kernel")
-WINDOWS = sys.platform == "win32"
+WINDOWS, LINUX = sys.platform == "win32", sys.platform == "linux"
+needs_linux = pytest.mark.skipif(not LINUX, reason="needs the calls or the /proc of Linux")
 needs_unix = pytest.mark.skipif(WINDOWS, reason="needs fork, signals or the devices of Unix")
 replaces_open_files = pytest.mark.skipif(WINDOWS, reason="Windows cannot replace an open file")
 RULES = ["reach", "exact", "misere", "reuse", "reuse-exact", "reuse-misere"]

@@ -22,7 +22,15 @@ from parallel_solver import (
     can_i_win,
 )
 from parallel_solver.engines.blocks import memo
-from tests.support import WINDOWS, assert_known, known, needs_c, needs_unix, python, run
+from tests.support import (
+    WINDOWS,
+    assert_known,
+    known,
+    needs_c,
+    needs_linux,
+    python,
+    run,
+)
 
 WINS = [(10, 0), (5, 5), (5, 12), (7, 16), (12, 49), (19, 190), (20, 39)]
 LOSSES = [(10, 11), (10, 40), (10, 54), (20, 152), (20, 189), (20, 209), (20, 210)]
@@ -146,7 +154,7 @@ def test_one_solver_serves_several_threads(jobs, make_solver):
 
 @pytest.mark.slow
 @needs_c
-@needs_unix
+@needs_linux
 def test_threads_that_need_much_memory_take_turns():
     """Each table takes over half of the budget's room, so any two at once would be too many."""
     script = """
@@ -208,7 +216,7 @@ def test_a_closed_solver_holds_no_descriptor():
 def test_every_public_name_can_be_imported():
     assert all(getattr(parallel_solver, name) for name in parallel_solver.__all__)
     assert not hasattr(parallel_solver, "Core")
-    for_type_checkers = re.findall(r" as (\w+)\n", inspect.getsource(parallel_solver))
+    for_type_checkers = re.findall(r"import \w+ as (\w+)", inspect.getsource(parallel_solver))
     assert {*for_type_checkers, "__version__"} == set(dir(parallel_solver))
 
 

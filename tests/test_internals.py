@@ -5,7 +5,7 @@ import joblib
 import pytest
 
 from parallel_solver import internals
-from tests.support import WINDOWS, needs_unix, python, wait_for
+from tests.support import LINUX, needs_unix, python, wait_for
 
 
 def test_joblib_works_without_numpy_and_starts_no_thread():
@@ -16,7 +16,7 @@ def test_joblib_works_without_numpy_and_starts_no_thread():
         internals.import_joblib_without_numpy()
         print("joblib" in sys.modules, "numpy" in sys.modules, processes.can_fork())
     """
-    assert python(script).stdout == f"True False {not WINDOWS}\n"
+    assert python(script).stdout == f"True False {LINUX}\n"
 
 
 def test_joblibs_context_can_be_read():

@@ -1,12 +1,27 @@
 """The portable way, which Windows and macOS take, with spawned workers."""
 
 import json
+import os
+import signal
 
+import psutil
 import pytest
 
 from parallel_solver.files.output import binary_output
-from parallel_solver.system.memory import SharedRegion
-from tests.support import DATA, KERNELS, answers, assert_known, needs_unix, plan_of, python, run
+from parallel_solver.system.memory import SharedRegion, available
+from tests.support import (
+    DATA,
+    ENDLESS,
+    KERNELS,
+    answers,
+    assert_known,
+    busy_workers,
+    needs_unix,
+    plan_of,
+    python,
+    run,
+    started,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +61,8 @@ def test_it_runs_without_the_modules_and_calls_that_windows_lacks():
     script = """
         import mmap, os, signal, sys
         sys.modules["fcntl"] = sys.modules["resource"] = None
-        del mmap.MAP_PRIVATE, mmap.MADV_HUGEPAGE, signal.pthread_sigmask, os.memfd_create, os.lockf
+        vars(mmap).pop("MADV_HUGEPAGE", None)
+        del mmap.MAP_PRIVATE, signal.pthread_sigmask, os.lockf
         from parallel_solver import Solver
         with Solver(n_jobs=1) as solver:
             print(solver.solve(20, 152).outcome, next(solver.sweep(20, 152)).source)
@@ -77,3 +93,29 @@ def test_a_result_that_cannot_take_its_place_is_kept_beside_it(tmp_path):
         write()
     (kept,) = folder.glob("r-*.csv")
     assert (kept.read_text(), str(kept) in str(failure.value)) == ("rows", True)
+
+
+@needs_unix
+def test_the_next_run_removes_the_shared_files_of_dead_processes(tmp_path):
+    dead = python("import os; print(os.getpid())").stdout.strip()
+    names = [f"parallel-solver-{pid}-0123456789ab" for pid in (dead, os.getpid())]
+    names.append(f"parallel-solver-{dead}-notes")
+    for name in names:
+        (tmp_path / "tmp" / name).touch()
+    run("solve", 20, 152, "--jobs", 2)
+    assert {path.name for path in (tmp_path / "tmp").iterdir()} == set(names[1:])
+
+
+@pytest.mark.slow
+@needs_unix
+def test_ctrl_c_while_workers_start_prints_no_traceback():
+    with started("solve", *ENDLESS, "--jobs", 2) as process:
+        busy_workers(process, seconds=0.03)
+        os.killpg(process.pid, signal.SIGINT)
+        errors = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in errors) == (130, False)
+
+
+def test_on_macos_a_users_budget_may_take_all_memory(monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert available() < available(has_budget=True) == psutil.virtual_memory().total

@@ -21,6 +21,7 @@ import click
 from parallel_solver import CacheWarning, InputError, SolverError, __version__, kernel_name
 from parallel_solver.cli import INTERRUPTED
 from parallel_solver.cli.common import BAD_INPUT, FAILED, say
+from parallel_solver.files.output import Output, ReaderGoneError
 
 TIDYING_SECONDS = 2.0
 COMMANDS = ("solve", "query", "sweep", "batch", "plot", "play", "table", "cache")
@@ -51,13 +52,8 @@ class _Commands(click.Group):
             code = super().invoke(ctx)
             sys.stdout.flush()
             return code
-        except OSError as error:
-            from parallel_solver.files.output import is_closed_pipe
-
-            if not is_closed_pipe(error):
-                raise
-            discard_output()  # whoever reads the output, such as `head`, wants no more
-            return 0
+        except BrokenPipeError as error:  # not the output's; click would exit without a word
+            raise SolverError(f"a pipe to another process broke: {error.strerror}") from None
 
 
 def _warn_of_repeats(command: click.Command, arguments: list[str]) -> None:
@@ -112,13 +108,15 @@ def run() -> int:
     except (click.Abort, KeyboardInterrupt):
         say("interrupted")
         code = INTERRUPTED
+    except ReaderGoneError:
+        code = 0
     except (SolverError, OSError, MemoryError) as error:
         plain = isinstance(error, OSError) and not error.filename and error.strerror
         say(f"error: {plain or str(error) or 'out of memory'}")
         code = BAD_INPUT if isinstance(error, InputError) else FAILED
     try:
         sys.stdout.flush()
-    except OSError:
+    except (ReaderGoneError, SolverError):
         discard_output()
     return code
 
@@ -171,7 +169,8 @@ class _ClosedOutput(io.RawIOBase):
 
 
 def reopen_closed() -> None:
-    """Give each closed standard stream a stand-in, and make standard error ignore failures.
+    """Give each closed standard stream a stand-in. Make standard output tell its own failures
+    from others, and standard error ignore its failures.
 
     Call this before opening any file, which would otherwise take a closed stream's place.
     """
@@ -181,7 +180,11 @@ def reopen_closed() -> None:
         except OSError:
             os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)  # takes the lowest free number
     sys.stdin = sys.stdin or open(0, closefd=False)  # noqa: SIM115
-    sys.stdout = sys.stdout or io.TextIOWrapper(_ClosedOutput(), write_through=True)
+    if not sys.stdout:
+        sys.stdout = io.TextIOWrapper(_ClosedOutput(), write_through=True)
+    elif not sys.stdout.isatty():
+        output = io.BufferedWriter(Output(1, "standard output"))
+        sys.stdout = io.TextIOWrapper(output, sys.stdout.encoding)
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack some characters
         sys.stdout.reconfigure(errors="backslashreplace")
     if not (sys.stderr and sys.stderr.isatty()):  # a terminal keeps its own way of writing text

@@ -9,8 +9,9 @@ import click
 from parallel_solver import Result
 from parallel_solver.cli import common
 from parallel_solver.files.batch import Packed, Remarks, Section
-from parallel_solver.files.output import Writer, text_output, writer_for
+from parallel_solver.files.output import text_output
 from parallel_solver.files.shapes import read_batch
+from parallel_solver.files.writers import Writer, writer_for
 
 
 @dataclass

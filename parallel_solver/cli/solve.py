@@ -47,7 +47,7 @@ def command(
             explain=explain,
         )
         if as_json:
-            from parallel_solver.files.output import to_json
+            from parallel_solver.files.writers import to_json
 
             print(to_json(result))
         else:

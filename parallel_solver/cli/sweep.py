@@ -22,7 +22,8 @@ from parallel_solver import (
     format_seconds,
 )
 from parallel_solver.cli import common
-from parallel_solver.files.output import text_output, writer_for
+from parallel_solver.files.output import text_output
+from parallel_solver.files.writers import writer_for
 
 MOST_CASES = 6000  # in a map on the terminal
 MARKS = {Outcome.WIN: ".", Outcome.LOSS: "#", Outcome.DRAW: "=", Outcome.UNKNOWN: "?"}

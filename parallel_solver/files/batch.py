@@ -270,6 +270,7 @@ class Report:
     def __init__(self, name: str) -> None:
         self.name = name
         self.shape = ""
+        self.guessed_encoding: str | None = None
         self.cases = 0
         self.extra_columns: dict[str, None] = {}  # in order
         self.answer_columns: dict[str, None] = {}
@@ -303,6 +304,11 @@ class Report:
 
     def warnings(self) -> Iterator[str]:
         """What the user should know before trusting the results."""
+        if self.guessed_encoding:
+            yield (
+                f"read as {self.guessed_encoding}, which is a guess; "
+                "if the text looks wrong, save the file as UTF-8"
+            )
         if self.titles:
             yield f"read as a title, not as a case: {_listed(self.titles)}"
         if self.doubtful:

@@ -10,7 +10,14 @@ from parallel_solver.errors import InputError
 from parallel_solver.files import cells
 from parallel_solver.files.cells import spelling
 from parallel_solver.files.records import TableRows, as_cell, find_header, fitted, json_records
-from parallel_solver.files.text import Text, at_line, is_comment, open_text
+from parallel_solver.files.text import (
+    at_line,
+    bare_lines,
+    exact_lines,
+    in_file,
+    is_comment,
+    read_text,
+)
 from parallel_solver.game.question import Question, ask
 from parallel_solver.game.result import Outcome, Result
 from parallel_solver.game.values import items, shown
@@ -32,7 +39,8 @@ class ResultRow(NamedTuple):
 
 def read_results(path: str) -> list[ResultRow]:
     """The rows of a CSV or JSON Lines file, or of standard input for `-`."""
-    with open_text(path) as text:
+    with in_file(path):
+        text, _ = read_text(path)
         first = next(filter(None, map(str.lstrip, _without_comments(text))), "")
         found = _json_records(text) if first.startswith(("{", "[")) else _table_records(text)
         rows = [_row(*record) for record in found]
@@ -67,11 +75,11 @@ def _row(line: int, cell: dict[str, str]) -> ResultRow:
     return ResultRow(question, Outcome(outcome), moves, plies)
 
 
-def _without_comments(text: Text) -> Iterator[str]:
-    return ("" if is_comment(line) else line for line in text)
+def _without_comments(text: str) -> Iterator[str]:
+    return ("" if is_comment(line) else line for line in bare_lines(text))
 
 
-def _json_records(text: Text) -> Iterator[Record]:
+def _json_records(text: str) -> Iterator[Record]:
     for line, record in json_records(_without_comments(text)):
         if not isinstance(record, dict) or not _is_header(list(record)):
             raise at_line(line, _NOT_RESULTS)
@@ -79,9 +87,9 @@ def _json_records(text: Text) -> Iterator[Record]:
         yield line, {name: "" if at is None else as_cell(values[at]) for name, at in indexes}
 
 
-def _table_records(text: Text) -> Iterator[Record]:
+def _table_records(text: str) -> Iterator[Record]:
     # NumPy, for one, writes a header as a comment.
-    lines = (line.lstrip("# ") if "outcome" in line else line for line in text.exact_lines())
+    lines = (line.lstrip("# ") if "outcome" in line else line for line in exact_lines(text))
     header = find_header(lines)
     if not header or not _is_header(header.names):
         raise InputError(_NOT_RESULTS)
@@ -93,7 +101,7 @@ def _table_records(text: Text) -> Iterator[Record]:
         if _is_header(row):
             names, indexes = row, _indexes(line, row)
 
-    for line, row in TableRows(enumerate(text.exact_lines(), 1), header, take_commented_header):
+    for line, row in TableRows(enumerate(exact_lines(text), 1), header, take_commented_header):
         if not any(map(str.isdigit, row)) and _is_header(row):  # joined files have several
             names, indexes = row, _indexes(line, row)
             continue

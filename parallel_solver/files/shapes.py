@@ -25,14 +25,16 @@ from parallel_solver.files.text import (
     HEAD,
     MAX_LINE,
     MAX_LINE_OF_MOVES,
-    Text,
     at_line,
+    bare_lines,
+    exact_lines,
+    in_file,
     is_comment,
     is_source_code,
     looks_like_case,
     name_of,
     numbered,
-    open_text,
+    read_text,
 )
 from parallel_solver.game.values import shown
 
@@ -50,13 +52,14 @@ def read_batch(paths: Sequence[str], rule: str = "reach") -> Batch:
     batch = Batch()
     for path in paths:
         cases = CaseFile(name_of(path), rule)
-        with open_text(path) as text:
+        with in_file(path):
+            text, cases.report.guessed_encoding = read_text(path)
             _read(text, cases)
         batch.add(cases)
     return batch
 
 
-def _read(text: Text, cases: CaseFile) -> None:
+def _read(text: str, cases: CaseFile) -> None:
     try:
         _read_any_shape(text, cases)
         if not cases.report.cases and not cases.has_header:
@@ -64,7 +67,7 @@ def _read(text: Text, cases: CaseFile) -> None:
     except InputError as error:
         if cases.report.cases or cases.has_header:
             raise
-        if not any(map(is_source_code, islice(text, HEAD))):
+        if not any(map(is_source_code, islice(bare_lines(text), HEAD))):
             raise
         cause = str(error).removesuffix(f". {_SIMPLEST}")
         raise InputError(
@@ -72,11 +75,11 @@ def _read(text: Text, cases: CaseFile) -> None:
         ) from None
 
 
-def _read_any_shape(text: Text, cases: CaseFile) -> None:
+def _read_any_shape(text: str, cases: CaseFile) -> None:
     if _is_json(text):
         _read_json(text, cases)
         return
-    header = find_header(text.exact_lines())
+    header = find_header(exact_lines(text))
     if not (header and header.has_row_below) and statement.recognises(text):
         cases.report.shape = "a problem statement"
         statement.read(text, cases)
@@ -89,7 +92,7 @@ def _read_any_shape(text: Text, cases: CaseFile) -> None:
 # A table under a header row
 
 
-def _read_table(text: Text, header: Header, cases: CaseFile) -> None:
+def _read_table(text: str, header: Header, cases: CaseFile) -> None:
     cases.report.shape = f"a table separated by {SEPARATORS[header.separator]}"
     _pass_over_titles(text, header, cases.report)
     cases.has_header = True
@@ -105,11 +108,11 @@ def _read_table(text: Text, header: Header, cases: CaseFile) -> None:
     cases.add(cases.columns(header.line, names), rows)
 
 
-def _table_rows(text: Text, header: Header, report: Report) -> Iterator[Row]:
+def _table_rows(text: str, header: Header, report: Report) -> Iterator[Row]:
     """The rows of a table, without the repeats of its header that joined files have."""
     first, names = header.names[0], list(filter(None, header.names))
     limit = MAX_LINE_OF_MOVES if "moves" in map(field_of, names) else MAX_LINE
-    for line, row in TableRows(numbered(text.exact_lines(), limit), header, report.pass_over):
+    for line, row in TableRows(numbered(exact_lines(text), limit), header, report.pass_over):
         if row[0] == first and list(filter(None, row)) == names:
             report.pass_over(line, "", "repeated header")
         else:
@@ -131,9 +134,9 @@ def _without_gaps(rows: Iterator[Row], width: int) -> Iterator[Row]:
         yield line, row
 
 
-def _pass_over_titles(text: Text, header: Header, report: Report) -> None:
+def _pass_over_titles(text: str, header: Header, report: Report) -> None:
     separator = header.separator
-    for number, line in islice(numbered(text), header.line - 1):
+    for number, line in islice(numbered(bare_lines(text)), header.line - 1):
         numbers = sum(cell.strip(' "').isdigit() for cell in line.split(separator))
         if is_comment(line):
             report.pass_over(number, line, "comment")
@@ -145,7 +148,7 @@ def _pass_over_titles(text: Text, header: Header, report: Report) -> None:
             report.pass_over(number, line, "title")
 
 
-def _empty_columns(text: Text, header: Header) -> set[int]:
+def _empty_columns(text: str, header: Header) -> set[int]:
     """The columns with no name and no value, which separators at the ends of the lines make."""
     empty = {at for at, name in enumerate(header.names) if not name.strip()}
     for _, row in _table_rows(text, header, Report("")) if empty else ():
@@ -161,13 +164,15 @@ def _empty_columns(text: Text, header: Header) -> set[int]:
 _JSON_START = re.compile(r'\s*+(\{\s*+(["}]|$)|\[\s*+([\[\]{"]|$|[-0-9.eE+]++\s*+(,|$|\]\s*+$)))')
 
 
-def _is_json(text: Text) -> bool:
+def _is_json(text: str) -> bool:
     """Whether the file begins as JSON does."""
-    lines = (line for line in islice(text, HEAD) if line.strip() and not is_comment(line))
+    lines = (
+        line for line in islice(bare_lines(text), HEAD) if line.strip() and not is_comment(line)
+    )
     return _JSON_START.match(next(lines, "")) is not None
 
 
-def _read_json(text: Text, cases: CaseFile) -> None:
+def _read_json(text: str, cases: CaseFile) -> None:
     """Add each case, under the line on which its record begins. A record that holds no case of
     its own is read as the statements in its strings."""
     cases.report.shape, cases.has_header = "JSON", True
@@ -178,11 +183,11 @@ def _read_json(text: Text, cases: CaseFile) -> None:
             keys = map(field_of, value) if isinstance(value, dict) else ()
             if {"n", "pool", "total"}.intersection(keys):
                 raise
-            statements = [lines for lines in _strings(value) if statement.recognises(lines)]
+            statements = list(filter(statement.recognises, _strings(value)))
             if not statements:
                 raise
-            for lines in statements:
-                statement.read(lines, cases, at=line)
+            for string in statements:
+                statement.read(string, cases, at=line)
 
 
 def _add_record(line: int, value: Any, cases: CaseFile) -> None:
@@ -197,19 +202,19 @@ def _add_record(line: int, value: Any, cases: CaseFile) -> None:
     cases.add_named(line, {name: as_cell(cell) for name, cell in fields.items()})
 
 
-def _strings(value: Any) -> Iterator[list[str]]:
-    """The lines of each string in a JSON value, however deep it lies."""
+def _strings(value: Any) -> Iterator[str]:
+    """Each string in a JSON value, however deep it lies."""
     waiting = [value]
     while waiting:
         item = waiting.pop()
         if isinstance(item, str):
-            yield item.splitlines()
+            yield item
         elif isinstance(item, dict | list):
             waiting += reversed(item.values() if isinstance(item, dict) else item)
 
 
-def _without_comments(text: Text, cases: CaseFile) -> Iterator[str]:
-    for number, line in enumerate(text, 1):
+def _without_comments(text: str, cases: CaseFile) -> Iterator[str]:
+    for number, line in enumerate(bare_lines(text), 1):
         if is_comment(line):
             cases.report.pass_over(number, line, "comment")
             yield ""
@@ -234,7 +239,7 @@ def _named(line: int, value: Any) -> dict[str, Any]:
 # Bare numbers: `n total` on each line, or n and total on a line each
 
 
-def _read_pairs(text: Text, cases: CaseFile) -> None:
+def _read_pairs(text: str, cases: CaseFile) -> None:
     """Add each pair. A comment above the first may name the columns: `# total n`."""
     names: list[str] = []
     rows = _bare_rows(text, cases, names)
@@ -264,10 +269,10 @@ def _unnamed(row: Row) -> Row:
     return row
 
 
-def _bare_rows(text: Text, cases: CaseFile, names: list[str]) -> Iterator[Row]:
+def _bare_rows(text: str, cases: CaseFile, names: list[str]) -> Iterator[Row]:
     """The values of each line. If a comment above them names the columns, fill in `names`."""
     started = False
-    for number, line in numbered(text):
+    for number, line in numbered(bare_lines(text)):
         if is_comment(line):
             known = [] if started else list(takewhile(field_of, re.findall(r"\w+", line)))
             if names_a_case(known):

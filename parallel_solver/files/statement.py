@@ -13,7 +13,7 @@ gathers the phrases into cases.
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -30,6 +30,7 @@ from parallel_solver.files.cells import (
 )
 from parallel_solver.files.text import (
     at_line,
+    bare_lines,
     is_comment,
     is_source_code,
     looks_like_case,
@@ -219,15 +220,17 @@ class _Line(NamedTuple):
     kind: str  # "prose", "comment" or "code"
 
 
-def recognises(text: Iterable[str]) -> bool:
+def recognises(text: str) -> bool:
     """Whether the file gives n and a total by name, in comments only if it has no bare numbers."""
     return _has_case(text, comments=False) or (
-        not any(re.match(r"[\s\"(]*+[0-9]", line) for line in islice(text, _LINES_TO_SEARCH))
+        not any(
+            re.match(r"[\s\"(]*+[0-9]", line) for line in islice(bare_lines(text), _LINES_TO_SEARCH)
+        )
         and _has_case(text, comments=True)
     )
 
 
-def read(text: Iterable[str], cases: CaseFile, at: int | None = None) -> None:
+def read(text: str, cases: CaseFile, at: int | None = None) -> None:
     """Add each case. Comments are read only if all the cases are in comments.
 
     With `at`, the whole text stands on that line of its file.
@@ -238,7 +241,7 @@ def read(text: Iterable[str], cases: CaseFile, at: int | None = None) -> None:
     reader.finish_case()
 
 
-def _has_case(text: Iterable[str], comments: bool) -> bool:
+def _has_case(text: str, comments: bool) -> bool:
     names, has_input, has_answer = set[str](), False, False
     for line in islice(_lines(text, comments), _LINES_TO_SEARCH):
         if line.kind != "comment" and not _STARTS_WITH_NUMBER.match(line.text):
@@ -253,7 +256,7 @@ def _has_case(text: Iterable[str], comments: bool) -> bool:
     return False
 
 
-def _lines(text: Iterable[str], comments: bool) -> Iterator[_Line]:
+def _lines(text: str, comments: bool) -> Iterator[_Line]:
     """The lines as plain text. A value on a line of its own is joined to the name above it."""
     held = None
     for line in _plain_lines(text, comments):
@@ -267,9 +270,9 @@ def _lines(text: Iterable[str], comments: bool) -> Iterator[_Line]:
         yield held
 
 
-def _plain_lines(text: Iterable[str], comments: bool) -> Iterator[_Line]:
+def _plain_lines(text: str, comments: bool) -> Iterator[_Line]:
     in_code = False
-    for number, line in numbered(text):
+    for number, line in numbered(bare_lines(text)):
         in_code = is_source_code(line) or (in_code and not re.search("```|</pre>", line))
         kind = "code" if in_code else "prose"
         if is_comment(line):

@@ -1,17 +1,13 @@
-"""Reads a text file line by line, whatever its encoding and line ends, without holding it all.
+"""Reads a text file, whatever its encoding and line ends.
 
 It also tells what kind a line is: a comment, source code, or something that looks like a case.
 """
 
-import io
 import os
 import re
-import stat
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from typing import IO
+from contextlib import contextmanager
 
 import chardet
 
@@ -24,9 +20,7 @@ MAX_LINE_OF_MOVES = 1 << 27  # in a table with winning moves, of which there may
 HEAD = 100  # lines in which to look for a header
 BOM = "\ufeff"
 
-_BLOCK_BYTES = 1 << 18
-_PIPE_BYTES_IN_MEMORY = 32 << 20  # a longer stream is copied to a temporary file
-_SAMPLE_BYTES = 4 << 20  # that decide the encoding
+_BLOCK_BYTES = 1 << 20
 # Given every encoding that it knows, chardet misreads short files in Windows-1252.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
@@ -41,6 +35,8 @@ _NOT_TEXT = {
     b"\x1f\x8b": "compressed; unpack it, or pipe it in and give - as the file",
 }
 
+# Python's csv module ends lines with \r\r\n on Windows, unless given `newline=""`.
+_LINE = re.compile(r"[^\r\n]*+(?:\r?\r?\n|\r)|.+")
 _START = 300  # characters of a line that are enough to judge it
 _COMMENT = re.compile(r"\s*+(//|```|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))")
 _CASE = re.compile(
@@ -66,88 +62,60 @@ _CODE = re.compile(
 )
 
 
-class Text:
-    """The lines of a file. Each new pass starts from the top, and ends the one before it."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        sample = _sample(file)
-        for signature, kind in _NOT_TEXT.items():
-            if sample.startswith(signature):
-                raise InputError(f"it is {kind}")
-        found = chardet.detect(
-            sample.translate(_AS_SPACES),
-            max_bytes=_SAMPLE_BYTES,
-            include_encodings=_ENCODINGS,
-            prefer_superset=True,
-        )
-        # chardet names no encoding for text that begins like a binary format, as `BMI,n` does.
-        self._file = io.TextIOWrapper(file, found["encoding"] or "utf-8", newline="")
-        self._check_is_text()
-
-    def __iter__(self) -> Iterator[str]:
-        """Each line without its end, and without the byte-order mark of a file that was joined."""
-        return (line.rstrip("\r\n").replace(BOM, "") for line in self.exact_lines())
-
-    def exact_lines(self) -> Iterator[str]:
-        """Each line with its end, as the csv module needs it."""
-        self._file.seek(0)
-        held = self._file.readline().lstrip(BOM)
-        for line in self._file:
-            # Python's csv module ends lines with \r\r\n on Windows, unless given `newline=""`.
-            if line == "\r\n" and held.endswith("\r"):
-                held += line
-            else:
-                yield held
-                held = line
-        if last := held.rstrip("\x1a"):  # DOS ends a file with Ctrl-Z
-            yield last
-
-    def close(self) -> None:
-        """Close the file."""
-        self._file.close()
-
-    def _check_is_text(self) -> None:
-        self._file.seek(0)
-        try:
-            while block := self._file.read(_BLOCK_BYTES):
-                if "\0" in block:
-                    raise InputError("it is not a text file: it has NUL characters")
-        except UnicodeError:
-            raise InputError(
-                "it is not a text file, or it is cut short or mixes encodings; save it as UTF-8"
-            ) from None
+def read_text(path: str) -> tuple[str, str | None]:
+    """A file, or standard input for `-`. Also gives the encoding, if that is only a guess."""
+    data = _read_bytes(path)
+    for signature, kind in _NOT_TEXT.items():
+        if data.startswith(signature):
+            raise InputError(f"it is {kind}")
+    found = chardet.detect(
+        data.translate(_AS_SPACES),
+        max_bytes=MAX_FILE_BYTES,
+        include_encodings=_ENCODINGS,
+        prefer_superset=True,
+    )
+    # chardet names no encoding for text that begins like a binary format, as `BMI,n` does.
+    encoding = found["encoding"] or "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeError:
+        raise InputError(
+            "it is not a text file, or it is cut short or mixes encodings; save it as UTF-8"
+        ) from None
+    if "\0" in text:
+        raise InputError("it is not a text file: it has NUL characters")
+    is_certain = data.isascii() or encoding.lower().startswith("utf")
+    return text.lstrip(BOM).rstrip("\x1a"), None if is_certain else encoding  # DOS ends with Ctrl-Z
 
 
-def _sample(file: IO[bytes]) -> bytes:
-    """The start of a file, and its later blocks that are not ASCII: only those show an encoding."""
-    file.seek(0)
-    sample = file.read(_BLOCK_BYTES)
-    while len(sample) <= _SAMPLE_BYTES and (block := file.read(_BLOCK_BYTES)):
-        if not block.isascii():
-            sample += block
-    return sample
+def _read_bytes(path: str) -> bytearray:
+    data = bytearray()
+    try:
+        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+            _check_size(os.fstat(file.fileno()).st_size)
+            while block := file.read(_BLOCK_BYTES):
+                data += block
+                _check_size(len(data))
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}") from None
+    return data
+
+
+def exact_lines(text: str) -> Iterator[str]:
+    """Each line with its end, as the csv module needs it."""
+    return map(re.Match.group, _LINE.finditer(text))
+
+
+def bare_lines(text: str) -> Iterator[str]:
+    """Each line without its end, and without the byte-order mark of a file that was joined."""
+    return (line.rstrip("\r\n").replace(BOM, "") for line in exact_lines(text))
 
 
 @contextmanager
-def open_text(path: str) -> Iterator[Text]:
-    """Open a file, or standard input for `-`. An InputError in the block gets the file's name."""
+def in_file(path: str) -> Iterator[None]:
+    """An InputError in this block gets the file's name."""
     try:
-        with ExitStack() as stack:
-            if path == "-" and sys.stdin is None:
-                raise InputError("it is closed")
-            source = sys.stdin.fileno() if path == "-" else path
-            file: IO[bytes] = stack.enter_context(open(source, "rb", closefd=path != "-"))
-            status = os.fstat(file.fileno())
-            _check_size(status.st_size)
-            if not stat.S_ISREG(status.st_mode) or file.tell():
-                copy = stack.enter_context(tempfile.SpooledTemporaryFile(_PIPE_BYTES_IN_MEMORY))
-                while data := file.read(_BLOCK_BYTES):
-                    copy.write(data)
-                    _check_size(copy.tell())
-                file = copy
-            yield stack.enter_context(closing(Text(file)))
-    except OSError as error:
-        raise InputError(f"{name_of(path)}: cannot read it: {error.strerror}") from None
+        yield
     except InputError as error:
         raise InputError(f"{name_of(path)}: {error}") from None
 

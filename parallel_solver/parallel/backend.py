@@ -27,7 +27,7 @@ class PoolBackend(ParallelBackendBase):  # type: ignore[misc]
         future: Future[Any]
         try:
             future = self._executor.submit(func)
-        except RuntimeError as error:  # the pool is broken or shut down, or Python is exiting
+        except (RuntimeError, OSError) as error:  # the pool is broken, or Python is exiting
             future = Future()
             future.set_exception(BrokenExecutor(error))
         future.add_done_callback(callback)

@@ -1,9 +1,7 @@
 """Files that threads and processes share, and files that appear only when they are complete."""
 
-import errno
 import os
 import shutil
-import stat
 import sys
 import threading
 import zlib
@@ -52,13 +50,6 @@ def cause_of(error: OSError) -> str:
     if sys.platform == "win32" and isinstance(error, PermissionError) and error.winerror:
         return "it is protected, or open elsewhere; close the program that is using it"
     return error.strerror or str(error)
-
-
-def is_closed_pipe(error: OSError) -> bool:
-    """Whether a write failed because its reader has gone. Windows calls that a bad argument."""
-    if sys.platform == "win32" and error.errno == errno.EINVAL:
-        return not (error.filename or error.winerror) and stat.S_ISFIFO(os.fstat(1).st_mode)
-    return isinstance(error, BrokenPipeError)
 
 
 def descriptor_named(path: Path) -> int | None:

@@ -119,7 +119,7 @@ def test_statements_as_they_are_published(name, count):
     found = [(row["n"], row["total"], row["outcome"]) for row in rows(done.stdout)]
     assert found == [("4", "5", "loss"), ("4", "6", "win")][:count]
     assert re.search(f"\n{count} expected answers? checked, 0 wrong", done.stderr)
-    assert "note:" not in done.stderr
+    assert done.stderr.count("note:") == done.stderr.count("is a guess") == (name == "gbk.txt")
 
 
 def test_a_broken_record_is_not_replaced_by_a_statement_in_its_strings():

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import DATA, answers, in_shell, python, run, started
+from tests.support import DATA, LINUX, answers, in_shell, python, run, started
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
 SWEEP = ["sweep", "--n", "1-12", "--all-moves", "--jobs", 2]
@@ -63,6 +63,17 @@ def test_a_log_gets_plain_lines_and_tqdm_can_be_disabled():
     assert "solving" not in run(*SLOW, env={"TQDM_DISABLE": "1"}).stderr
 
 
+def test_only_the_outputs_own_broken_pipe_is_taken_for_a_reader_that_has_gone():
+    script = """
+        import errno, os, parallel_solver.cli
+        def sweep(*arguments, **options):
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
+        parallel_solver.Solver.solve_many = sweep
+        parallel_solver.cli.main()
+    """
+    assert "error: a pipe" in python(script, "sweep", "--n", 5, code=1).stderr
+
+
 def test_ctrl_c_during_the_first_imports():
     script = f"""
         import signal, sys
@@ -81,6 +92,8 @@ def test_ctrl_c_during_the_first_imports():
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1", "link"])
 @pytest.mark.parametrize("command", ["sweep --n 2 --out", "cache export"])
 def test_a_name_for_an_open_descriptor_is_a_stream(command, name, tmp_path):
+    if name.startswith("/proc") and not LINUX:
+        pytest.skip("needs /proc")
     (log := tmp_path / "log").write_text("a\n")
     (tmp_path / "link").symlink_to("/dev/stdout")
     between = in_shell(f'{{ "$@"; echo b; }} >> {log}')

@@ -105,6 +105,22 @@ def test_text_is_decoded_wherever_it_stands(note, encoding, rows_above, read):
     assert last.extras == (("note", note),)
 
 
+@pytest.mark.parametrize("rows_above", [0, 5000])
+@pytest.mark.parametrize(
+    ("note", "is_a_guess"),
+    [
+        *((words.encode(name), True) for words, name in [("测试测试", "gbk"), ("тест", "cp1251")]),
+        *(("日本語".encode(name), True) for name in ("shift-jis", "big5")),
+        ("café".encode() + b" \xe9 x", True),
+        ("café".encode(), False),
+        (b"plain", False),
+    ],
+)
+def test_a_note_says_when_the_encoding_is_a_guess(note, is_a_guess, rows_above, read):
+    (report,) = read(b"n,total,note\n" + b"10,11,x\n" * rows_above + b"18,79," + note).reports
+    assert ["save the file as UTF-8" in text for text in report.warnings()] == [True] * is_a_guess
+
+
 def test_chinese_as_notepad_saves_it(read):
     cases = read((DATA / "inputs/pasted/chinese.txt").read_text("utf-8").encode("gbk"))
     assert pairs(cases) == [(9, 10), (6, 8)]
@@ -340,8 +356,7 @@ def test_long_lines_are_refused_without_hanging(template, read):
 
 
 @pytest.mark.parametrize("shape", ["csv", "json lines", "indented json"])
-def test_a_file_of_many_blocks(shape, read, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 70)
+def test_a_file_of_many_sections(shape, read, monkeypatch):
     monkeypatch.setattr(batch, "LIST_ROWS", 64)
     monkeypatch.setattr(batch, "SECTION_CASES", 200)
     cases = [{"n": 9, "total": total, "note": "é€"} for total in range(1500)]
@@ -368,8 +383,7 @@ def test_the_solver_is_asked_each_distinct_case_once(tmp_path):
 def test_a_charset_that_cannot_decode_the_page_is_ignored(charset, tmp_path):
     page = f'<meta charset="{charset}"><p>Un élève très sérieux</p>n = 9, total = 10'
     (tmp_path / "page").write_bytes(page.encode("cp1252"))
-    with text.open_text(str(tmp_path / "page")) as lines:
-        assert list(lines) == [page]
+    assert text.read_text(str(tmp_path / "page"))[0] == page
 
 
 def test_a_chinese_page_that_is_mostly_markup(read):

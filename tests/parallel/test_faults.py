@@ -24,6 +24,7 @@ from tests.support import (
     in_shell,
     known,
     needs_c,
+    needs_linux,
     needs_unix,
     plan_of,
     python,
@@ -112,7 +113,8 @@ def test_workers_that_keep_dying_give_a_clear_error(work):
         def kill_them_all():
             for worker in workers_of(process):
                 with suppress(psutil.Error):
-                    worker.kill()
+                    if sum(worker.cpu_times()[:2]) > 0.6:  # it has passed the probe
+                        worker.kill()
             return process.poll() is not None
 
         wait_for(kill_them_all)
@@ -203,10 +205,11 @@ def test_a_timeout_ends_the_preparing_of_a_large_memo(engine, n, total, make_sol
 
 
 @needs_c
+@needs_linux
 def test_workers_share_memory_on_a_python_without_memfd_create(tmp_path):
     script = """
         import os
-        del os.memfd_create
+        vars(os).pop("memfd_create", None)
         from parallel_solver import Solver
         print(Solver(n_jobs=2, cache=False).solve(26, 240).workers)
     """

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from parallel_solver import InputError, SolverError
-from tests.support import assert_known, wait_for
+from parallel_solver import InputError, LimitError, SolverError
+from tests.support import assert_known, needs_unix, python, wait_for
 
 
 @contextmanager
@@ -47,3 +47,44 @@ def test_the_timeout_of_a_call_takes_the_place_of_the_solvers(make_solver):
     assert_known([solver.solve(20, 152, timeout=300)])
     with pytest.raises(InputError, match="timeout must be a positive number"):
         solver.solve(20, 152, timeout=0)
+
+
+def test_the_timeout_holds_for_a_table_that_waits(make_solver, caplog):
+    solver = make_solver(n_jobs=1, memory="100M", timeout=0.2)
+    caplog.set_level("INFO", "parallel_solver")
+    with ThreadPoolExecutor(1) as thread:
+        large = thread.submit(solver.solve, 50, 700, timeout=3)
+        wait_for(lambda: any("for at most 3 s" in message for message in caplog.messages))
+        with pytest.raises(LimitError, match=r"within 0\.2 s"):
+            solver.table(20, 152)
+        assert not large.done()
+
+
+def test_the_timeout_holds_for_the_replies_of_an_explanation(make_solver):
+    result = make_solver().solve("5-4000", 10**9, rule="reuse", explain=True, timeout=0.3)
+    assert result.outcome == "unknown" or "longer timeout" in result.explanation
+
+
+@pytest.mark.slow
+@needs_unix
+def test_a_solver_stays_usable_after_interrupts_at_random_moments():
+    script = """
+        import random, signal, sys, threading
+        from parallel_solver import Solver
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        sys.unraisablehook = lambda event: None  # an interrupt inside a finalizer
+        solver, chance = Solver(cache=False), random.Random(0)
+        solver.solve(12, 40, length=True)
+        for _ in range(1500):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-5, 1e-3))
+                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                    solver.solve(12, 40, length=True)
+            except KeyboardInterrupt:
+                pass
+        thread = threading.Thread(target=lambda: print(solver.solve(12, 49).outcome), daemon=True)
+        thread.start()
+        thread.join(60)
+        print(threading.active_count())
+    """
+    assert python(script).stdout == "win\n1\n"

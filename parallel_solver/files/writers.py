@@ -1,0 +1,113 @@
+"""Writes results as CSV or JSON Lines."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Protocol, TextIO
+
+from parallel_solver.game.result import USUAL_FIELDS, Result
+
+COLUMNS = (
+    *("n", "total", "outcome", "winning_moves", "source", "seconds"),
+    *("winning_move", "used", "pool", "rule", "reason"),
+)
+LENGTH_COLUMNS = ("plies", "best_line")
+_FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[+-](?![0-9.]+$)")
+# A cell that this does not match is neither a formula nor in need of quotes.
+_SPECIAL = re.compile(r'[\s=@+-]|[^,"\r\n]*+.', re.DOTALL)
+
+# `writerow` returns what `write` returns, so this gives a row's line in place of writing it.
+_csv_line = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+
+
+class Writer(Protocol):
+    """Writes a row in two steps, so that a result is formatted once however many rows have it."""
+
+    def format(self, result: Result) -> str:
+        """The start of a row: all that the result decides."""
+
+    def write(self, start: str, names: tuple[str, ...] = (), extras: Sequence[str] = ()) -> None:
+        """Write a row, with the user's own cells after its start."""
+
+
+def writer_for(
+    file: TextIO, path: str | None, length: bool, extra_columns: Sequence[str] = ()
+) -> Writer:
+    """The writer for the format that the name of the output asks for."""
+    if Path(path or "").suffix.lower() == ".jsonl":
+        return _JsonLinesWriter(file)
+    return _CsvWriter(file, length, tuple(extra_columns))
+
+
+def to_json(result: Result) -> str:
+    """One result as one JSON object."""
+    record = {name: getattr(result, name) for name in USUAL_FIELDS}
+    if result.explanation is not None:
+        record |= {"explanation": result.explanation, "replies": result.replies}
+    record["seconds"] = round(result.seconds, 6)
+    if result.move_lengths is not None:
+        record["move_lengths"] = [row._asdict() for row in result.move_lengths]
+    return json.dumps(record)
+
+
+class _JsonLinesWriter:
+    """One object on each line."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    def format(self, result: Result) -> str:
+        return to_json(result).removesuffix("}")
+
+    def write(self, start: str, names: tuple[str, ...] = (), extras: Sequence[str] = ()) -> None:
+        if names:
+            own = json.dumps(dict(zip(names, extras, strict=True)))
+            self._file.write(f"{start}, {own.removeprefix('{')}\n")
+        else:
+            self._file.write(start + "}\n")
+
+
+class _CsvWriter:
+    """CSV. The header is written at once."""
+
+    def __init__(self, file: TextIO, length: bool, extra_columns: tuple[str, ...]) -> None:
+        self._file, self._length, self._extra_columns = file, length, extra_columns
+        columns = COLUMNS + LENGTH_COLUMNS if length else COLUMNS
+        self.write(",".join(columns), extra_columns, extra_columns)
+
+    def format(self, result: Result) -> str:
+        row = [
+            result.n,
+            result.total,
+            result.outcome,
+            " ".join(map(str, result.winning_moves or ())),
+            result.source,
+            f"{result.seconds:.6f}",
+            result.winning_move,
+            " ".join(map(str, result.used)),
+            result.pool,
+            result.rule,
+            result.reason,
+        ]
+        if self._length:
+            row += [result.plies, " ".join(map(str, result.best_line or ()))]
+        line: str = _csv_line(row)
+        return line.removesuffix("\n")
+
+    def write(self, start: str, names: tuple[str, ...] = (), extras: Sequence[str] = ()) -> None:
+        if names != self._extra_columns:
+            given = dict(zip(names, extras, strict=True))
+            extras = [given.get(name, "") for name in self._extra_columns]
+        for cell in extras:
+            start += "," + (_as_text(cell) if _SPECIAL.match(cell) else cell)
+        self._file.write(start + "\n")
+
+
+def _as_text(cell: str) -> str:
+    """A user's text as a cell of CSV, which a spreadsheet will not run as a formula."""
+    cell = re.sub(r"\r(?!\n)", "\n", cell)
+    line: str = _csv_line([f"'{cell}" if _FORMULA.match(cell) else cell])
+    return line.removesuffix("\n")
