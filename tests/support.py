@@ -127,6 +127,7 @@ def run(*arguments, code=0, stdin="", env=None, prefix=(), command=COMMAND):
         timeout=300,
     )
     assert "Traceback" not in done.stderr, done.stderr
+    assert "ResourceWarning" not in done.stderr, done.stderr
     assert done.returncode == code, done.stderr
     return done
 
