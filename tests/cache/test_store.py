@@ -88,10 +88,12 @@ def test_variants_have_records_of_their_own():
 
 def test_an_interrupted_solve_keeps_its_first_moves(cache_dir):
     position = Position.of(ask(19, 140))
-    with started("solve", 19, 140, "--all-moves", "--engine", "reference", "--jobs", 2) as process:
-        wait_for(lambda: Store(cache_dir).load([position])[0])
-        process.kill()
-    assert len(Store(cache_dir).load([position])[0]) < 19
+    command = "solve", 19, 140, "--all-moves", "--engine", "reference", "--jobs", 2
+    with closing(Store(cache_dir)) as store:
+        with started(*command) as process:
+            wait_for(lambda: store.load([position])[0])
+            process.kill()
+        assert len(store.load([position])[0]) < 19
     assert_known([solve(19, 140, all_moves=True)], all_moves=True)
 
 

@@ -59,7 +59,7 @@ def test_one_that_uses_the_remainder(check):
 @pytest.mark.parametrize(
     ("failure", "words"),
     [
-        ("1 // 0", "raises ZeroDivisionError: integer division or modulo by zero (line 1)"),
+        ("1 / 0", "raises ZeroDivisionError: division by zero (line 1)"),
         ("__import__('time').sleep(99)", "gives no answer within 1 s"),
         ("__import__('os')._exit(0)", "crashes"),
         ("'yes'", "returns 'yes', not True or False"),
