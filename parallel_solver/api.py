@@ -6,20 +6,19 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from parallel_solver.cache.database import cache_directory
 from parallel_solver.cache.store import LOCK_WAIT
 from parallel_solver.engines.closed_forms import closed_form
-from parallel_solver.errors import LimitError, SolverError
+from parallel_solver.errors import InputError, LimitError, SolverError, missing_package
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import ask
 from parallel_solver.game.result import Answer, Outcome, Result
-from parallel_solver.game.values import flag, positive_seconds
-from parallel_solver.parallel.clock import Clock
+from parallel_solver.game.values import file_path, flag, positive_seconds, shown
+from parallel_solver.parallel.clock import CancelledError, Clock
 from parallel_solver.parallel.progress import Bar, SweepProgress
 from parallel_solver.settings import Settings
 from parallel_solver.solver import Core
@@ -103,16 +102,15 @@ class Solver:
         question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
         core, explain = self._core(), flag(explain, "explain")
         timeout = None if timeout is None else positive_seconds(timeout, "timeout")
-        started, clock = time.perf_counter(), Clock().within(timeout)
-        timeout = timeout or self._settings.timeout
-        with self._display() as display:
-            answer = core.solve(question, clock, timeout, display)
+        started, limit = time.perf_counter(), timeout or self._settings.timeout
+        with self._call() as (clock, display):
+            answer = core.solve(question, clock.within(timeout), limit, display)
             result = answer.to_result(question, time.perf_counter() - started)
             if explain:
                 from parallel_solver.analysis.explain import with_explanation
 
-                clock = Clock().within(timeout and timeout - result.seconds)  # what is left of it
-                solve = partial(core.solve, clock=clock, timeout=timeout, display=display)
+                clock = clock.within(limit and limit - result.seconds)  # what is left of it
+                solve = partial(core.solve, clock=clock, timeout=limit, display=display)
                 result = with_explanation(question, result, solve, clock.check)
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
@@ -150,10 +148,10 @@ class Solver:
         `out` it is written to that file. Either way it may be larger than the memory budget.
         With `length` it also holds each position's length under best play.
         """
-        game, path = ask(n, total, (), rule).game, None if out is None else Path(out)
+        game, path = ask(n, total, (), rule).game, None if out is None else file_path(out, "out")
         length, keep = flag(length, "length"), flag(keep, "keep")
-        with self._display() as display:
-            return self._core().tables.table(game, length, keep, path, display)
+        with self._call() as (clock, display):
+            return self._core().tables.table(game, length, keep, path, clock, display)
 
     def sweep(
         self,
@@ -199,6 +197,8 @@ class Solver:
         questions, count = questions_of(
             cases, rule, flag(all_moves, "all_moves"), flag(length, "length")
         )
+        if on_wait is not None and not callable(on_wait):
+            raise InputError(f"on_wait must be a function, not {shown(on_wait)}")
         progress = SweepProgress(Bar() if self.progress else None, count)
         sweeper = self._sweeper()
         if max_time is None:
@@ -222,17 +222,25 @@ class Solver:
         return self._sweeps.saved if self._sweeps else 0
 
     def close(self) -> None:
-        """Stop unfinished sweeps, end the workers, free the memory and close the cache."""
+        """Stop unfinished sweeps, end the workers, free the memory and close the cache.
+
+        It waits for the long solves of other threads.
+        """
         self._close(min(self._settings.timeout or CLOSE_LOCK_WAIT, CLOSE_LOCK_WAIT))
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        if any(exception):  # after Ctrl-C, for example, nobody wants to wait for the cache
-            self._close(lock_wait=LOCK_WAIT)
-        else:
+    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        """After an error nobody wants to wait for the cache, nor after Ctrl-C for other threads."""
+        if kind is None:
             self.close()
+            return
+        self._is_interrupted = not issubclass(kind, Exception | SystemExit)
+        try:
+            self._close(lock_wait=LOCK_WAIT)
+        finally:
+            self._is_interrupted = False
 
     def _close(self, lock_wait: float) -> None:
         core = self._core()
@@ -240,11 +248,17 @@ class Solver:
             self._sweeps.close()
         core.close(lock_wait)
 
-    def _display(self) -> AbstractContextManager[Bar | None]:
-        return closing(Bar()) if self.progress else nullcontext()
+    @contextmanager
+    def _call(self) -> Iterator[tuple[Clock, Bar | None]]:
+        """What one call needs: a clock that an interrupt stops, and its progress bar."""
+        try:
+            with closing(Bar()) if self.progress else nullcontext() as display:
+                yield Clock(cancelled=lambda: self._is_interrupted), display
+        except CancelledError:
+            raise SolverError("the solver was interrupted in another thread") from None
 
     def _start(self) -> None:
-        self._pid = os.getpid()
+        self._pid, self._is_interrupted = os.getpid(), False
         self._own_core = Core(self._settings, self._directory, Bar() if self.progress else None)
         self._sweeps: Sweeper | None = None
         self._starting = threading.Lock()
@@ -273,9 +287,7 @@ def dask_cluster(address: str) -> Iterator[None]:
     try:
         from parallel_solver.sweep.cluster import connected
     except ImportError:
-        raise SolverError(
-            'a cluster needs Dask: in a clone of parallel-solver, run pip install ".[dask]"'
-        ) from None
+        raise missing_package("a cluster", "distributed") from None
     with connected(address):
         yield
 

@@ -9,6 +9,10 @@ class InputError(SolverError, ValueError):
     """An argument or an input file is not acceptable."""
 
 
+class GameOverError(InputError):
+    """The numbers that are used have ended the game already."""
+
+
 class LimitError(SolverError):
     """A case needs more time or memory than it may have."""
 
@@ -27,3 +31,11 @@ class TableError(CacheError):
 
 class CacheWarning(UserWarning):
     """The cache is damaged or unusable. Answers are still right."""
+
+
+def missing_package(user: str, package: str) -> SolverError:
+    """The error for a feature whose optional package is not installed."""
+    return SolverError(
+        f"{user} needs the package {package}, beside parallel-solver: run `pip install {package}` "
+        f"or `pipx inject parallel-solver {package}`, or give uv the option `--with {package}`"
+    )

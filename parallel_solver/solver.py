@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from parallel_solver.analysis.length import with_length
@@ -39,14 +40,18 @@ def compute(miss: Miss, split: Split, plans: Sequence[AnyPlan] = ()) -> Answer:
     try:
         if miss.question.length:
             return with_length(miss.question, partial(_step, miss, split), split.check)
-        return _solve_first_moves(miss, split, plans)
+        return _solve(miss, split, plans)
     except LimitError as limit:
         return _refused(limit, split.machine.settings)
 
 
-def _solve_first_moves(miss: Miss, split: Split, plans: Sequence[AnyPlan] = ()) -> Answer:
-    position, all_moves = miss.position, miss.question.all_moves
-    store = None if position.rule.reuses else split.store  # with reuse, solving is as quick
+def _solve(miss: Miss, split: Split, plans: Sequence[AnyPlan] = ()) -> Answer:
+    solve = _solve_with_reuse if miss.position.rule.reuses else _solve_first_moves
+    return solve(miss, split, plans)
+
+
+def _solve_first_moves(miss: Miss, split: Split, plans: Sequence[AnyPlan]) -> Answer:
+    position, all_moves, store = miss.position, miss.question.all_moves, split.store
     verdicts = position.ending_moves() | miss.verdicts
     # If a plan runs out of time, the next one takes the first moves that are left.
     for plan in split.each_plan(position, all_moves, plans):
@@ -77,12 +82,24 @@ def _solve_first_moves(miss: Miss, split: Split, plans: Sequence[AnyPlan] = ()) 
             return Answer.of(verdicts, plan.engine.name, split.workers)
         if split.clock.expired:
             break
-    return Answer.unknown(_out_of_time(plan, split.timeout), plan.engine.name, split.workers)
+    return Answer.unknown(_out_of_time(plan, split), plan.engine.name, split.workers)
 
 
 def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) -> bool:
     """One task of the split: the memoized depth-first search of one first move's subgame."""
     return memo.child_loses(position, move, check)
+
+
+def _solve_with_reuse(miss: Miss, split: Split, plans: Sequence[AnyPlan]) -> Answer:
+    """One pass over the totals answers them all, so there is nothing to split or to save."""
+    position, all_moves = miss.position, miss.question.all_moves
+    plan = next(split.each_plan(position, all_moves, plans))
+    try:
+        wins = split.open(plan).winning_moves(position, split.check)
+        verdicts = dict.fromkeys(wins if all_moves else islice(wins, 1), True)
+    except OutOfTimeError:
+        return Answer.unknown(_out_of_time(plan, split), plan.engine.name)
+    return Answer.of(verdicts, plan.engine.name)
 
 
 class Core:
@@ -197,7 +214,7 @@ def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answe
 def _step(length: Miss, split: Split, step: Question) -> Answer:
     """Answer one of the questions that a length is found by."""
     found = length.steps.get(step) or Miss(step, Position.of(step))
-    return found if isinstance(found, Answer) else _solve_first_moves(found, split)
+    return found if isinstance(found, Answer) else _solve(found, split)
 
 
 def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[Position]:
@@ -218,8 +235,10 @@ def _refused(limit: LimitError, settings: Settings) -> Answer:
     return Answer.unknown(limit, "rule" if settings.engine == "auto" else settings.engine)
 
 
-def _out_of_time(plan: AnyPlan, timeout: float | None) -> str:
-    seconds = timeout or plan.time_limit
+def _out_of_time(plan: AnyPlan, split: Split) -> str:
+    seconds = split.timeout or plan.time_limit
     within = f"within {seconds:g} s" if seconds else "in time"
     reason = f"{plan.engine.name} found no answer {within}, and needs a longer timeout"
+    if split.waited:
+        reason += f"; it waited {split.waited:.2g} s for other threads' memory or workers"
     return f"{reason}; {plan.notice}" if plan.notice else reason

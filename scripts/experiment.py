@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from parallel_solver import InputError, LimitError, Outcome, Result, Solver, SolverError
@@ -46,9 +47,18 @@ def run(experiment: Experiment, parser: argparse.ArgumentParser) -> None:
         args.out.parent.mkdir(parents=True, exist_ok=True)
         with Solver(cache_dir=args.cache_dir, n_jobs=args.jobs, progress=True) as solver:
             experiment(solver, args)
-        args.out.with_suffix(".run.json").write_text(json.dumps(describe_run(args), indent=2))
+        _record_of(args.out).write_text(json.dumps(describe_run(args), indent=2))
     except (SolverError, OSError) as error:
         parser.exit(2 if isinstance(error, InputError) else 1, f"error: {error}\n")
     except KeyboardInterrupt:
         sys.exit(130)
     print(f"Wrote {args.out}", file=sys.stderr)
+
+
+def _record_of(out: Path) -> Path:
+    """a.run.json for a.csv, or a.csv.run.json if an output such as a.npz has the first name."""
+    record = out.with_suffix(".run.json")
+    with suppress(OSError, ValueError, LookupError):
+        if Path(json.loads(record.read_text())["arguments"]["out"]).name != out.name:
+            return out.with_name(f"{out.name}.run.json")
+    return record

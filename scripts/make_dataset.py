@@ -1,6 +1,7 @@
 """Write random positions of one game with their labels, as a data set to train a model on."""
 
 import argparse
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -56,6 +57,11 @@ def write_dataset(solver: Solver, args: argparse.Namespace) -> None:
     with solver.table(args.n, args.total, args.rule, length=True) as table:
         masks, numbers = draw(table, args.count, args.seed), table.pool.numbers
         labels = label(table, masks)
+    if re.fullmatch(r"[0-9]+(-|\.\.)[0-9]+", args.n) and not table.pool.standard:
+        print(
+            f"note: {args.n} is one pool of {len(numbers)} numbers, not a range of n",
+            file=sys.stderr,
+        )
     if args.total > sum(numbers):
         print(f"warning: every position is a draw, as --total is {args.total}", file=sys.stderr)
     if (suffix := args.out.suffix.lower()) not in ("", ".csv", ".txt", ".npz"):

@@ -62,7 +62,7 @@ def test_it_runs_without_the_modules_and_calls_that_windows_lacks():
         import mmap, os, signal, sys
         sys.modules["fcntl"] = sys.modules["resource"] = None
         vars(mmap).pop("MADV_HUGEPAGE", None)
-        del mmap.MAP_PRIVATE, signal.pthread_sigmask, os.lockf
+        del signal.pthread_sigmask, os.lockf
         from parallel_solver import Solver
         with Solver(n_jobs=1) as solver:
             print(solver.solve(20, 152).outcome, next(solver.sweep(20, 152)).source)

@@ -4,7 +4,7 @@ import os
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -19,6 +19,7 @@ from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Miss, Outcome
 from parallel_solver.game.rule import Rule
+from parallel_solver.game.values import file_path
 from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.split import Machine, Split
 from parallel_solver.settings import Settings
@@ -29,6 +30,8 @@ from parallel_solver.tables.table import Table
 REFERENCE_NUMBERS = 14  # the most for which `reference` checks a record
 SECONDS_PER_SOLVE = 0.25
 MOST_COUNTED = 64  # the largest n whose closed forms are counted, total by total
+
+PathLike = str | os.PathLike[str]
 
 
 class Verification(NamedTuple):
@@ -44,7 +47,7 @@ class Verification(NamedTuple):
 class Cache:
     """The cache in a directory, by default the one that `Solver` uses. Faults raise CacheError."""
 
-    def __init__(self, directory: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, directory: PathLike | None = None) -> None:
         self.directory = cache_directory(directory)
         self._tables = KeptTables(self.directory)
 
@@ -121,11 +124,18 @@ class Cache:
         with self._database(SQLITE_FAULTS) as database:  # an OSError comes from the user's file
             return transfer.export(database, file)
 
-    def import_files(self, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
-        """Merge exports: all of them, or nothing. Returns how many records they hold, and how
-        many of those added something."""
+    def import_files(self, paths: PathLike | Iterable[PathLike]) -> tuple[int, int]:
+        """Merge one export or several: all of them, or nothing. Returns how many records they
+        hold, and how many of those added something."""
+        if isinstance(paths, str) or not isinstance(paths, Iterable):
+            paths = [paths]
+        files = [file_path(path, "each export") for path in paths]
         with self._database() as database:
-            return transfer.import_files(database, paths)
+            return transfer.import_files(database, files)
+
+    def kept_tables(self) -> list[Path]:
+        """The files of the kept tables, which an export does not hold."""
+        return self._tables.paths()
 
     def clear(self, only_tables: bool = False) -> None:
         """Remove the kept tables and the solved states. All else in the directory stays."""

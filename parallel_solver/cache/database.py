@@ -22,8 +22,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from parallel_solver.cache.records import FORMAT
-from parallel_solver.errors import InputError
-from parallel_solver.game.values import shown
+from parallel_solver.game.values import file_path
 from parallel_solver.system.files import cause_of, folder_lock
 
 VARIABLE = "PARALLEL_SOLVER_CACHE"
@@ -54,8 +53,8 @@ class LockedError(OSError):
 
 def cache_directory(given: Any = None) -> Path:
     """The directory given, else the environment's, else the checkout's, else the user's."""
-    if given is not None and (not isinstance(given, str | os.PathLike) or "\0" in str(given)):
-        raise InputError(f"cache_dir must be a path, not {shown(given)}")
+    if given is not None:
+        file_path(given, "cache_dir")
     chosen = given or os.environ.get(VARIABLE) or _default_directory()
     absolute = Path(os.path.expandvars(os.path.expanduser(chosen))).absolute()
     # diskcache expands the variables in the whole path, and both must mean the same folder.

@@ -65,7 +65,7 @@ def command(
         run = common.Run(solver, scheduler, max_time)
         batch = read_batch(files, rule)
         for report in batch.reports:
-            for warning in report.warnings():
+            for warning in report.warnings(all_moves, length):
                 common.say(f"note: {prefix(report.name)}{warning}")
         with run.results(batch, rows_to=output, all_moves=all_moves, length=length) as results:
             common.warn_of_format(out)

@@ -55,7 +55,7 @@ def info(as_json: bool, cache_dir: str | None) -> None:
         print(f"damaged: {counted(facts['damaged'], 'record')}")
     for table in facts["tables"]:
         if "error" in table:
-            print(f"damaged: {table['error']}")
+            print(f"unusable: {table['error']}")
         else:
             game = f"pool {Pool(table['pool'])}, total {table['total']}, rule {table['rule']}"
             lengths = ", with lengths" if table.get("lengths") else ""
@@ -127,6 +127,11 @@ def export(file: str, cache_dir: str | None) -> None:
         count, damaged = cache.export(output)
     if damaged:
         say(f"warning: left out {counted(damaged, 'damaged record')}")
+    if tables := cache.kept_tables():
+        say(
+            f"note: the export leaves out {counted(len(tables), 'kept table')}; to ship tables, "
+            f"copy the folder {tables[0].parent} into the other cache"
+        )
     say(f"Exported {counted(count, 'record')}.")
 
 

@@ -39,6 +39,9 @@ all_moves_option = click.option("--all-moves", is_flag=True, help="Find every wi
 length_option = click.option(
     "--length", is_flag=True, help="Find the game's length and a best line."
 )
+explain_option = click.option(
+    "--explain", is_flag=True, help="Say why, with a reply to each losing move."
+)
 used_option = click.option(
     "--used", multiple=True, metavar="3,7", help="Numbers that are picked already."
 )

@@ -15,7 +15,7 @@ from parallel_solver.cli import common
 @common.used_option
 @common.all_moves_option
 @common.length_option
-@click.option("--explain", is_flag=True, help="Say why, with a reply to each losing move.")
+@common.explain_option
 @common.rule_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @common.cached_only_option

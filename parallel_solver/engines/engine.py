@@ -9,7 +9,7 @@ tasks should share must be in its `Memory`. An engine must heed a position's `de
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from parallel_solver.engines import costs
@@ -85,6 +85,13 @@ class Memo(ABC):
     @abstractmethod
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
         """Solve the subgame after a move that does not end the game. True if the opponent loses."""
+
+    def winning_moves(self, position: Position, check: Check) -> Iterator[int]:
+        """The moves that win, as they are found, for a position that is not split."""
+        for move in reversed(position.numbers):
+            wins = position.rule.verdict(move, position.remaining)
+            if self.child_loses(position, move, check) if wins is None else wins:
+                yield move
 
     def recall(self, position: Position, move: int) -> bool | None:
         """The same as child_loses() if any process has solved it already, and otherwise None."""

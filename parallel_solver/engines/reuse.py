@@ -7,8 +7,10 @@ round again, all that follows repeats too, and any total is a look-up.
 
 import math
 from array import array
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.engines import costs
@@ -21,6 +23,7 @@ from parallel_solver.game.rule import Rule
 MAX_TOTALS = 10_000_000  # that are solved in search of a period
 MAX_LENGTH_TOTAL = 1_000_000  # lengths need not repeat with the outcomes
 FIRST_TOTALS = 256
+OVERSHOOT = 1.125  # so that ascending totals do not each extend what is solved
 
 
 class Period(NamedTuple):
@@ -60,11 +63,28 @@ class _Outcomes(Memo):
         self._solved = bytearray(1), 0  # whether each total from 1 up wins, and the period or 0
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
-        remaining = position.game.total - move
-        wins, period = self._solved_past(remaining, check)
-        if remaining >= len(wins):
-            remaining = len(wins) - 1 - (len(wins) - 1 - remaining) % period
-        return not wins[remaining]
+        return self._loses(position.total - move, check)
+
+    def winning_moves(self, position: Position, check: Check) -> Iterator[int]:
+        """The same as any memo's, but it does not walk through the pool to find a loss."""
+        total, moves, rule = position.total, self._moves, self._rule
+        short = bisect_left(moves, total)
+        if rule.pass_wins:
+            yield from islice(reversed(moves), len(moves) - short)
+        elif rule.hit_wins and total in position.moves:
+            yield total
+        # Past the limit and with no period, large moves may still lead to totals within it.
+        is_within_reach = total <= MAX_TOTALS or self._solved[1]
+        if short and not (is_within_reach and self._loses(total, check)):
+            for move in islice(reversed(moves), len(moves) - short, None):
+                if self._loses(total - move, check):
+                    yield move
+
+    def _loses(self, total: int, check: Check) -> bool:
+        wins, period = self._solved_past(total, check)
+        if total >= len(wins):
+            total = len(wins) - 1 - (len(wins) - 1 - total) % period
+        return not wins[total]
 
     def period(self, check: Check) -> Period:
         """The shortest period, from as early as it holds. Raises LimitError if none is found."""
@@ -83,22 +103,24 @@ class _Outcomes(Memo):
                     f"the outcomes of this pool do not repeat within {MAX_TOTALS:,} totals, "
                     "which is then the limit for a total"
                 )
-            count = min(max(4 * len(wins), FIRST_TOTALS), MAX_TOTALS + 1)
-            wins, period = self._solved = self._solve(count, check)
+            # Look for a period now and then, and go only a little further than is needed.
+            count = min(4 * len(wins), min(total, MAX_TOTALS) * OVERSHOOT, MAX_TOTALS + 1)
+            wins, period = self._solved = self._extended(wins, max(int(count), FIRST_TOTALS), check)
         return wins, period
 
-    def _solve(self, count: int, check: Check) -> tuple[bytearray, int]:
+    def _extended(self, solved: bytearray, count: int, check: Check) -> tuple[bytearray, int]:
         """Solve the totals below `count`, and look for the last window of them further back."""
-        wins, moves, largest = bytearray(count), self._moves, self._moves[-1]
+        moves, largest, start = self._moves, self._moves[-1], len(solved)
+        wins = solved.ljust(count, b"\0")
         if self._rule.pass_wins:
             wins[1 : largest + 1] = b"\1" * min(largest, count - 1)
         # Every total that has a move to a losing one wins. So does one with a winning exact hit.
-        losing = 0 if self._rule.hit_wins else wins.find(0, 1)
+        losing = wins.find(0, max(start - largest, 0 if self._rule.hit_wins else 1))
         while losing >= 0:
             check()
-            for move in moves:
-                if losing + move >= count:
-                    break
+            for move in moves[
+                bisect_left(moves, start - losing) : bisect_left(moves, count - losing)
+            ]:
                 wins[losing + move] = True
             losing = wins.find(0, losing + 1)
         earlier = wins.find(wins[-largest:], 1, count - 1) if largest < count else -1

@@ -94,9 +94,8 @@ def _choose_memo(positions: int, nodes: float, resources: Resources) -> tuple[in
     pays = dense <= max(wanted, min(nodes * BYTES_PER_POSITION, LARGEST_DENSE))
     if pays and resources.kernel != "python" and affords(dense):
         return dense, True
-    memo = _power_of_two(resources.afford(wanted))
-    if not affords(memo):
-        memo //= 2
+    # A hash table works at any size, so it leaves half of the memory to other threads.
+    memo = _power_of_two(resources.afford(2 * wanted) // 2)
     if memo < SMALLEST_MEMO:
         raise LimitError(f"search needs at least {format_bytes(4 * SMALLEST_MEMO)} of memory")
     return memo, False

@@ -34,6 +34,15 @@ LIST_ROWS = 4096  # the most rows in one list
 _RESULT_FIELDS = set(USUAL_FIELDS)
 _ONLY_IN_RESULT_FILES = {"outcome", "winning_moves", "source", "seconds"}
 _READ = (*QUESTION_FIELDS, "expected", "moves")
+# The answers in a result file beside the outcome, each with the option that checks it in full.
+# Nothing checks the last two.
+_ANSWERS_OF_RESULTS = {
+    "winning_moves": "--all-moves",
+    "winning_move": "--all-moves",
+    "plies": "--length",
+    "best_line": None,
+    "move_lengths": None,
+}
 _MOST_LISTED = 10  # line numbers in one message
 
 T = TypeVar("T")
@@ -57,10 +66,17 @@ class Remarks(NamedTuple):
     expected: cells.Expected
     expected_moves: tuple[int, ...]
     extra_names: tuple[str, ...]  # the names of its rows' extra cells
+    expected_move: int | None = None  # these two come only from a result file
+    expected_plies: int | None = None
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether the file expects anything."""
+        return any((self.expected, self.expected_moves, self.expected_move, self.expected_plies))
 
     def checks(self, result: Result) -> bool:
         """Whether the file expects an answer, and the solver has found one to compare it with."""
-        return bool(self.expected or self.expected_moves) and result.outcome is not Outcome.UNKNOWN
+        return self.has_answer and result.outcome is not Outcome.UNKNOWN
 
     def mismatch(self, result: Result) -> str | None:
         """How a known result differs from what the file expects, if it does."""
@@ -71,6 +87,11 @@ class Remarks(NamedTuple):
         if listed and (listed != wins if wins is not None else result.winning_move not in listed):
             found = " ".join(map(str, wins or filter(None, [result.winning_move]))) or "none"
             return f"expected the winning moves {' '.join(map(str, listed))}, but found {found}"
+        knows_all_wins = wins is not None or result.outcome is not Outcome.WIN
+        if self.expected_move and knows_all_wins and self.expected_move not in (wins or ()):
+            return f"expected {self.expected_move} to win, but it does not"
+        if self.expected_plies and result.plies not in (None, self.expected_plies):
+            return f"expected {self.expected_plies} plies, but the game has {result.plies}"
         return None
 
 
@@ -119,7 +140,7 @@ class Batch:
 class Columns(NamedTuple):
     """What a header says about the rows below it."""
 
-    pick: Callable[[list[str]], tuple[str, ...]]  # gives a row's cell for each field of _READ
+    pick: Callable[[list[str]], tuple[str, ...]]  # a row's cells for _READ, and its further answers
     answer: str  # the name of the column that is checked, if there is one
     is_lenient: bool  # whether that column may also hold text that is no answer
     extra_names: tuple[str, ...]  # the names in the output of the columns that are carried through
@@ -196,19 +217,21 @@ class CaseFile:
 
     def _without_remark(self, line: int, read: tuple[str, ...]) -> tuple[str, ...]:
         """Leave out, and report, text in the answer column that is no answer."""
-        *question, answer, moves = read
-        if not answer.strip() or cells.is_answer(answer):
+        at = _READ.index("expected")
+        if not read[at].strip() or cells.is_answer(read[at]):
             return read
         self.report.unchecked.append(line)
-        return (*question, "", moves)
+        return (*read[:at], "", *read[at + 1 :])
 
     def _add_case(self, read: tuple[str, ...], extra_names: tuple[str, ...]) -> int:
         """Validate a case that is new to this section, and give its index."""
-        n, pool, total, used, rule, answer, moves = read
+        n, pool, total, used, rule, answer, moves, *further = read
         question = cells.question(n, pool, total, used, cells.tidy(rule) or self._rule)
-        remarks = _remarks(answer, moves, extra_names)
-        if remarks.expected or remarks.expected_moves:
-            self.report.has_answers = True
+        remarks = _remarks(answer, moves, extra_names, *further[:2])
+        self.report.has_answers |= remarks.has_answer
+        if further:
+            named = zip(_ANSWERS_OF_RESULTS, [moves, *further], strict=True)
+            self.report.result_columns.update(name for name, cell in named if cells.tidy(cell))
         if len(self._questions) == SECTION_CASES:
             self._end_section()
         self._questions.append(question)
@@ -230,9 +253,16 @@ class CaseFile:
 
 
 @lru_cache(maxsize=256)  # so that equal remarks are one object, which is pickled once
-def _remarks(answer: str, moves: str, extra_names: tuple[str, ...]) -> Remarks:
-    expected = cells.expected_outcomes(answer)
-    return Remarks(expected, tuple(sorted(cells.numbers(moves, "each move"))), extra_names)
+def _remarks(
+    answer: str, moves: str, extra_names: tuple[str, ...], move: str = "", plies: str = ""
+) -> Remarks:
+    return Remarks(
+        cells.expected_outcomes(answer),
+        tuple(sorted(cells.numbers(moves, "each move"))),
+        extra_names,
+        cells.number(move, "winning_move", 1) if cells.tidy(move) else None,
+        cells.number(plies, "plies", 1) if cells.tidy(plies) else None,
+    )
 
 
 def _columns(names: list[str]) -> Columns:
@@ -247,6 +277,8 @@ def _columns(names: list[str]) -> Columns:
             while name in carried or name in _RESULT_FIELDS:
                 name = f"input_{name}"
             carried[name] = at
+    if replaced:
+        read += tuple(names.index(n) if n in names else None for n in [*_ANSWERS_OF_RESULTS][1:])
     pick = _picker(*(-1 if at is None else at for at in read))  # `add` puts "" at -1
     answer_at = read[_READ.index("expected")]
     answer = "" if answer_at is None else names[answer_at]
@@ -275,6 +307,7 @@ class Report:
         self.extra_columns: dict[str, None] = {}  # in order
         self.answer_columns: dict[str, None] = {}
         self.has_answers = False
+        self.result_columns: set[str] = set()  # those of _ANSWERS_OF_RESULTS that are not empty
         self.only_answers: dict[str, bool] = {}  # for each extra column that is not empty
         self.passed_over = Counter[str]()
         self.titles: list[int] = []
@@ -302,8 +335,13 @@ class Report:
                 self.only_answers[name] = is_word
         return not self.has_answers and any(self.only_answers.get(name, True) for name in names)
 
-    def warnings(self) -> Iterator[str]:
-        """What the user should know before trusting the results."""
+    def warnings(self, all_moves: bool = False, length: bool = False) -> Iterator[str]:
+        """What the user should know before trusting the results of a run with these options."""
+        given = {"--all-moves": all_moves, "--length": length, None: False}
+        for name, option in _ANSWERS_OF_RESULTS.items():
+            if name in self.result_columns and not given[option]:
+                how = f"checked in full only with {option}" if option else "not checked"
+                yield f"the column {name} is {how}"
         if self.guessed_encoding:
             yield (
                 f"read as {self.guessed_encoding}, which is a guess; "

@@ -6,6 +6,7 @@ An output file is checked before the work, and replaced only when the new one is
 import errno
 import io
 import os
+import select
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -18,8 +19,17 @@ from parallel_solver.system.files import Draft, cause_of, descriptor_named
 CLOSED_PIPE = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
 
 
-class ReaderGoneError(Exception):
-    """Whoever reads the output, such as `head`, wants no more."""
+class ReaderGoneError(BaseException):
+    """Whoever reads the output, such as `head`, wants no more. It ends the work as Ctrl-C does."""
+
+
+def check_for_reader() -> None:
+    """Raise ReaderGoneError if the system can tell, without a write, that it has gone."""
+    if hasattr(select, "poll"):
+        errors = select.poll()
+        errors.register(1, select.POLLERR)
+        if any(events & (select.POLLERR | select.POLLHUP) for _, events in errors.poll(0)):
+            raise ReaderGoneError
 
 
 class Output(io.FileIO):

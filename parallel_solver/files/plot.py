@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import IO, Any, NamedTuple
 
-from parallel_solver.errors import InputError, SolverError
+from parallel_solver.errors import InputError, missing_package
 from parallel_solver.files.results import ResultRow
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
@@ -21,9 +21,7 @@ try:
     from matplotlib.patches import Patch
     from matplotlib.ticker import FuncFormatter, MaxNLocator
 except ImportError:
-    raise SolverError(
-        'plot needs matplotlib: in a clone of parallel-solver, run pip install ".[plot]"'
-    ) from None
+    raise missing_package("plot", "matplotlib") from None
 
 MOST_OPENINGS = 256  # rows in the map of one pool's openings
 

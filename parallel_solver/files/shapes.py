@@ -183,9 +183,12 @@ def _read_json(text: str, cases: CaseFile) -> None:
             keys = map(field_of, value) if isinstance(value, dict) else ()
             if {"n", "pool", "total"}.intersection(keys):
                 raise
-            statements = list(filter(statement.recognises, _strings(value)))
+            parts = list(_parts(value))
+            statements = [p for p in parts if isinstance(p, str) and statement.recognises(p)]
             if not statements:
                 raise
+            if any(isinstance(part, dict) and names_a_case(list(part)) for part in parts):
+                cases.report.doubt(line)
             for string in statements:
                 statement.read(string, cases, at=line)
 
@@ -202,15 +205,13 @@ def _add_record(line: int, value: Any, cases: CaseFile) -> None:
     cases.add_named(line, {name: as_cell(cell) for name, cell in fields.items()})
 
 
-def _strings(value: Any) -> Iterator[str]:
-    """Each string in a JSON value, however deep it lies."""
+def _parts(value: Any) -> Iterator[Any]:
+    """A JSON value and each value in it, however deep it lies."""
     waiting = [value]
     while waiting:
-        item = waiting.pop()
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, dict | list):
-            waiting += reversed(item.values() if isinstance(item, dict) else item)
+        yield (part := waiting.pop())
+        if isinstance(part, dict | list):
+            waiting += reversed(part.values() if isinstance(part, dict) else part)
 
 
 def _without_comments(text: str, cases: CaseFile) -> Iterator[str]:
@@ -223,17 +224,14 @@ def _without_comments(text: str, cases: CaseFile) -> Iterator[str]:
 
 
 def _named(line: int, value: Any) -> dict[str, Any]:
-    if isinstance(value, dict):
-        return value
-    if isinstance(value, list) and 2 <= len(value) <= 3:
-        third = "used" if isinstance(value[-1], list) else "expected"
-        names = ["pool" if isinstance(value[0], list) else "n", "total", third]
-        return dict(zip(names, value, strict=False))
     if isinstance(value, str):
         found = statement.parse_phrases(line, f"input: {statement.plain(' '.join(value.split()))}")
         if len(found) == 1 and found[0].is_case:
             return found[0].fields | {a.label or "expected": a.word for a in found[0].answers}
-    raise at_line(line, f"a case is an object or an [n, total] pair, not {shown(value)}")
+    try:
+        return cells.named_values(value)
+    except InputError as error:
+        raise at_line(line, error) from None
 
 
 # Bare numbers: `n total` on each line, or n and total on a line each

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Protocol, TextIO
+from typing import Any, Protocol, TextIO
 
 from parallel_solver.game.result import USUAL_FIELDS, Result
 
@@ -44,13 +44,18 @@ def writer_for(
 
 def to_json(result: Result) -> str:
     """One result as one JSON object."""
+    return json.dumps(to_record(result))
+
+
+def to_record(result: Result) -> dict[str, Any]:
+    """The keys and values of that object."""
     record = {name: getattr(result, name) for name in USUAL_FIELDS}
     if result.explanation is not None:
         record |= {"explanation": result.explanation, "replies": result.replies}
     record["seconds"] = round(result.seconds, 6)
     if result.move_lengths is not None:
         record["move_lengths"] = [row._asdict() for row in result.move_lengths]
-    return json.dumps(record)
+    return record
 
 
 class _JsonLinesWriter:

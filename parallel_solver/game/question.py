@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from typing import Any, NamedTuple
 
-from parallel_solver.errors import InputError
+from parallel_solver.errors import GameOverError, InputError
 from parallel_solver.game.pool import MAX_LISTED, Pool
 from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import items, whole
@@ -99,9 +99,9 @@ def _check_used(game: Game, used: tuple[int, ...]) -> None:
                     f"{number} is used {times} times, but the pool {pool} has {copies}"
                 )
     if sum(used) >= total:
-        raise InputError(
+        raise GameOverError(
             f"the game is already over: the used numbers sum to {sum(used)}, "
             f"and the total is {total}"
         )
     if len(used) == pool.size and not rule.reuses:
-        raise InputError(f"the game is already over: every number of the pool {pool} is used")
+        raise GameOverError(f"the game is already over: every number of the pool {pool} is used")

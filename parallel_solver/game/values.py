@@ -4,6 +4,8 @@ import operator
 import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from parallel_solver.errors import InputError
@@ -58,6 +60,13 @@ def flag(value: Any, name: str) -> bool:
     if value not in (True, False):
         raise InputError(f"{name} must be True or False, not {shown(value)}")
     return bool(value)
+
+
+def file_path(value: Any, name: str) -> Path:
+    """`value` as a path."""
+    if not isinstance(value, str | PathLike) or "\0" in str(value):
+        raise InputError(f"{name} must be a path, not {shown(value)}")
+    return Path(value)
 
 
 def parse_whole(text: str, name: str, least: int | None) -> int:

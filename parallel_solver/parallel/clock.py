@@ -52,3 +52,8 @@ class Clock(NamedTuple):
             raise CancelledError
         if time.monotonic() > self.ends_at:
             raise OutOfTimeError
+
+    def pause(self) -> None:
+        """Sleep for a moment, in a wait for other threads. Raises if the work must end."""
+        self.check()
+        time.sleep(POLL_SECONDS)

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Generic, TypeVar
 
 from parallel_solver.game.question import Game
-from parallel_solver.parallel.clock import POLL_SECONDS, Clock
+from parallel_solver.parallel.clock import Clock
 from parallel_solver.settings import Settings
 from parallel_solver.system.memory import Region, SharedRegion, available
 
@@ -33,9 +33,7 @@ class Budget(Generic[Table]):
     def __init__(self, settings: Settings) -> None:
         self._limit = settings.memory or sys.maxsize
         self._processes = 1 if settings.jobs == 1 else 3
-        # Always `with` the lock itself: a Condition is Python code, which Ctrl-C can leave locked.
-        self._lock = threading.RLock()
-        self._changed = threading.Condition(self._lock)
+        self._lock = threading.RLock()  # a Condition is Python code, which Ctrl-C can leave locked
         self._lent = self._reserved = 0
         self._warm: list[Region] = []
         self._held: dict[Game, tuple[Table, int]] = {}  # each with its size, the oldest first
@@ -60,7 +58,7 @@ class Budget(Generic[Table]):
     def for_planning(self) -> Callable[[int], int]:
         """A function from the bytes that are wanted for a memo to how many of them may be used.
 
-        It counts on what other threads have borrowed, since lend() waits for that.
+        It counts on what other threads have borrowed, since a memo can wait for that.
         """
         certain, room = max(self.warm_bytes, self._small_bytes()), cache(self.room)
         return lambda wanted: wanted if wanted <= certain else min(wanted, room())
@@ -82,14 +80,14 @@ class Budget(Generic[Table]):
         allowed = self._limit - self._reserved - self.held_bytes
         return max(min(allowed, in_system, self._available_when_idle), 0)
 
-    def lend(self, size: int, zeroed: int, shared: bool, clock: Clock) -> Region:
-        """At least `size` bytes, of which the first `zeroed` are zero. It waits until they fit.
-
-        Raises OSError if the system refuses the memory.
+    def lend(self, size: int, zeroed: int, shared: bool, clock: Clock) -> Region | None:
+        """At least `size` bytes, of which the first `zeroed` are zero. None while other threads
+        have that memory. Raises OSError if the system refuses it.
         """
         kind = SharedRegion if shared else Region
         with self._lock:
-            self._wait_for(size, clock)
+            if not self._is_free(size):
+                return None
             warm = [r for r in self._warm if type(r) is kind and r.usable >= size]
             if warm:
                 region = min(warm, key=len)
@@ -119,7 +117,6 @@ class Budget(Generic[Table]):
                 self._warm.append(region)
             else:
                 region.free()
-            self._changed.notify_all()
 
     def free_warm(self) -> None:
         """Return the warm regions to the system."""
@@ -130,11 +127,8 @@ class Budget(Generic[Table]):
     @contextmanager
     def reserve(self, size: int, clock: Clock) -> Iterator[None]:
         """Keep memory out of the budget while it is in use elsewhere. It waits until that fits."""
-        with self._lock:
-            self._wait_for(size, clock)
-            if size > self._small_bytes():
-                self.free_warm()
-            self._reserved += size
+        while not self._try_to_reserve(size):
+            clock.pause()
         try:
             yield
         finally:
@@ -162,14 +156,19 @@ class Budget(Generic[Table]):
     def _small_bytes(self) -> int:
         return min(SMALL_BYTES, max(self._limit - self._reserved, 0) // 2)
 
-    def _wait_for(self, size: int, clock: Clock) -> None:
+    def _is_free(self, size: int) -> bool:
         """A small share fits beside any other, so a small solve never waits for a large one."""
-        while self._lent:
-            needed = self._lent + size - self._small_bytes()
-            if needed <= self._last_room or needed <= self.room():
-                return
-            clock.check()
-            self._changed.wait(POLL_SECONDS)
+        needed = self._lent + size - self._small_bytes()
+        return not self._lent or needed <= self._last_room or needed <= self.room()
+
+    def _try_to_reserve(self, size: int) -> bool:
+        with self._lock:
+            if not self._is_free(size):
+                return False
+            if size > self._small_bytes():
+                self.free_warm()
+            self._reserved += size
+            return True
 
 
 def _clear(view: memoryview) -> None:

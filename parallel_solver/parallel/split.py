@@ -25,6 +25,7 @@ from parallel_solver.settings import Settings
 from parallel_solver.system.memory import Region, SharedRegion
 
 PATIENT_SECONDS = 3.0
+FAR_LONGER = 10  # a plan does not wait for one that takes this many times as long
 SLOW_KERNEL = (
     "note: this runs on the slow Python kernel; installing from a wheel, or with a C compiler, "
     "would make it far faster"
@@ -44,6 +45,7 @@ class Machine:
         self.budget: Budget[Any] = Budget(settings)
         self.workers = Workers(settings.fork, failed=threading.Event())
         self.turn = threading.RLock()  # held by the thread that runs long work or uses the workers
+        self.turn_seconds = 0.0  # how long that thread's plan is expected to run
 
     def expect(self, seconds: float) -> None:
         """Count work that is about to start. Once there is much, say if the kernel is slow."""
@@ -101,8 +103,8 @@ class Machine:
 class Split:
     """One thread's use of a machine, for a `with` block. It has one memo open at a time.
 
-    Long plans take turns. A short plan never waits for its turn: if another thread has the
-    workers, it runs in its own thread.
+    Long plans take turns. But a short plan never waits for its turn, nor does any plan wait for
+    a far longer one: it runs beside that, in its own thread.
     """
 
     def __init__(
@@ -117,7 +119,7 @@ class Split:
         self.machine, self.timeout, self.display = machine, timeout, display
         self.workers = 0  # 0 means that the tasks run in this process
         self.store, self._clock = store, clock
-        self.waited = 0.0  # seconds, for its turn
+        self.waited = 0.0  # seconds, for its turn or for memory
         self._case_ends_at = math.inf
         self._has_turn = False
         self._plan: AnyPlan | None = None
@@ -141,7 +143,7 @@ class Split:
         return self._clock.until(self._case_ends_at)
 
     def start_case(self) -> None:
-        """Start the timeout. Waiting for the turn does not use it up."""
+        """Start the timeout. Waiting for other threads does not use it up."""
         if self.timeout:
             self._case_ends_at = time.monotonic() + self.timeout
 
@@ -149,16 +151,12 @@ class Split:
         """Raise if the work on the present case must end."""
         self.clock.check()
 
-    def take_turn(self) -> None:
-        """Wait until no other thread runs long work. Raises OutOfTimeError."""
-        if self._has_turn:
-            return
-        self._has_turn, started = self.machine.turn.acquire(blocking=False), time.monotonic()
-        while not self._has_turn:
-            self._clock.check()
-            self._has_turn = self.machine.turn.acquire(timeout=POLL_SECONDS)
-            self.waited = time.monotonic() - started
-        self._case_ends_at += self.waited
+    def wait_for_turn(self, seconds: float) -> None:
+        """Call it before work that should take so long. Raises OutOfTimeError."""
+        while seconds > auto.TRIAL_SECONDS and not self._take_turn(seconds):
+            if self.machine.turn_seconds >= FAR_LONGER * seconds:
+                return
+            self._pause()
 
     def each_plan(
         self, position: Position, all_moves: bool, plans: Sequence[AnyPlan] = ()
@@ -187,7 +185,7 @@ class Split:
         if plan is self._plan and (machine.workers.running or not self.workers):
             return self.memo
         self._close_memo()
-        self._wait_for_turn(plan)
+        self.wait_for_turn(_seconds(plan))
         machine.expect(_seconds(plan))
         jobs = self._claim_workers(plan)
         # The workers start first, so that forked ones do not inherit the memo.
@@ -222,27 +220,35 @@ class Split:
             return True
         self._close_memo()
         with suppress(OutOfTimeError):  # open() will find that out too
-            self._wait_for_turn(plan)
+            self.wait_for_turn(_seconds(plan))
         return self.machine.budget.for_planning()(plan.size) == plan.size
 
-    def _wait_for_turn(self, plan: AnyPlan) -> None:
-        if _seconds(plan) > auto.TRIAL_SECONDS:
-            self.take_turn()
+    def _take_turn(self, seconds: float) -> bool:
+        self._has_turn = self._has_turn or self.machine.turn.acquire(blocking=False)
+        if self._has_turn:
+            self.machine.turn_seconds = seconds
+        return self._has_turn
+
+    def _pause(self) -> None:
+        """Waiting uses up the time of the call, but not the timeout of the case."""
+        self._clock.pause()
+        self.waited += POLL_SECONDS
+        self._case_ends_at += POLL_SECONDS
 
     def _claim_workers(self, plan: AnyPlan) -> int:
         if not plan.splits:
             return 1
         machine, tasks = self.machine, len(plan.position.moves)
         jobs = machine.jobs(_seconds(plan), machine.workers.startup_seconds, tasks, plan.size)
-        if jobs > 1 and not self._has_turn:
-            self._has_turn = machine.turn.acquire(blocking=False)
-        return jobs if self._has_turn else 1
+        return jobs if jobs > 1 and self._take_turn(_seconds(plan)) else 1
 
     def _open_memo(self, plan: AnyPlan, workers: int) -> None:
         """If the system will not share that much memory, the memo is for this process alone."""
         shared = workers > 0  # shared memory has one more byte, for the flag that stops the workers
+        lend = partial(self.machine.budget.lend, plan.size + shared, plan.zeroed, shared)
         try:
-            region = self.machine.budget.lend(plan.size + shared, plan.zeroed, shared, self.clock)
+            while (region := lend(self.clock)) is None:
+                self._pause()
         except OSError as error:
             refusal = f"the system refused {format_bytes(plan.size)} of memory: {error.strerror}"
             if not shared:

@@ -8,7 +8,7 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -36,10 +36,19 @@ _LOST = "lost the Dask scheduler; the same command resumes from the cache"
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Make the cluster at this address joblib's backend."""
-    for name in "distributed", "distributed.client", "tornado", "tornado.application", "asyncio":
-        logging.getLogger(name).setLevel(logging.CRITICAL)  # we report failures ourselves
+    names = "distributed", "distributed.client", "tornado", "tornado.application", "asyncio"
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, names):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)  # we report failures ourselves
+        client = stack.enter_context(_connect(address))
+        with joblib.parallel_config(backend="dask", client=client):
+            yield
+
+
+def _connect(address: str) -> Any:
     try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+        return distributed.Client(address, timeout=CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except ValueError as error:
         raise InputError(f"{address!r} is no address like tcp://host:8786: {error}") from None
     except TypeError as error:
@@ -48,8 +57,6 @@ def connected(address: str) -> Iterator[None]:
         ) from None
     except (OSError, RuntimeError) as error:
         raise WorkerError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client, joblib.parallel_config(backend="dask", client=client):
-        yield
 
 
 def threads(backend: Any) -> int:

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from parallel_solver.engines import costs
-from parallel_solver.game.question import Question
+from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Answer, Miss
+from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.memory import PROCESS_BYTES
 from parallel_solver.solver import Core
 from parallel_solver.sweep.plan import families, plan_sweep, windows
+from parallel_solver.tables import build
 
 
 class Forecast(NamedTuple):
@@ -28,12 +30,19 @@ def forecast(core: Core, questions: Iterable[Question], startup_seconds: float) 
     """Plan every window as a sweep would, and add up the plans."""
     sources = Counter[str | None]()  # None stands for `unknown`
     cases, seconds, largest, jobs = 0, 0.0, 0, 1
+    tables: set[Game] = set()  # that the sweep would build by itself
     for window in windows(questions):
         found = core.known(window)
         sources.update(None if a.reason else a.source for a in found if isinstance(a, Answer))
         misses = [miss for miss in found if isinstance(miss, Miss)]
         if core.settings.cached_only:
             sources[None], misses = sources[None] + len(misses), []
+        if core.settings.engine == "auto":
+            for game in core.tables.cheaper_as_tables(misses, Clock()).keys() - tables:
+                table_seconds, size = build.cost(game, core.settings)
+                seconds, largest = seconds + table_seconds, max(largest, 2 * size)
+                tables.add(game)
+            misses = [m for m in misses if m.question.length or m.position.game not in tables]
         todo = families(misses, core.machine, core.settings.timeout)
         plan = plan_sweep(todo, core.machine, startup_seconds)
         sources[None] += sum(family.hopeless for family in todo)

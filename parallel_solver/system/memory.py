@@ -56,8 +56,10 @@ class Region(mmap.mmap):
     @classmethod
     def allocate(cls, size: int) -> "Region":
         """New memory, filled with zeros."""
-        if not use_linux_calls():
+        if sys.platform == "win32":
             return cls(-1, size)
+        if not use_linux_calls():
+            return cls(-1, size, mmap.MAP_PRIVATE)
         region = cls(
             -1, size + -size % HUGE_PAGE if size > HUGE_PAGE // 2 else size, mmap.MAP_PRIVATE
         )

@@ -8,11 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from parallel_solver.errors import InputError
 from parallel_solver.tables.format import TableLayout
-from parallel_solver.tables.storage import InMemory, Storage
+from parallel_solver.tables.storage import FIRST_PAGES, InMemory, Pages, Storage
 
-PIECE = 1 << 15  # masks at a time, so that the intermediate arrays stay in the processor's cache
-FILE_PIECE = 1 << 22  # larger, so that a page of a file serves many masks
-READ_WHOLE = 1 << 28  # bytes; a file up to this size is read at once if there are many masks
+PIECE = 1 << 15  # look-ups at a time, so that the intermediate arrays stay in the processor's cache
 SUM_BITS = 14  # the bits of a mask whose sum is one look-up
 DIRECT_BITS = 20  # up to this many high bits, a block is found without a binary search
 
@@ -20,68 +18,59 @@ Integers = NDArray[np.int64]
 T = TypeVar("T", bound=np.generic)
 
 
-class Positions:
-    """An array of masks of used numbers, and the table that they are looked up in.
+class ArrayReader:
+    """A table's methods for arrays of masks of used numbers. `Table` documents them."""
 
-    Each public method gives an array of the same shape. `Table` documents them.
-    """
-
-    def __init__(self, storage: Storage, given: ArrayLike) -> None:
-        self._layout = layout = storage.layout
-        self._pool, self._rule, self._total = layout.game
-        self._masks = _checked(given, self._pool.size)
-        pages = layout.data_bytes // layout.page_bytes
-        if layout.data_bytes <= READ_WHOLE and self._masks.size >= pages:
-            storage = InMemory(layout, storage.read(0, layout.data_bytes))
-        self._storage, self._is_draw = storage, self._total > self._pool.sum
-        self._sum_of = _summing(self._pool.numbers)
-        self._offset_of = _finding_blocks(layout)
+    def __init__(self, storage: Storage) -> None:
+        self._storage, self._layout = storage, storage.layout
+        self._pool, self._rule, self._total = storage.layout.game
+        self._is_draw = self._total > self._pool.sum
         # The opening is never finished, even if the total is 0, and a draw ends with the pool.
         self._last_sum = min(max(self._total, 1), self._pool.sum)
+        self._numbers = np.array(self._pool.numbers, np.int64)
+        self._sum_of, self._count_of = _summing(self._pool.numbers), _summing([1] * self._pool.size)
+        self._offset_of = _finding_blocks(self._layout)
+        self._first_bits = np.array([(1 << k) - 1 for k in range(self._pool.size + 1)], np.uint64)
+        self._bits = np.diff(self._first_bits).view(np.int64)[:, None]  # a row for each number
 
-    def finished(self) -> NDArray[np.bool_]:
-        return self._in_pieces(lambda used: self._sum_of(used) >= self._last_sum, np.bool_)
+    def finished(self, masks: ArrayLike) -> NDArray[np.bool_]:
+        return self._in_pieces(masks, lambda used: self._sum_of(used) >= self._last_sum, np.bool_)
 
-    def wins(self) -> NDArray[np.bool_]:
+    def wins(self, masks: ArrayLike) -> NDArray[np.bool_]:
         def of_piece(used: Integers) -> NDArray[np.bool_]:
             if self._total == 0 or self._is_draw:
                 return np.asarray((used == 0) & (self._rule.pass_wins and not self._is_draw))
             return (self._sum_of(used) < self._total) & ~self._bits_at(self._places(used))
 
-        return self._in_pieces(of_piece, np.bool_)
+        return self._in_pieces(masks, of_piece, np.bool_)
 
-    def winning_masks(self) -> NDArray[np.uint64]:
-        numbers, rule = np.array(self._pool.numbers, np.int64), self._rule
-        first_bits = np.array([(1 << count) - 1 for count in range(len(numbers) + 1)], np.uint64)
-        bits = np.diff(first_bits).view(np.int64)
+    def winning_masks(self, masks: ArrayLike) -> NDArray[np.uint64]:
+        first_bits, bits, low = self._first_bits, self._bits, self._layout.low
 
         def of_piece(used: Integers) -> NDArray[np.uint64]:
-            places, to_losses = self._places(used), np.zeros_like(used)
-            for at, bit in enumerate(bits):
-                in_same_block = at < self._layout.low
-                children = places & ~bit if in_same_block else self._places(used | bit)
-                to_losses |= self._bits_at(children) * bit
+            in_same_block = self._places(used) & ~bits[:low]
+            children = np.concatenate([in_same_block, self._places(used | bits[low:])])
+            to_losses = (self._bits_at(children) * bits).sum(axis=0)
             # The numbers ascend: first come those that fall short, then any that hit the total.
             sums = self._sum_of(used)
-            short = first_bits.take(np.searchsorted(numbers, self._total - sums))
+            short = first_bits.take(self._numbers.searchsorted(self._total - sums))
             wins = to_losses.view(np.uint64) & short
-            if rule.pass_wins:
+            if self._rule.pass_wins:
                 wins |= first_bits[-1] ^ short
-            elif rule.hit_wins:
-                wins |= first_bits.take(np.searchsorted(numbers, self._total - sums + 1)) ^ short
+            elif self._rule.hit_wins:
+                wins |= first_bits.take(self._numbers.searchsorted(self._total - sums + 1)) ^ short
             return np.where(sums < self._last_sum, wins & ~used.view(np.uint64), np.uint64(0))
 
-        if self._is_draw:
-            return np.zeros(self._masks.shape, np.uint64)
-        return self._in_pieces(of_piece, np.uint64)
+        solve = np.zeros_like if self._is_draw else of_piece
+        return self._in_pieces(masks, solve, np.uint64, PIECE // self._pool.size)
 
-    def plies(self) -> Integers:
+    def plies(self, masks: ArrayLike) -> Integers:
         assert self._layout.lengths
-        (longest, planes), count_of = self._layout.lengths, _summing([1] * self._pool.size)
+        longest, planes = self._layout.lengths
 
         def of_piece(used: Integers) -> Integers:
             places = self._places(used)
-            plies = longest - count_of(used)
+            plies = longest - self._count_of(used)
             for plane in range(planes):
                 in_plane = places + (plane + 1) * 8 * self._layout.block_bytes
                 plies -= self._bits_at(in_plane).view(np.uint8) << plane
@@ -89,12 +78,18 @@ class Positions:
                 plies[places < 0] = 1
             return np.where(self._sum_of(used) < self._last_sum, plies, 0)
 
-        return self._in_pieces(of_piece, np.int64)
+        return self._in_pieces(masks, of_piece, np.int64)
 
-    def _in_pieces(self, of_piece: Callable[[Integers], ArrayLike], kind: type[T]) -> NDArray[T]:
-        found = np.empty(self._masks.shape, kind)
-        piece = PIECE if isinstance(self._storage, InMemory) else FILE_PIECE
-        masks, flat = self._masks.reshape(-1), found.reshape(-1)
+    def _in_pieces(
+        self,
+        given: ArrayLike,
+        of_piece: Callable[[Integers], ArrayLike],
+        kind: type[T],
+        piece: int = PIECE,
+    ) -> NDArray[T]:
+        masks = _checked(given, self._pool.size)
+        found = np.empty(masks.shape, kind)
+        masks, flat = masks.reshape(-1), found.reshape(-1)
         for start in range(0, masks.size, piece):
             used = masks[start : start + piece].astype(np.int64, copy=False)
             flat[start : start + piece] = of_piece(used)
@@ -107,6 +102,8 @@ class Positions:
         return self._offset_of(blocks) * 8 + inside
 
     def _bits_at(self, places: Integers) -> NDArray[np.bool_]:
+        if not self._layout.blocks:
+            return np.zeros(places.shape, bool)
         bits = _bytes_at(self._storage, places >> 3) >> (places.astype(np.uint8) & 7) & 1
         return np.asarray(bits.view(bool) & (places >= 0))
 
@@ -168,16 +165,20 @@ def _finding_blocks(layout: TableLayout) -> Callable[[Integers], Integers]:
 
 def _bytes_at(storage: Storage, offsets: Integers) -> NDArray[np.uint8]:
     """The bytes at these offsets. For a negative offset the byte means nothing."""
-    layout = storage.layout
-    if isinstance(storage, InMemory) and layout.blocks:
-        return np.frombuffer(storage.read(0, layout.data_bytes), np.uint8).take(
-            offsets, mode="clip"
-        )
-    found, size = np.zeros(offsets.size, np.uint8), layout.page_bytes
-    order = np.argsort(offsets)
-    for group in np.split(order, np.flatnonzero(np.diff(offsets[order] // size)) + 1):
-        if (start := int(offsets[group[0]]) // size * size) >= 0:
-            found[group] = np.frombuffer(storage.read(start, size), np.uint8)[
-                offsets[group] - start
-            ]
+    if isinstance(storage, InMemory):
+        return np.frombuffer(storage.bytes_by_offset, np.uint8).take(offsets, mode="clip")
+    size = storage.layout.page_bytes
+    shift = size.bit_length() - 1
+
+    def look_up(pages: Pages, offsets: Integers) -> tuple[NDArray[np.uint8], NDArray[np.intc]]:
+        slots = np.frombuffer(pages.slots, np.intc).take(offsets >> shift, mode="clip")
+        places = np.left_shift(slots, shift, dtype=np.int64) | offsets & size - 1
+        return np.frombuffer(pages.data, np.uint8).take(places), slots
+
+    found, slots = look_up(storage.pages, offsets)
+    if not slots.all():
+        missing = np.flatnonzero(slots == 0)
+        for part in np.array_split(missing, -(-missing.size // FIRST_PAGES)):
+            unread = offsets.take(part).clip(0)
+            found.put(part, look_up(storage.load((unread >> shift).tolist()), unread)[0])
     return found

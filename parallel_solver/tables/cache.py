@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import warnings
 import zlib
 from collections import defaultdict
@@ -36,7 +37,9 @@ class TableCache:
 
     def __init__(self, machine: Machine, directory: Path | None) -> None:
         self._machine, self._settings, self._budget = machine, machine.settings, machine.budget
-        self._kept = KeptTables(directory) if directory else None
+        # The pages of files may take half of a budget: all for a user's table, or else in shares.
+        self._file_bytes = (self._settings.memory or sys.maxsize) // 2
+        self._kept = KeptTables(directory, self._file_bytes // MOST_OPEN + 1) if directory else None
         self._spent: dict[Game, float] = {}  # seconds, on each game's mid-game positions
 
     def read(self, misses: list[Miss]) -> list[Answer | Miss]:
@@ -60,26 +63,40 @@ class TableCache:
         """Build a game's table if the time spent on that game, plus the estimate for its misses,
         reaches the table's cost. Returns the same as read()."""
         found: list[Answer | Miss] = list(misses)
-        places = defaultdict[Game, list[int]](list)
-        for at, miss in enumerate(misses):
-            if miss.position.mask and not miss.position.deadline:
-                places[miss.position.game].append(at)
-        for game, of_game in places.items():
+        for game, places in self.cheaper_as_tables(misses, clock).items():
+            self._spent.pop(game, None)
+            log.info("building the table of the %s: it is cheaper than its positions", game)
             try:
-                if self._is_cheaper(game, {misses[at].position.mask for at in of_game}, clock):
-                    self._spent.pop(game, None)
-                    log.info("building the table of the %s: it is cheaper than its positions", game)
-                    self._make_room(game)
-                    with Split(self._machine, clock, self._settings.timeout, display) as split:
-                        table = self._hold(game, False, split)
-                    for at in of_game:
-                        found[at] = _answer(table, misses[at])
+                self._make_room(game)
+                with Split(self._machine, clock, self._settings.timeout, display) as split:
+                    table = self._hold(game, False, split)
             except (LimitError, OutOfTimeError) as limit:
                 log.info("not holding the table of the %s: %s", game, limit)
+                continue
+            for at in places:
+                found[at] = _answer(table, misses[at])
         return found
 
+    def cheaper_as_tables(self, misses: list[Miss], clock: Clock) -> dict[Game, list[int]]:
+        """The games whose table is cheaper than their misses, each with the places of those."""
+        places = defaultdict[Game, list[int]](list)
+        for at, (question, position, *_) in enumerate(misses):
+            if position.mask and not (position.deadline or question.length):
+                places[position.game].append(at)
+        return {
+            game: of_game
+            for game, of_game in places.items()
+            if self._is_cheaper(game, {misses[at].position.mask for at in of_game}, clock)
+        }
+
     def table(
-        self, game: Game, length: bool, keep: bool, out: Path | None, display: Display | None
+        self,
+        game: Game,
+        length: bool,
+        keep: bool,
+        out: Path | None,
+        clock: Clock,
+        display: Display | None,
     ) -> Table:
         """The game's table: in the cache if `keep`, else in the file `out`, else in memory.
         Nothing is solved if there is such a table already."""
@@ -88,12 +105,14 @@ class TableCache:
                 f"there are no tables under {game.rule}: its totals are quick to solve"
             )
         timeout = self._settings.timeout
-        try:
-            with Split(self._machine, Clock().within(timeout), timeout, display) as split:
-                split.take_turn()
+        with Split(self._machine, clock.within(timeout), timeout, display) as split:
+            try:
                 return self._table(game, length, keep, out, split)
-        except OutOfTimeError:
-            raise LimitError(f"the table was not finished within {timeout:g} s") from None
+            except OutOfTimeError:
+                waited = ", part of which it waited for other threads" if split.waited else ""
+                raise LimitError(
+                    f"the table was not finished within {timeout:g} s{waited}"
+                ) from None
 
     def close(self) -> None:
         """Close the kept tables."""
@@ -104,6 +123,9 @@ class TableCache:
         table = self._existing(game, length)
         if not table and self._settings.cached_only:
             raise LimitError("there is no such table yet, and solving was not asked for")
+        if not table and game.total <= game.pool.sum:
+            split.wait_for_turn(build.cost(game, self._settings)[0])
+            table = self._existing(game, length)  # the thread before this one may have made it
         if keep and not (table and table.path):
             table = self._write(game, length, table, self._kept_path(game), split)
         if out:
@@ -116,7 +138,7 @@ class TableCache:
     def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
         game, _, deadline = miss.position
         tables = filter(None, [self._budget.held(game), kept.get(game)])
-        table = next((table for table in tables if table.layout.lengths or not deadline), None)
+        table = next((table for table in tables if table.layout.serves(bool(deadline))), None)
         if not table:
             return miss
         try:
@@ -132,10 +154,14 @@ class TableCache:
         outside_kernel = self._spent.get(game, 0) + len(masks) * costs.PER_SOLVE
         if outside_kernel < costs.PER_TABLE:
             return False
-        seconds, _ = build.cost(game, self._settings)
+        try:
+            seconds, size = build.cost(game, self._settings)
+        except LimitError:
+            return False
         in_kernel = seconds * sum(0.5 ** mask.bit_count() for mask in masks)
         time_allowed = clock.within(self._settings.timeout).seconds_left
-        return seconds <= min(outside_kernel + in_kernel, time_allowed)
+        is_quicker = seconds <= min(outside_kernel + in_kernel, time_allowed)
+        return is_quicker and 2 * size <= self._budget.room() + self._budget.held_bytes
 
     def _make_room(self, game: Game) -> None:
         """Held tables may take half of the budget, which leaves the rest for solving."""
@@ -154,15 +180,15 @@ class TableCache:
 
     def _existing(self, game: Game, length: bool) -> Table | None:
         kept = self._kept.find(game) if self._kept else None
-        if self._kept and kept and (kept.layout.lengths or not length):
+        if self._kept and kept and kept.layout.serves(length):
             try:
-                table = Table(InFile(kept.path), length)
+                table = Table(InFile(kept.path, memory=self._file_bytes), length)
                 table.verify()
                 return table
             except TableError as error:
                 self._kept.reject(game, error)
         held = self._budget.held(game)
-        return Table(held, length) if held and (held.layout.lengths or not length) else None
+        return Table(held, length) if held and held.layout.serves(length) else None
 
     def _kept_path(self, game: Game) -> Path:
         if not self._kept:
@@ -185,7 +211,7 @@ class TableCache:
             self._budget.drop_held()
             build.in_file(game, length, path, split)
         try:
-            return Table.open(path)
+            return Table(InFile(path.expanduser(), memory=self._file_bytes))
         except TableError:
             if path.expanduser().exists():
                 raise
@@ -203,8 +229,11 @@ def _answer(table: Storage, miss: Miss) -> Answer:
 class KeptTables:
     """The files in the cache folder. Other processes may add, replace or remove one at any time."""
 
-    def __init__(self, directory: Path) -> None:
-        self.folder = directory / FOLDER
+    _memory: int | None = None  # also for pickles from before there was a limit
+
+    def __init__(self, directory: Path, memory: int | None = None) -> None:
+        """`memory` limits the pages of each open file."""
+        self.folder, self._memory = directory / FOLDER, memory
         self._open: dict[Game, tuple[tuple[int, int], InFile | None]] = {}  # None: it is damaged
 
     def path(self, game: Game) -> Path:
@@ -249,9 +278,11 @@ class KeptTables:
 
     def open(self, path: Path) -> InFile:
         """Open one of the files. Raises TableError if it is not the table that its name says."""
-        storage = InFile(path)
-        if _name(storage.layout.game) != path.name:
-            raise TableError(f"cannot use the table {path}: it is of the {storage.layout.game}")
+        storage = InFile(path, memory=self._memory)
+        if _name(game := storage.layout.game) != path.name:
+            raise TableError(
+                f"cannot use the table {path}: it is of the {game}, and must be named {_name(game)}"
+            )
         return storage
 
     def reject(self, game: Game, error: TableError) -> None:

@@ -51,12 +51,21 @@ class TableLayout:
         self.offsets = dict(zip(blocks, range(0, self.data_bytes, self.stride), strict=True))
         self.head = self._head()
         self.checksums_start = len(self.head) + self.data_bytes
-        self.file_bytes = self.checksums_start + 4 * (self.data_bytes // self.page_bytes)
+        self.file_bytes = self.checksums_start + 4 * self.page_count
 
     @property
     def stride(self) -> int:
         """The bytes of a block and its planes."""
         return self.block_bytes * (1 + (self.lengths.planes if self.lengths else 0))
+
+    @property
+    def page_count(self) -> int:
+        """How many pages the blocks fill."""
+        return self.data_bytes // self.page_bytes
+
+    def serves(self, length: bool) -> bool:
+        """Whether the table has lengths, or none are wanted."""
+        return self.lengths is not None or not length
 
     def planes_of(self, block: int) -> slice:
         """Where a block's planes lie among the blocks."""

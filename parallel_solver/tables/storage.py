@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import sys
+from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,9 +20,10 @@ from parallel_solver.system.files import (
     read_at,
     remove_abandoned,
 )
+from parallel_solver.system.memory import Region, available
 from parallel_solver.tables.format import TableLayout, read_layout
 
-MOST_PAGES = 256  # verified pages that a file keeps in memory
+FIRST_PAGES = 256  # a file always has room in memory for this many
 
 
 class InMemory:
@@ -40,13 +44,42 @@ class InMemory:
         return InMemory, (self.layout, bytes(self._data))
 
 
-class InFile:
-    """The file is read and never mapped, since a mapped file that is cut short crashes."""
+class Pages:
+    """Verified pages of a file, in memory. Page p is in the slot `slots[p]`, and slot 0 means none.
 
-    def __init__(self, path: Path, game: Game | None = None) -> None:
-        """With `game`, the file must be the table of that game."""
-        self.path = path.absolute()
-        self._pages: dict[int, bytes] = {}
+    A slot never changes once it is listed, so threads need no lock.
+    """
+
+    def __init__(self, layout: TableLayout, room: int) -> None:
+        self.room, self._size = room, layout.page_bytes
+        self.slots = array("i", [0]) * layout.page_count
+        self.data = Region.allocate((room + 1) * self._size)
+        self._free_slots = count(1)
+
+    def add(self, page: int, data: bytes) -> bool:
+        """False if there is no room."""
+        if (slot := next(self._free_slots)) > self.room:
+            return False
+        self.data[slot * self._size : (slot + 1) * self._size] = data
+        self.slots[page] = slot
+        return True
+
+    def copy_from(self, full: "Pages") -> None:
+        """Begin with the pages of a smaller one."""
+        self.slots[:] = full.slots
+        self.data[: (full.room + 1) * self._size] = full.data.view((full.room + 1) * self._size)
+        self._free_slots = count(full.room + 1)
+
+
+class InFile:
+    """The file is read and never mapped, since a mapped file that is cut short crashes.
+
+    Each page is read and verified once, while memory allows.
+    """
+
+    def __init__(self, path: Path, game: Game | None = None, memory: int | None = None) -> None:
+        """With `game`, the file must be the table of that game. `memory` limits its pages."""
+        self.path, self._memory = path.absolute(), memory or sys.maxsize
         try:
             self._file = open(path, "rb", buffering=0)  # noqa: SIM115
             size = os.fstat(self._file.fileno()).st_size
@@ -56,6 +89,7 @@ class InFile:
             self.layout = read_layout(self._read_file, size)
             if game not in (None, self.layout.game):
                 raise TableError(f"it is of the {self.layout.game}, not of the {game}")
+            self.pages = Pages(self.layout, min(FIRST_PAGES, self.layout.page_count))
         except (TableError, OSError) as error:
             self.close()
             raise self._error(error) from None
@@ -66,13 +100,18 @@ class InFile:
 
     def __getitem__(self, offset: int) -> int:
         """One byte of the blocks."""
-        inside = offset % self.layout.page_bytes
-        page = self._pages.get(offset - inside)
-        if page is None:
-            if len(self._pages) >= MOST_PAGES:
-                self._pages.clear()
-            page = self._pages[offset - inside] = self.read(offset - inside, self.layout.page_bytes)
-        return page[inside]
+        size, pages = self.layout.page_bytes, self.pages
+        page, inside = divmod(offset, size)
+        if not pages.slots[page]:
+            pages = self.load([page])
+        return pages.data[pages.slots[page] * size + inside]
+
+    def load(self, wanted: list[int]) -> Pages:
+        """Pages in memory that include these, of which there may be up to FIRST_PAGES."""
+        size, pages = self.layout.page_bytes, self.pages
+        while not all(pages.slots[p] or pages.add(p, self.read(p * size, size)) for p in wanted):
+            pages = self.pages = self._with_room(pages)
+        return pages
 
     def read(self, offset: int, size: int) -> bytes:
         """Whole pages of the blocks. Raises TableError unless their checksums are right."""
@@ -88,7 +127,7 @@ class InFile:
         return pages
 
     def close(self) -> None:
-        """Close the file."""
+        """Close the file. Its pages are freed once nothing refers to it."""
         self._file.close()
 
     def __del__(self) -> None:
@@ -96,7 +135,16 @@ class InFile:
             self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return InFile, (self.path, self.layout.game)
+        return InFile, (self.path, self.layout.game, self._memory)
+
+    def _with_room(self, full: Pages) -> Pages:
+        """Grow to half of the memory that there is. If that is no growth, start again empty."""
+        memory = min((available() + len(full.data)) // 2, self._memory)
+        room = min(max(memory // self.layout.page_bytes, FIRST_PAGES), self.layout.page_count)
+        pages = Pages(self.layout, room)
+        if room >= min(2 * full.room, self.layout.page_count) > full.room:
+            pages.copy_from(full)
+        return pages
 
     def _read_file(self, offset: int, size: int) -> bytes:
         return read_at(self._file.fileno(), offset, size)

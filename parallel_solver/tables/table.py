@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
-from parallel_solver.errors import InputError, SolverError, TableError
+from parallel_solver.errors import InputError, TableError, missing_package
 from parallel_solver.game.position import with_used
 from parallel_solver.game.question import ask
 from parallel_solver.game.result import Outcome
+from parallel_solver.game.values import file_path
 from parallel_solver.tables.format import TableLayout
 from parallel_solver.tables.storage import InFile, Storage, new_file, write_block
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from numpy import bool_, int64, uint64
     from numpy.typing import ArrayLike, NDArray
 
-    from parallel_solver.tables.arrays import Positions
+    from parallel_solver.tables.arrays import ArrayReader
 
 
 class Table:
@@ -29,6 +29,7 @@ class Table:
     def __init__(self, storage: Storage, length: bool = True) -> None:
         """Without `length`, any lengths that the storage has are left out."""
         self._open_storage: Storage | None = storage
+        self._array_reader: ArrayReader | None = None
         self.pool, self.rule, self.total = storage.layout.game
         self.path = storage.path if isinstance(storage, InFile) else None
         self.has_lengths = length and storage.layout.lengths is not None
@@ -37,7 +38,7 @@ class Table:
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """Open a table file. Damage raises TableError, here or when the damaged part is read."""
-        return cls(InFile(Path(path).expanduser()))
+        return cls(InFile(file_path(path, "path").expanduser()))
 
     def outcome(self, used: Iterable[SupportsIndex] = ()) -> Outcome:
         """The outcome for the player to move. A finished game raises InputError."""
@@ -57,15 +58,15 @@ class Table:
 
         Bit i of a mask is set if the pool's number i+1, counted from the smallest, is used.
         """
-        return self._positions(masks, "wins").wins()
+        return self._arrays("wins").wins(masks)
 
     def finished(self, masks: "ArrayLike") -> "NDArray[bool_]":
         """For each mask, whether the game is over."""
-        return self._positions(masks, "finished").finished()
+        return self._arrays("finished").finished(masks)
 
     def winning_masks(self, masks: "ArrayLike") -> "NDArray[uint64]":
         """For each mask, the mask of the unused numbers that win. A finished position gives 0."""
-        return self._positions(masks, "winning_masks").winning_masks()
+        return self._arrays("winning_masks").winning_masks(masks)
 
     def plies(self, masks: "ArrayLike") -> "NDArray[int64]":
         """For each mask, the game's length under best play. A finished position gives 0.
@@ -76,7 +77,7 @@ class Table:
             raise InputError(
                 "this table has no lengths: pass length=True to Solver.table, or --length to table"
             )
-        return self._positions(masks, "plies").plies()
+        return self._arrays("plies").plies(masks)
 
     def count_by_depth(self) -> list[tuple[int, int]]:
         """For 0, 1, 2... numbers used: how many positions are unfinished, and how many of those
@@ -94,7 +95,7 @@ class Table:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table to a file. An existing file is replaced only by a complete one."""
         storage, layout = self._storage, self._layout_to_save()
-        with new_file(Path(path), layout) as draft:
+        with new_file(file_path(path, "path"), layout) as draft:
             for block, offset in storage.layout.offsets.items():
                 write_block(draft.file, layout, block, storage.read(offset, layout.stride))
 
@@ -102,7 +103,7 @@ class Table:
         """Close the file, or let go of the memory."""
         if self._open_storage:
             self._open_storage.close()
-        self._open_storage = None
+        self._open_storage = self._array_reader = None
 
     def __enter__(self) -> Self:
         return self
@@ -122,12 +123,14 @@ class Table:
             return TableLayout(layout.game, layout.low, layout.blocks)
         return layout
 
-    def _positions(self, masks: "ArrayLike", method: str) -> "Positions":
-        try:
-            from parallel_solver.tables.arrays import Positions
-        except ImportError:
-            raise SolverError(f"Table.{method} needs NumPy: run pip install numpy") from None
-        return Positions(self._storage, masks)
+    def _arrays(self, method: str) -> "ArrayReader":
+        if self._array_reader is None:
+            try:
+                from parallel_solver.tables.arrays import ArrayReader
+            except ImportError:
+                raise missing_package(f"Table.{method}", "numpy") from None
+            self._array_reader = ArrayReader(self._storage)
+        return self._array_reader
 
     @property
     def _storage(self) -> Storage:

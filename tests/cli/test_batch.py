@@ -147,3 +147,35 @@ def test_a_judges_file_takes_its_rule_from_the_option_and_may_say_w_and_l():
     errors = run("batch", "-", "--rule", "reuse-exact", stdin=table, code=1).stderr
     assert "4 expected answers checked, 1 wrong" in errors
     assert "line 5: pool 1-5, total 50: expected loss, but it is a draw" in errors
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.jsonl"])
+def test_a_referee_catches_a_false_move_and_a_false_length(name, tmp_path):
+    path, flags = tmp_path / name, ["--no-cache", "--all-moves", "--length"]
+    run("sweep", "--n", 10, "--total", "12,13,40", *flags, "--out", path)
+    assert "3 expected answers checked, 0 wrong" in run("batch", path, *flags).stderr
+    as_json = name.endswith("jsonl")
+    found = (
+        list(map(json.loads, path.read_text().splitlines())) if as_json else rows(path.read_text())
+    )
+    found[0]["winning_move"], found[2]["plies"] = 9, 6
+    lines = [",".join(map(str, row)) for row in (found[0], *(row.values() for row in found))]
+    path.write_text("\n".join(map(json.dumps, found) if as_json else lines))
+    said = run("batch", path, *flags, code=1).stderr
+    assert ("total 12: expected 9 to win" in said, "total 40: expected 6 plies" in said) == (
+        True,
+        True,
+    )
+    assert re.findall(r"the column (\w+)", said) == ["best_line", *["move_lengths"] * as_json]
+    unchecked = re.findall(r"the column (\w+) .* (--.*)", run("batch", path, "--quiet").stderr)
+    assert dict(unchecked) == {
+        "winning_moves": "--all-moves",
+        "winning_move": "--all-moves",
+        "plies": "--length",
+    }
+
+
+def test_a_case_that_is_nested_beside_a_statement_gets_a_note():
+    record = {"text": "Input: n = 10, total = 11", "more": [{"deep": {"n": 18, "total": 79}}]}
+    done = run("batch", "-", "--quiet", stdin=json.dumps(record))
+    assert (len(rows(done.stdout)), "part of a case: line 1" in done.stderr) == (1, True)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from parallel_solver import Cache
+from parallel_solver import Cache, InputError
 from parallel_solver.cache.store import Store
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import ask
@@ -108,3 +108,18 @@ def test_a_mistyped_cache_folder_does_not_empty_an_export(tmp_path):
     assert good.read_text() == before
     for command in ["export", empty], ["export", empty], ["verify"]:
         assert "warning: there is no cache" in run("cache", *command, "--cache-dir", typo).stderr
+
+
+def test_tables_are_shipped_as_files_under_their_own_names(cache_dir, tmp_path):
+    assert "note:" not in run("cache", "export", "-").stderr
+    run("table", 10, 40)
+    assert "leaves out 1 kept table" in run("cache", "export", "-").stderr
+    run("table", 10, 41, "--out", cache_dir / "tables-v1/mine.table")
+    assert "must be named reach_10_41.table" in run("cache", "info").stdout
+
+
+def test_one_export_may_be_given_without_a_list():
+    path = DATA / "formats/export-v1.txt"
+    assert (Cache().import_files(str(path)), Cache().import_files(path)) == ((23, 23), (23, 0))
+    with pytest.raises(InputError, match="must be a path"):
+        Cache().import_files([3])

@@ -1,7 +1,12 @@
 import json
+import os
+import select
+import signal
 from subprocess import PIPE
 
-from tests.support import WINDOWS, run, started
+import pytest
+
+from tests.support import WINDOWS, known, needs_unix, run, started
 
 
 def replies(text, *options):
@@ -24,7 +29,7 @@ def test_every_form_of_line_gives_what_solve_gives():
     lines = [
         "\ufeff1-4x2 15 3 1" + ("\n" if WINDOWS else "\r\n"),  # Windows adds the \r
         " 1-4x2\t15  3,1\n",
-        '{"pool": [1, 1, 2, 2, 3, 3, 4, 4], "total": 15, "used": [3, 1], "id": 7}',
+        '{"pool": [1, 1, 2, 2, 3, 3, 4, 4], "total": 15, "used": [3, 1]}',
     ]
     found = replies("".join(lines), *options)
     assert [reply | {"seconds": 0} for reply in found] == [expected | {"seconds": 0}] * 3
@@ -45,6 +50,114 @@ def test_a_bad_line_gives_an_error_and_the_rest_go_on():
     }
     *errors, unknown = replies("\n".join([*causes, "30 300"]), "--cached-only")
     for reply, cause in zip(errors, causes.values(), strict=True):
-        assert list(reply) == ["error"]
+        assert (list(reply), reply["code"]) == (["error", "code"], "bad_input")
         assert cause in reply["error"]
     assert unknown["outcome"] == "unknown"
+
+
+def ask(*requests, options=()):
+    return replies("\n".join(map(json.dumps, requests)), *options)
+
+
+def test_the_id_is_copied_into_answers_and_errors():
+    ids = [7, "a", None, 1.5, [1, {"id": False}]]
+    cases = {"n": 10, "total": 11}, {"n": 10}, {"n": 10, "total": 15, "used": [7, 8]}
+    found = ask(*(case | {"id": value} for case in cases for value in ids))
+    assert [reply["id"] for reply in found] == ids * 3
+    assert [reply.get("code") for reply in found[::5]] == [None, "bad_input", "game_over"]
+    assert not any("ignored" in reply for reply in found)
+
+
+def test_a_requests_options_take_the_place_of_the_commands():
+    case, every = {"n": 10, "total": 40, "used": [3, 7]}, ("all_moves", "length", "explain")
+    on, off = case | dict.fromkeys(every, True), case | dict.fromkeys(every, False)
+    flags = "--all-moves", "--length", "--explain"
+    found = ask(on, case) + ask(case, off, options=flags)
+    shown = [(reply["winning_moves"], reply["plies"], "explanation" in reply) for reply in found]
+    assert shown == [([6], 7, True), (None, None, False)] * 2
+    hard = {"n": 50, "total": 700}
+    late, bad = ask(hard | {"timeout": 0.05}, hard | {"timeout": 0}, options=["--memory", "64M"])
+    assert ("within 0.05 s" in late["reason"], bad["code"]) == (True, "bad_input")
+
+
+def test_every_key_that_was_not_used_is_named():
+    unused = {"usd": [3, 7], "expected": True, "length": "yes", "explain": 1, "timeout": True}
+    answer, error = ask({"n": 10, "total": 40} | unused, {"n": 10, "totl": 40})
+    assert (answer["outcome"], answer["plies"], answer["ignored"]) == ("loss", None, list(unused))
+    assert (error["code"], error["ignored"]) == ("bad_input", ["totl"])
+
+
+@pytest.mark.parametrize(
+    ("keys", "agree"),
+    [
+        ('"used": [], "taken": [3, 7]', False),
+        ('"used": [3], "used": [3, 7]', False),
+        ('"used": [3, 7], "target": 41', False),
+        ('"used": [3, 7], "taken": "7 3", "goal": "40"', True),
+        ('"used": null, "taken": [3, 7]', True),
+        ('"used": ["3", 7.0]', True),
+    ],
+)
+def test_keys_that_give_the_same_field(keys, agree):
+    (reply,) = replies(f'{{"n": 10, "total": 40, {keys}}}')
+    if agree:
+        assert (reply["used"], "ignored" in reply) == ([3, 7], False)
+    else:
+        assert (reply["code"], "disagree" in reply["error"]) == ("bad_input", True)
+
+
+def test_lists_are_read_as_batch_reads_them():
+    found = ask([10, 40], [10, 40, [3, 7]], [[2, 3], 5, False])
+    assert [(r["pool"], r["used"], r.get("ignored")) for r in found] == [
+        ("10", [], None),
+        ("10", [3, 7], None),
+        ("2,3", [], ["expected"]),
+    ]
+
+
+def test_every_kind_of_line_end_gets_its_reply_at_once():
+    with started("query", stdin=PIPE, text=False) as process:
+        for total, end in enumerate([b"\r", b"\r\n", b"\n", b"\r\r\n", b"\r"], 11):
+            os.write(process.stdin.fileno(), b"10 %d%s" % (total, end))
+            assert json.loads(process.stdout.readline())["total"] == total
+        assert process.communicate(b"\n")[0] == b""
+
+
+def test_threads_answer_every_request_once():
+    cases = [case for case in known() if case[0] in (13, 14)]
+    requests = ({"id": case, "n": case[0], "total": case[1], "all_moves": True} for case in cases)
+    found = ask(*requests, options=["--threads", 4])
+    answers = sorted((tuple(r["id"]), (r["outcome"], tuple(r["winning_moves"]))) for r in found)
+    assert answers == [(case, known()[case]) for case in cases]
+
+
+@pytest.mark.slow
+@needs_unix
+@pytest.mark.parametrize("ending", ["Ctrl-C", "closed pipe"])
+@pytest.mark.parametrize(("threads", "jobs"), [(1, 1), (4, 1), (4, 2)])
+def test_a_slow_request_holds_up_neither_the_others_nor_the_end(threads, jobs, ending):
+    options = "--threads", threads, "--jobs", jobs, "--memory", "400M", "--timeout", 300
+    with started("query", *options, "--verbose", stdin=PIPE) as process:
+        small = [f"18 {total}" for total in range(60, 160)] if threads > 1 else []
+        print("50 700", *small, sep="\n", file=process.stdin, flush=True)
+        assert {json.loads(process.stdout.readline())["n"] for _ in small} <= {18}
+        next(line for line in process.stderr if "for at most 3e+02 s" in line)
+        if ending == "Ctrl-C":
+            os.killpg(process.pid, signal.SIGINT)
+        else:
+            process.stdout.close()
+        assert process.wait(30) == (130 if ending == "Ctrl-C" else 0)
+        assert "Traceback" not in process.stderr.read()
+
+
+@pytest.mark.slow
+@needs_unix
+def test_requests_wait_in_the_pipe_while_nobody_reads_the_replies():
+    with started("query", "--threads", 4, stdin=PIPE, text=False) as process:
+        os.set_blocking(process.stdin.fileno(), False)
+        sent = 0
+        while select.select([], [process.stdin], [], 2)[1]:
+            sent += os.write(process.stdin.fileno(), b"10 11\n" * 80)
+            assert sent < 1_000_000
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130

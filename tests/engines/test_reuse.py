@@ -85,3 +85,21 @@ def test_a_slow_pool_holds_up_no_other_thread_and_no_forked_child():
 
 def test_under_reuse_misere_a_player_who_can_only_pass_the_total_loses(make_solver):
     assert make_solver().solve("3,4", 2, rule="reuse-misere").outcome == "loss"
+
+
+@pytest.mark.parametrize("rule", REUSE_RULES)
+def test_a_sweep_that_extends_the_totals_many_times_matches_reference(rule, make_solver):
+    pool, totals = [5, 9, 230, 301, 702, 1500], range(2500)
+    found, expected = (
+        [
+            r.winning_moves
+            for r in make_solver(engine=e).sweep([pool], totals, rule=rule, all_moves=True)
+        ]
+        for e in ("auto", "reference")
+    )
+    assert found == expected
+
+
+def test_a_large_move_may_lead_back_within_the_limit(make_solver, monkeypatch):
+    monkeypatch.setattr(reuse, "MAX_TOTALS", 5000)
+    assert make_solver().solve([3, 10**8], 10**8 + 1, rule="reuse-exact").winning_move == 10**8

@@ -31,7 +31,7 @@ class Entries(list):
             questions, remarks = section.questions.unpack(), section.remarks.unpack()
             for rows in section.row_lists:
                 for line, index, cells in zip(*rows.unpack(), strict=True):
-                    expected, _, names = remarks[index]
+                    expected, _, names, *_ = remarks[index]
                     extras = tuple(zip(names, cells, strict=True))
                     self.append(Entry(line, questions[index], expected, extras))
 

@@ -1,12 +1,12 @@
 """One solver that serves several threads, of which one has a large question."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
-from parallel_solver import InputError, LimitError, SolverError
-from tests.support import assert_known, needs_unix, python, wait_for
+from parallel_solver import InputError, LimitError, Solver, SolverError
+from tests.support import assert_known, needs_c, needs_unix, python, wait_for
 
 
 @contextmanager
@@ -34,11 +34,23 @@ def test_small_solves_do_not_wait_for_a_large_one(jobs, make_solver, caplog):
     assert {(result.source, result.workers) for result in results} == {("blocks", 0)}
 
 
-def test_the_timeout_of_a_call_includes_waiting(make_solver, caplog):
-    solver = make_solver(n_jobs=1, memory="100M")
+@needs_c
+def test_the_timeout_of_a_call_includes_waiting_and_the_reason_says_so(make_solver, caplog):
+    solver = make_solver(n_jobs=1, memory="170M")
     with busy(solver, caplog):
-        result = solver.solve(50, 701, timeout=1)
-    assert (result.outcome, "within 1 s" in result.reason) == ("unknown", True)
+        result = solver.solve(32, 400, timeout=2)  # it needs most of the memory
+    assert result.outcome == "unknown"
+    assert ("within 2 s" in result.reason, "it waited" in result.reason) == (True, True)
+
+
+@pytest.mark.slow
+@needs_c
+def test_a_hopeless_search_leaves_room_and_time_for_others(make_solver, caplog):
+    solver = make_solver(n_jobs=2, memory="500M")
+    with busy(solver, caplog):
+        results = [solver.solve(*case, timeout=50) for case in ((28, 301), (32, 400))]
+        assert solver.table(20, 152).outcome() == "loss"
+    assert [result.outcome for result in results] == ["win", "loss"]
 
 
 def test_the_timeout_of_a_call_takes_the_place_of_the_solvers(make_solver):
@@ -49,15 +61,30 @@ def test_the_timeout_of_a_call_takes_the_place_of_the_solvers(make_solver):
         solver.solve(20, 152, timeout=0)
 
 
-def test_the_timeout_holds_for_a_table_that_waits(make_solver, caplog):
-    solver = make_solver(n_jobs=1, memory="100M", timeout=0.2)
+@pytest.mark.slow
+@needs_c
+def test_the_timeout_holds_for_a_table_that_waits(make_solver, caplog, tmp_path):
+    solver = make_solver(n_jobs=1, memory="1G", timeout=0.2)
     caplog.set_level("INFO", "parallel_solver")
     with ThreadPoolExecutor(1) as thread:
-        large = thread.submit(solver.solve, 50, 700, timeout=3)
-        wait_for(lambda: any("for at most 3 s" in message for message in caplog.messages))
-        with pytest.raises(LimitError, match=r"within 0\.2 s"):
-            solver.table(20, 152)
+        large = thread.submit(solver.solve, 50, 700, timeout=4)
+        wait_for(lambda: any("for at most 4 s" in message for message in caplog.messages))
+        with pytest.raises(LimitError, match=r"within 0\.2 s.* waited"):
+            solver.table(33, 420, out=tmp_path / "t")
         assert not large.done()
+
+
+def test_ctrl_c_in_the_with_block_stops_the_solves_of_other_threads(caplog):
+    caplog.set_level("INFO", "parallel_solver")
+    solver = Solver(cache=False, n_jobs=1, memory="100M")
+    with ThreadPoolExecutor(1) as thread:
+        with suppress(KeyboardInterrupt), solver:
+            large = thread.submit(solver.solve, 50, 700)
+            wait_for(lambda: any("for at most 60 s" in message for message in caplog.messages))
+            raise KeyboardInterrupt
+        with pytest.raises(SolverError, match="interrupted"):
+            large.result()
+    assert_known([solver.solve(18, 79)])
 
 
 def test_the_timeout_holds_for_the_replies_of_an_explanation(make_solver):

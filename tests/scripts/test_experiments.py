@@ -89,3 +89,13 @@ def test_a_data_set_of_draws_or_under_a_misleading_name_gets_a_warning(tmp_path)
     options = "--n", 10, "--total", 100, "--count", 5, "--out", tmp_path / "x.parquet"
     said = script("make_dataset.py", *options).stderr
     assert ("every position is a draw" in said, "will hold CSV" in said) == (True, True)
+
+
+def test_outputs_that_differ_only_in_their_suffix_each_keep_their_record(tmp_path):
+    for name in "a.npz", "a.csv", "a.npz":
+        options = "--n", "10-20", "--total", 100, "--count", 5, "--out", tmp_path / name
+        assert "one pool of 11 numbers" in script("make_dataset.py", *options).stderr
+    outs = {
+        p.name: json.loads(p.read_text())["arguments"]["out"][-5:] for p in tmp_path.glob("*.json")
+    }
+    assert outs == {"a.run.json": "a.npz", "a.csv.run.json": "a.csv"}

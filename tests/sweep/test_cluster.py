@@ -1,6 +1,7 @@
 """A real Dask cluster of two workers on 127.0.0.1."""
 
 import json
+import logging
 import os
 import socket
 import sys
@@ -13,7 +14,7 @@ import joblib
 import psutil
 import pytest
 
-from parallel_solver import Solver, SolverError, WorkerError
+from parallel_solver import InputError, Solver, SolverError, WorkerError, dask_cluster
 from parallel_solver.sweep import cluster
 from tests.support import DATA, answers, assert_known, needs_c, rows, run, started, wait_for
 
@@ -229,3 +230,11 @@ def test_a_maximum_time_on_the_cluster(client):
     found = rows(run("batch", "-", "--max-time", 5, *options, stdin=cases, code=3).stdout)
     assert [row["outcome"] for row in found] == ["unknown", "win", "unknown", "loss"]
     wait_for(lambda: not busy(client))
+
+
+def test_the_loggers_get_their_levels_back():
+    loggers = [logging.getLogger(name) for name in ("asyncio", "tornado", "distributed")]
+    before = [logger.level for logger in loggers]
+    with pytest.raises(InputError), dask_cluster("no://address"):
+        pass
+    assert [logger.level for logger in loggers] == before

@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 
 from parallel_solver import Cache, InputError, LimitError, Solver, Table, TableError
-from parallel_solver.tables import arrays
 from tests.support import DATA, KERNELS, needs_c, positions, run, script
 
 FIXTURE = DATA / "formats/table-v2.table"
@@ -72,7 +71,6 @@ def test_the_ends_of_the_range_of_totals(total, rule):
 @pytest.mark.parametrize(("pool", "total"), [("20", 140), ("1-6x4", 31), ("64", 70)])
 def test_large_tables_on_workers_and_read_by_pages(pool, total, rule, tmp_path, monkeypatch):
     monkeypatch.setenv("PARALLEL_SOLVER_BLOCK_NUMBERS", "14")
-    monkeypatch.setattr(arrays, "READ_WHOLE", 0)
     total = 30 if pool == "64" and rule != "reach" else total
     with Solver(cache=False, n_jobs=2) as solver:
         table = solver.table(pool, total, rule, out=tmp_path / "t", length=True)

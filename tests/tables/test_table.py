@@ -1,15 +1,17 @@
+import os
 import pickle
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given, settings
 
 from parallel_solver import InputError, LimitError, Solver, Table, TableError
-from parallel_solver.tables import arrays
 from tests.support import (
     DATA,
     KERNELS,
@@ -18,6 +20,7 @@ from tests.support import (
     left_after,
     move_values,
     needs_c,
+    needs_linux,
     positions,
     python,
 )
@@ -79,7 +82,7 @@ def test_every_way_of_making_a_table_gives_the_same_file(make_solver, tmp_path):
 
 @needs_c
 @pytest.mark.parametrize(("n", "total"), [(22, 180), (50, 90), (64, 100)])
-def test_arrays_agree_with_single_probes(n, total, make_solver, tmp_path, monkeypatch):
+def test_arrays_agree_with_single_probes(n, total, make_solver, tmp_path):
     table, chance = make_solver().table(n, total), random.Random(n)
     cases = [chance.sample(range(1, n + 1), chance.randint(0, 2 * total // n)) for _ in range(500)]
     masks = np.array([sum(1 << number - 1 for number in used) for used in cases], np.uint64)
@@ -87,7 +90,6 @@ def test_arrays_agree_with_single_probes(n, total, make_solver, tmp_path, monkey
     assert 0 < sum(expected) < len(expected)
     assert table.wins(masks.reshape(5, -1)).ravel().tolist() == expected
     table.save(tmp_path / "t")
-    monkeypatch.setattr(arrays, "READ_WHOLE", 0)
     with Table.open(tmp_path / "t") as opened:
         assert opened.wins(masks).tolist() == expected
 
@@ -104,6 +106,9 @@ def test_refusals(make_solver, tmp_path):
         (lambda: table.save("/dev/stdout"), "not an ordinary file"),
         (lambda: table.outcome([6, 7, 8, 9, 10]), "already over"),
         (lambda: table.winning_moves([11]), "not in the pool"),
+        (lambda: table.save(3), "must be a path"),
+        (lambda: Table.open(3), "must be a path"),
+        (lambda: make_solver().table(10, 40, out=3), "out must be a path"),
         (lambda: table.save(tmp_path), "not an ordinary file"),
         (lambda: make_solver().table(10, 40, "reuse"), "no tables under reuse"),
         (lambda: make_solver().table(10, 40, keep=True), "without a cache"),
@@ -149,7 +154,7 @@ def test_only_arrays_need_numpy():
         except SolverError as error:
             print(error)
     """
-    assert python(script).stdout == "(6,) (1, 1)\nTable.wins needs NumPy: run pip install numpy\n"
+    assert python(script).stdout.startswith("(6,) (1, 1)\nTable.wins needs the package numpy")
 
 
 def test_format_1_still_opens():
@@ -206,3 +211,45 @@ def test_a_list_may_mix_small_masks_with_the_highest_bit(make_solver):
     table = make_solver().table(64, 70)
     expected = [table.outcome(used) == "win" for used in ([], [64])]
     assert table.wins([0, 1 << 63]).tolist() == expected
+
+
+def bytes_read(work):
+    before = psutil.Process().io_counters().read_chars
+    work()
+    return psutil.Process().io_counters().read_chars - before
+
+
+@needs_c
+@needs_linux
+def test_each_page_of_a_file_is_read_once_for_arrays_and_probes(make_solver, tmp_path):
+    table = make_solver().table(27, 280, out=tmp_path / "t")
+    masks = np.random.default_rng(0).integers(2**27, size=(20, 1024))
+    assert bytes_read(partial(table.winning_moves, [3])) < 500_000
+    assert bytes_read(lambda: list(map(table.winning_masks, masks))) < 1.1 * table.bytes
+    assert bytes_read(lambda: (table.winning_masks(masks), table.winning_moves([3]))) < 1000
+
+
+@pytest.mark.slow
+@needs_c
+@needs_linux
+def test_threads_share_a_file_that_is_larger_than_their_memory(make_solver, tmp_path):
+    held, masks = (
+        make_solver().table(28, 300),
+        np.random.default_rng(0).integers(2**28, size=(8, 200)),
+    )
+    table = make_solver(memory="24M").table(28, 300, out=tmp_path / "t")
+    for _ in range(2):
+        with ThreadPoolExecutor(4) as threads:
+            found = list(threads.map(table.winning_masks, masks))
+        assert np.array_equal(found, held.winning_masks(masks))
+    assert bytes_read(partial(table.winning_masks, masks)) > 10 << 20  # they were not all kept
+    assert table.winning_moves([3, 17]) == held.winning_moves([3, 17])
+
+
+@needs_c
+def test_a_page_that_was_not_read_yet_is_still_verified(make_solver, tmp_path):
+    with make_solver().table(22, 180, out=tmp_path / "t") as table:
+        table.wins([0])
+        os.truncate(tmp_path / "t", 5000)
+        with pytest.raises(TableError, match="truncated"):
+            table.wins(np.arange(2**22))
