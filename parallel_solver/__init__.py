@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 __version__ = "1.2.0"
 
 if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
+    from .analysis.review import ReviewedMove as ReviewedMove
     from .api import Solution as Solution
     from .api import Solver as Solver
     from .api import can_i_win as can_i_win
@@ -40,6 +41,7 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .tables.table import Table as Table
 
 _NAMES = {
+    ".analysis.review": ["ReviewedMove"],
     ".api": ["Solution", "Solver", "can_i_win", "dask_cluster", "plot"],
     ".cache.admin": ["Cache"],
     ".engines": ["ENGINE_NAMES"],

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
+from parallel_solver.analysis.review import ReviewedMove, review
 from parallel_solver.cache.database import cache_directory
 from parallel_solver.cache.store import LOCK_WAIT
 from parallel_solver.engines.closed_forms import closed_form
@@ -131,6 +132,26 @@ class Solver:
         if isinstance(found, Answer) and found.outcome is not Outcome.UNKNOWN:
             return found.to_result(question, time.perf_counter() - started)
         return None
+
+    def review(
+        self,
+        n: PoolLike,
+        total: SupportsIndex,
+        moves: Iterable[SupportsIndex],
+        *,
+        rule: str = "reach",
+        timeout: float | None = None,
+    ) -> list[ReviewedMove]:
+        """Judge each move of a game, up to the first illegal one. It need not be finished.
+
+        `timeout` is for the whole review. Without it, the solver's holds for each position.
+        """
+        game, core = ask(n, total, (), rule).game, self._core()
+        timeout = None if timeout is None else positive_seconds(timeout, "timeout")
+        with self._call() as (clock, display):
+            limit = timeout or self._settings.timeout
+            solve = partial(core.solve, clock=clock.within(timeout), timeout=limit, display=display)
+            return review(game, moves, core.known, solve)
 
     def table(
         self,

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
-from parallel_solver.engines.closed_forms import Form, closed_form, unused
+from parallel_solver.engines.closed_forms import Form, closed_form
 from parallel_solver.engines.engine import Check
+from parallel_solver.engines.pairing import Pairing, proof_of_loss
 from parallel_solver.engines.reuse import MAX_TOTALS, period_of
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Outcome, Result
+from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import listed
 from parallel_solver.parallel.clock import OutOfTimeError
 
@@ -76,9 +78,9 @@ def _refutations(
         return found
 
     def reply(move: int) -> int:
+        check()
         if proof and proof.reply:
             return proof.reply(move)
-        check()
         return solved(question._replace(used=(*question.used, move))).wins[0]
 
     moves, wins = Position.of(question).moves, result.winning_moves
@@ -117,7 +119,7 @@ def _argument(question: Question, answer: Answer) -> Argument:
 
 def _first_other(question: Question, descending: bool = False) -> Callable[[int], int]:
     """The reply that picks the smallest number left, or the largest."""
-    ends = list(islice(unused(question, descending), 2))
+    ends = list(islice(question.pool.unused(question.used, descending), 2))
     return lambda move: ends[move == ends[0]]
 
 
@@ -136,12 +138,15 @@ def _whole_pool(question: Question, answer: Answer) -> Argument:
 def _at_once(question: Question, answer: Answer) -> Argument:
     return Argument(
         f"{question.remaining} is needed, so picking {answer.wins[0]} wins at once.",
-        _first_other(question, descending=True),
+        _first_other(question, descending=True) if question.rule.pass_wins else None,
     )
 
 
 def _in_two(question: Question, answer: Answer) -> Argument:
-    smallest, largest = next(unused(question)), next(unused(question, descending=True))
+    smallest, largest = (
+        next(question.pool.unused(question.used)),
+        next(question.pool.unused(question.used, descending=True)),
+    )
     return Argument(
         f"{question.remaining} is needed, and no single number is that large. But even the "
         f"smallest, {smallest}, gets there together with {largest}. So the opponent wins by "
@@ -150,25 +155,69 @@ def _in_two(question: Question, answer: Answer) -> Argument:
     )
 
 
-def _near_the_sum(question: Question, answer: Answer) -> Argument:
-    spare, left = question.pool.sum - question.total, question.pool.size - len(question.used)
-    who = "the player to move" if answer.wins else "the opponent"
-    return Argument(
-        f"The total is {spare} short of the pool's sum, so the game goes on while any number above "
-        f"{spare} is left. More than half of the {left} numbers left are above it. By always "
-        f"picking the smallest, {who} uses up the others first. Then every number must be "
-        f"picked, and {who} picks the last.",
-        None if answer.wins else _first_other(question),
+def _pairing(question: Question, answer: Answer) -> Argument:
+    """A win is told as the loss that its move leaves."""
+    move = answer.wins[:1]
+    lost = question._replace(used=question.used + move)
+    proof = proof_of_loss(lost.game, lost.used)
+    assert proof
+    winner = "the winner" if move else "the opponent" if question.used else "the second player"
+    words = _near_the_sum if proof.large or proof.odd_ones else _pairs
+    text = words(lost, proof, winner)
+    if move:
+        return Argument(f"Picking {move[0]} wins. After that, t{text[1:]}")
+
+    def reply(move: int) -> int:
+        found = closed_form(question._replace(used=(*question.used, move)))
+        assert found  # the proof says how to answer any move
+        return found.wins[0]
+
+    return Argument(text, reply)
+
+
+def _pairs(lost: Question, proof: Pairing, winner: str) -> str:
+    pair = proof.pair_sum
+    rounds, rest = divmod(lost.remaining, pair)
+    text = (
+        f"The numbers left fall into pairs that sum to {pair}. So {winner} can always answer x "
+        f"with {pair}-x, and each round adds {pair}. {lost.remaining} is needed, which is "
+        f"{rounds} times {pair}"
     )
+    if rest:
+        return f"{text} plus 1. So {winner} stops one short of the total, and any move then loses."
+    return f"{text}, so {winner} hits the total exactly."
 
 
-def _pairs(question: Question, answer: Answer) -> Argument:
-    pair = question.pool.size + 1
-    return Argument(
-        f"The second player can always answer x with {pair}-x, so each round adds {pair}. "
-        f"The total {question.total} is {question.total // pair} times {pair}, so the second "
-        "player gets there first.",
-        lambda move: pair - move,
+def _near_the_sum(lost: Question, proof: Pairing, winner: str) -> str:
+    (margin, large, odd_ones), count = proof, lost.pool.size - len(lost.used)
+    passes = "passed" if lost.rule is Rule.EXACT else "reached"
+    text = f"The total is {passes} once the numbers left sum to {margin} or less. "
+    if not large:
+        return (
+            f"{text}Apart from the smallest, {odd_ones[0]}, they fall into pairs that sum to "
+            f"{margin}. So {winner} answers x with {margin}-x, and the unpaired number with the "
+            "largest that is left. The other player must then move with one pair left, and loses."
+        )
+    text += (
+        f"That cannot happen while a number above {margin} is left, and {large} of the {count} "
+        f"numbers {'is' if large == 1 else 'are'} that large. "
+    )
+    if count > large:
+        left_over = f"only {listed(odd_ones)}" if odd_ones else "none"
+        text += (
+            f"The others fall into pairs that sum to {margin}, with {left_over} left over. So "
+            f"{winner} answers a number x of a pair with {margin}-x, and any other number with one "
+            "that is left over, or else with a large one. "
+        )
+    if lost.rule.pass_wins:
+        return (
+            f"{text}As the count is even, {winner} picks the last large number, completes any "
+            "pairs, and so reaches the total."
+        )
+    return (
+        f"{text}As the count is odd, the other player picks the last large number. If the game "
+        f"goes on, {winner} picks the largest number, and then completes each pair. The other "
+        "player must move with one pair left, and loses."
     )
 
 
@@ -201,8 +250,7 @@ _ARGUMENTS = {
     Form.WHOLE_POOL: _whole_pool,
     Form.AT_ONCE: _at_once,
     Form.IN_TWO: _in_two,
-    Form.NEAR_THE_SUM: _near_the_sum,
-    Form.PAIRS: _pairs,
+    Form.PAIRING: _pairing,
     Form.IN_THREE: _in_three,
     Form.MULTIPLES: _multiples,
 }

@@ -24,7 +24,7 @@ from parallel_solver.cli.common import BAD_INPUT, FAILED, say
 from parallel_solver.files.output import Output, ReaderGoneError
 
 TIDYING_SECONDS = 2.0
-COMMANDS = ("solve", "query", "sweep", "batch", "plot", "play", "table", "cache")
+COMMANDS = ("solve", "query", "sweep", "batch", "plot", "play", "review", "table", "cache")
 
 
 class _Commands(click.Group):

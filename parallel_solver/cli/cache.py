@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from parallel_solver import Cache, InputError, Pool, format_bytes
-from parallel_solver.cli.common import FAILED, cache_dir_option, counted, say
+from parallel_solver.cli.common import FAILED, cache_dir_option, counted, json_option, say
 from parallel_solver.files.output import text_output
 
 
@@ -39,7 +39,7 @@ def _holds_records(export: Path) -> bool:
 
 
 @command.command()
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 @cache_dir_option
 def info(as_json: bool, cache_dir: str | None) -> None:
     """Show the cache's place, format, size and coverage."""

@@ -42,6 +42,7 @@ length_option = click.option(
 explain_option = click.option(
     "--explain", is_flag=True, help="Say why, with a reply to each losing move."
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 used_option = click.option(
     "--used", multiple=True, metavar="3,7", help="Numbers that are picked already."
 )
@@ -116,10 +117,11 @@ def open_solver(
     )
 
 
-def parse_used(texts: Iterable[str]) -> list[int]:
-    """The numbers that `--used` lists."""
-    parts = " ".join(texts).replace(",", " ").split()
-    return [parse_whole(part, "each used number", 1) for part in parts]
+def parse_moves(
+    texts: Iterable[str], name: str = "each used number", least: int | None = 1
+) -> list[int]:
+    """The numbers in texts such as `3,7`."""
+    return [parse_whole(part, name, least) for part in " ".join(texts).replace(",", " ").split()]
 
 
 def say(message: str) -> None:

@@ -1,21 +1,19 @@
 """`play`: a game at the terminal against perfect play."""
 
+import math
 import sys
-from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
-from parallel_solver import InputError, LimitError, Outcome, Pool, Result, Rule, Solver, parse_whole
+from parallel_solver import InputError, Outcome, Pool, Result, Rule, Solver, parse_whole
 from parallel_solver.cli import common
 
 MOST_NUMBERS = 4096
-
-
-class _Game(NamedTuple):
-    pool: Pool
-    total: int
-    rule: Rule
+LENGTH_SECONDS = 2.0  # the wait for a game's length, unless its outcome took long too:
+LENGTH_FACTOR = 20  # then it is this many times as long
+FEW_NUMBERS = 22  # with so few left, a length takes only milliseconds
 
 
 @click.command("play")
@@ -30,74 +28,107 @@ def command(
     pool: str, total: str, used: tuple[str, ...], rule: str, second: bool, **options: Any
 ) -> int:
     """Play a game against perfect play."""
-    game = _Game(Pool.parse(pool), parse_whole(total, "total", 0), Rule(rule))
-    if game.pool.size > MOST_NUMBERS and not game.rule.reuses:
-        raise InputError(f"play takes up to {MOST_NUMBERS:,} numbers, not {game.pool.size:,}")
+    game = Pool.parse(pool), parse_whole(total, "total", 0), Rule(rule)
+    if (size := game[0].size) > MOST_NUMBERS and not Rule(rule).reuses:
+        raise InputError(f"play takes up to {MOST_NUMBERS:,} numbers, not {size:,}")
     with common.open_solver(**options) as solver:
-        try:
-            _Match(solver, game, common.parse_used(used), second).play()
-        except LimitError as limit:
-            common.say(f"error: cannot play this game perfectly: {limit}")
-            return common.UNKNOWN
-    return 0
+        return _Match(solver, options["timeout"], *game, common.parse_moves(used), second).play()
 
 
 class _Match:
-    def __init__(self, solver: Solver, game: _Game, used: list[int], second: bool) -> None:
-        self._solver, self._game, self._second = solver, game, second
-        self._moves, self._start = used, len(used)
+    def __init__(
+        self,
+        solver: Solver,
+        timeout: float | None,
+        pool: Pool,
+        total: int,
+        rule: Rule,
+        used: list[int],
+        second: bool,
+    ) -> None:
+        self._solver, self._timeout = solver, timeout or math.inf
+        self._pool, self._total, self._rule = pool, total, rule
+        self._moves, self._your_first = used, len(used) + second
+        self._has_missed_a_length = False
 
-    def play(self) -> None:
-        game = self._game
-        self._analyse()  # before any output, as this is the position most likely to hit a limit
-        print(f"The total is {game.total}: {game.rule.summary}.")
+    def play(self) -> int:
+        """Play to the end, or until the user leaves. Returns the exit code."""
+        if reason := self._solve(self._moves).reason:
+            common.say(f"error: cannot play this game perfectly: {reason}")
+            return common.UNKNOWN
+        print(f"The total is {self._total}: {self._rule.summary}.")
         print("Type a number, or hint, undo or quit.")
         while not (ending := self._ending()):
-            if self._your_turn():
-                if not self._take_entry():
-                    print("Goodbye.")
-                    return
+            if self._is_your_turn():
+                print(f"\nPool: {self._pool_text()}\nSum: {sum(self._moves)} of {self._total}")
+            elif (result := self._analyse()).reason:
+                print(f"I cannot decide this position, because {result.reason}.")
+                print("Type undo or quit.")
             else:
-                self._moves.append(self._best_move(self._analyse()))
+                self._moves.append(self._best_move(result))
                 print(f"I pick {self._moves[-1]}.")
+                continue
+            if not self._take_entry():
+                print("Goodbye.")
+                return 0 if self._is_your_turn() else common.UNKNOWN
         print(ending)
+        return 0
 
-    def _your_turn(self) -> bool:
-        return (len(self._moves) - self._start) % 2 == self._second
+    def _is_your_turn(self) -> bool:
+        return (len(self._moves) - self._your_first) % 2 == 0
+
+    def _solve(self, moves: Sequence[int], **options: Any) -> Result:
+        return self._solver.solve(self._pool, self._total, moves, rule=self._rule, **options)
 
     def _analyse(self) -> Result:
-        pool, total, rule = self._game
-        result = self._solver.solve(pool, total, self._moves, rule=rule, length=True)
-        if result.outcome is Outcome.UNKNOWN:
-            raise LimitError(result.reason)
-        return result
+        """The outcome, with the length if that comes soon. Once it has not, it is asked for again
+        only when few numbers are left."""
+        result = self._solve(self._moves)
+        are_few = self._pool.size - len(self._moves) <= FEW_NUMBERS and not self._rule.reuses
+        if result.reason or (self._has_missed_a_length and not are_few):
+            return result
+        seconds = min(max(LENGTH_SECONDS, LENGTH_FACTOR * result.seconds), self._timeout)
+        with_length = self._solve(self._moves, length=True, timeout=seconds)
+        self._has_missed_a_length |= with_length.plies is None
+        return result if with_length.plies is None else with_length
 
     def _best_move(self, result: Result) -> int:
-        """The quickest win, or the loss that takes longest."""
+        """The quickest win or the slowest loss. Without a best line, any win or the smallest."""
         if result.best_line:
             return result.best_line[0]
-        # A line too long to list belongs to a game in which all moves take equally long.
-        return result.winning_move or next(filter(self._is_free, self._game.pool.numbers))
+        return result.winning_move or self._free_numbers()[0]
 
-    def _is_free(self, number: int) -> bool:
-        taken = 0 if self._game.rule.reuses else self._moves.count(number)
-        return self._game.pool.numbers.count(number) > taken
+    def _free_numbers(self) -> Sequence[int]:
+        if self._rule.reuses:
+            return self._pool.numbers
+        return list(self._pool.unused(self._moves))
 
     def _ending(self) -> str | None:
         if not self._moves:
             return None
-        game, (*earlier, last) = self._game, self._moves
-        verdict = game.rule.verdict(last, game.total - sum(earlier))
+        *earlier, last = self._moves
+        last_move_wins = self._rule.verdict(last, self._total - sum(earlier))
         reached = f"The sum is {sum(self._moves)}."
-        if verdict is not None:
-            return f"{reached} {'I win' if verdict == self._your_turn() else 'You win'}."
-        if len(self._moves) == game.pool.size and not game.rule.reuses:
-            return f"{reached} The pool is empty: a draw."
-        return None
+        if last_move_wins is None:
+            return None if self._free_numbers() else f"{reached} The pool is empty: a draw."
+        if last_move_wins != self._is_your_turn():
+            return f"{reached} You win."
+        return f"{self._blunder()}{reached} I win."
+
+    def _blunder(self) -> str:
+        """The computer never gives a win back. So the blunder came at your last chance to win."""
+        found = ""
+        for number, at in enumerate(range(self._your_first, len(self._moves), 2), 1):
+            if not (better := self._solve(self._moves[:at]).winning_move):
+                break
+            found = (
+                f"Your first blunder was your move {number}: at the sum {sum(self._moves[:at])} "
+                f"you picked {self._moves[at]}, and {better} would have won.\n"
+            )
+        return found
 
     def _take_entry(self) -> bool:
         """Ask until the position changes. False to leave the game."""
-        print(f"\nPool: {self._pool()}\nSum: {sum(self._moves)} of {self._game.total}")
         while True:
             print("Your move: ", end="", flush=True)
             line = sys.stdin.buffer.readline().decode(errors="replace")
@@ -106,41 +137,49 @@ class _Match:
                 print(entry)
             if not line or entry in ("quit", "q", "exit"):
                 return False
-            if entry in ("hint", "h"):
-                print(self._hint())
-            elif complaint := self._undo() if entry in ("undo", "u") else self._pick(entry):
-                print(complaint)
+            if entry in ("undo", "u"):
+                reply = self._undo()
+            elif not self._is_your_turn():
+                reply = "Type undo or quit."
             else:
+                reply = self._hint() if entry in ("hint", "h") else self._pick(entry)
+            if not reply:
                 return True
+            print(reply)
 
     def _pick(self, entry: str) -> str | None:
         try:
             number = parse_whole(entry, "a move", None)
         except InputError:
             return "Type a number from the pool, or hint, undo or quit."
-        if not self._is_free(number):
+        if number not in self._free_numbers():
             return f"{number} is {'used up' if number in self._moves else 'not in the pool'}."
         self._moves.append(number)
         return None
 
     def _undo(self) -> str | None:
-        if len(self._moves) - self._start < 2:
+        """Take back your last move, and the reply if there was one."""
+        your_last = len(self._moves) - (2 if self._is_your_turn() else 1)
+        if your_last < self._your_first:
             return "There is nothing to undo."
-        del self._moves[-2:]
+        del self._moves[your_last:]
         return None
 
     def _hint(self) -> str:
         result = self._analyse()
-        move, plies = self._best_move(result), common.counted(result.plies or 0, "ply", "plies")
+        if result.reason:
+            return f"I cannot decide this position, because {result.reason}."
         if result.outcome is Outcome.DRAW:
             return "Nobody can reach the total: any move draws."
-        if result.outcome is Outcome.WIN:
+        move, wins = self._best_move(result), result.outcome is Outcome.WIN
+        if result.plies is None:
+            return f"Pick {move}: it wins." if wins else "Every move loses."
+        plies = common.counted(result.plies, "ply", "plies")
+        if wins:
             return f"Pick {move}: it wins in {plies}."
         return f"Every move loses; {move} holds out longest, for {plies}."
 
-    def _pool(self) -> str:
-        pool = self._game.pool
-        if pool.size > MOST_NUMBERS:
-            return str(pool)
-        taken = Counter(() if self._game.rule.reuses else self._moves)
-        return " ".join(map(str, (Counter(pool.numbers) - taken).elements()))
+    def _pool_text(self) -> str:
+        if self._pool.size > MOST_NUMBERS:
+            return str(self._pool)
+        return " ".join(map(str, self._free_numbers()))

@@ -17,7 +17,7 @@ from parallel_solver.cli import common
 @common.length_option
 @common.explain_option
 @common.rule_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@common.json_option
 @common.cached_only_option
 @common.solving_options
 def command(
@@ -40,7 +40,7 @@ def command(
         result = solver.solve(
             numbers,
             goal,
-            common.parse_used(used),
+            common.parse_moves(used),
             all_moves=all_moves,
             rule=rule,
             length=length,

@@ -1,10 +1,10 @@
 """Closed forms: answers that follow from a proof, and so need no search, at any size of pool."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import StrEnum, auto
-from itertools import filterfalse, takewhile
+from itertools import takewhile
 
+from parallel_solver.engines.pairing import every_move_wins, may_fit, proof_of_loss, proved_win
 from parallel_solver.errors import LimitError
 from parallel_solver.game.pool import MAX_LISTED
 from parallel_solver.game.question import Question
@@ -17,9 +17,8 @@ class Form(StrEnum):
     WHOLE_POOL = auto()
     AT_ONCE = auto()
     IN_TWO = auto()
-    NEAR_THE_SUM = auto()
-    PAIRS = auto()
     IN_THREE = auto()
+    PAIRING = auto()
     MULTIPLES = auto()
 
 
@@ -40,16 +39,20 @@ def closed_form(question: Question, engine: str = "auto") -> Answer | None:
         # Every number is needed, in any order, and the last one hits the total exactly.
         moves_last = (pool.size - len(question.used)) % 2 == 1
         return _whole_pool(question, Outcome.of(moves_last == rule.hit_wins))
-    if not rule.pass_wins:
-        return None
     answer, remaining, largest = None, question.remaining, pool.numbers[-1]
     if remaining <= 2 * largest:
-        largest = next(unused(question, descending=True))
-        answer = _at_once(question, largest) if remaining <= largest else _in_two(question, largest)
-    answer = answer or _near_the_sum(question)
-    if not answer and pool.standard and not question.used:
-        answer = _standard_opening(question)
-    return answer
+        answer = _short_game(question) if rule.pass_wins else _exact_hit(question)
+    if answer or question.length or not total:
+        return answer
+    return _by_pairing(question) if may_fit(question.game, question.used, remaining) else None
+
+
+def _short_game(question: Question) -> Answer | None:
+    """Under `reach`, the games that end within three moves."""
+    largest = next(question.pool.unused(question.used, descending=True))
+    if question.remaining <= largest:
+        return _at_once(question, largest)
+    return _in_two(question, largest) or (None if question.used else _in_three(question))
 
 
 def _listed(moves: Iterable[int], count: int) -> tuple[int, ...]:
@@ -63,14 +66,16 @@ def _whole_pool(question: Question, outcome: Outcome) -> Answer:
     count = question.pool.size - len(question.used)
     answer = Answer(outcome, form=Form.WHOLE_POOL)
     if outcome is Outcome.WIN:
-        wins = _moves(question) if question.all_moves else (next(unused(question)),)
+        wins = (
+            _moves(question) if question.all_moves else (next(question.pool.unused(question.used)),)
+        )
         answer = answer._replace(wins=wins)
     if not question.length:
         return answer
     table = None
     if question.all_moves:
         table = tuple(MoveLength(move, outcome, count) for move in _moves(question))
-    line = tuple(unused(question)) if count <= MAX_LISTED else None
+    line = tuple(question.pool.unused(question.used)) if count <= MAX_LISTED else None
     return answer._replace(plies=count, best_line=line, move_lengths=table)
 
 
@@ -82,7 +87,9 @@ def _at_once(question: Question, largest: int) -> Answer:
     remaining = question.remaining
     wins: tuple[int, ...] = (largest,)
     if question.all_moves:
-        enough = takewhile(lambda move: move >= remaining, unused(question, descending=True))
+        enough = takewhile(
+            lambda move: move >= remaining, question.pool.unused(question.used, descending=True)
+        )
         count = min(largest - max(remaining, 1) + 1, question.pool.size)
         wins = tuple(sorted(set(_listed(enough, count))))
     answer = Answer(Outcome.WIN, wins, form=Form.AT_ONCE)
@@ -102,7 +109,7 @@ def _in_two(question: Question, largest: int) -> Answer | None:
 
     The opponent then wins with the largest number, or with any number if that one is gone.
     """
-    line = next(unused(question)), largest
+    line = next(question.pool.unused(question.used)), largest
     if sum(line) < question.remaining:
         return None
     answer = Answer(Outcome.LOSS, form=Form.IN_TWO)
@@ -114,48 +121,40 @@ def _in_two(question: Question, largest: int) -> Answer | None:
     return answer._replace(plies=2, best_line=line, move_lengths=table)
 
 
-def _near_the_sum(question: Question) -> Answer | None:
-    """If more than half of the numbers left exceed the spare, whoever would move last wins.
+def _in_three(question: Question) -> Answer | None:
+    """The first move of the pool 1..n, for a total from n+2 to 2n.
 
-    Call those numbers large, and the others small. The game cannot end while a large number is
-    left. The winner always picks the smallest number. Large numbers are in the majority, so the
-    small ones are gone before the opponent can pick the last large one. After that every number
-    must be picked, and the winner picks the last.
+    Picking total-n-1 leaves the opponent exactly n+1 short. That number is below n, so n is still
+    unused, and the opponent loses in two.
     """
-    pool, _, total = question.game
-    spare = pool.sum - total
-    if spare >= pool.numbers[-1] or question.length:
+    if not question.pool.standard or question.all_moves:
         return None
-    small = spare if pool.standard else bisect_right(pool.numbers, spare)
-    small -= sum(number <= spare for number in question.used)
-    large = pool.size - len(question.used) - small
-    if large <= small:
-        return None
-    if (large + small) % 2 == 0:
-        return Answer(Outcome.LOSS, form=Form.NEAR_THE_SUM)
-    if not question.all_moves:
-        return Answer(Outcome.WIN, (next(unused(question)),), form=Form.NEAR_THE_SUM)
-    # Any move wins if it leaves the large numbers in the majority, or leaves no small one.
-    if large - 1 > small or not small:
-        return Answer(Outcome.WIN, _moves(question), form=Form.NEAR_THE_SUM)
+    n = question.pool.size
+    move = question.total - n - 1
+    answer = Answer(Outcome.WIN, (move,), form=Form.IN_THREE)
+    line = (move, 2 if move == 1 else 1, n)
+    return answer._replace(plies=3, best_line=line) if question.length else answer
+
+
+def _exact_hit(question: Question) -> Answer | None:
+    """Under `exact`, a number that is left hits the total. Other moves may win too."""
+    (pool, rule, _), remaining = question.game, question.remaining
+    is_left = pool.numbers.count(remaining) > question.used.count(remaining)
+    if is_left and rule.hit_wins and not (question.all_moves or question.length):
+        return Answer(Outcome.WIN, (remaining,), form=Form.AT_ONCE)
     return None
 
 
-def _standard_opening(question: Question) -> Answer | None:
-    """For the first move of the pool 1..n under `reach`, where n+1 < total < its sum."""
-    n, total = question.pool.size, question.total
-    if n % 2 == 0 and total % (n + 1) == 0 and not question.length:
-        # The opponent answers x with n+1-x, which differs from x because n+1 is odd. Each
-        # round adds n+1, and no single number does, so the opponent gets to the total first.
-        return Answer(Outcome.LOSS, form=Form.PAIRS)
-    if total <= 2 * n and not question.all_moves:
-        # Picking total-n-1 leaves the opponent exactly n+1 short. That number is below n, so
-        # n is still unused, and the opponent loses in two.
-        move = total - n - 1
-        answer = Answer(Outcome.WIN, (move,), form=Form.IN_THREE)
-        line = (move, 2 if move == 1 else 1, n)
-        return answer._replace(plies=3, best_line=line) if question.length else answer
-    return None
+def _by_pairing(question: Question) -> Answer | None:
+    """pairing.py has the proofs."""
+    game, used = question.game, question.used
+    if proof_of_loss(game, used):
+        return Answer(Outcome.LOSS, form=Form.PAIRING)
+    if question.all_moves:
+        wins = _moves(question) if every_move_wins(game, used) else ()
+    else:
+        wins = (move,) if (move := proved_win(game, used)) else ()
+    return Answer(Outcome.WIN, wins, form=Form.PAIRING) if wins else None
 
 
 def _reuse_standard(question: Question) -> Answer:
@@ -189,18 +188,6 @@ def _reuse_standard(question: Question) -> Answer:
     return answer._replace(plies=best.plies, best_line=line, move_lengths=table)
 
 
-def unused(question: Question, descending: bool = False) -> Iterator[int]:
-    """The numbers that are left, in order, without listing a huge pool."""
-    pool, used = question.game.pool, question.used
-    numbers = reversed(pool.numbers) if descending else pool.numbers
-    if pool.standard:
-        return filterfalse(set(used).__contains__, numbers)
-    left = list(numbers)
-    for number in used:
-        left.remove(number)
-    return iter(left)
-
-
 def _moves(question: Question) -> tuple[int, ...]:
     count = question.pool.size - len(question.used)
-    return tuple(dict.fromkeys(_listed(unused(question), count)))
+    return tuple(dict.fromkeys(_listed(question.pool.unused(question.used), count)))

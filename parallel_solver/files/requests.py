@@ -13,7 +13,14 @@ from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import parse_whole, shown
 
 # The types of each option's value. A key whose value has another type is ignored.
-OPTIONS = {"all_moves": (bool,), "length": (bool,), "explain": (bool,), "timeout": (int, float)}
+OPTIONS = {
+    "all_moves": (bool,),
+    "length": (bool,),
+    "explain": (bool,),
+    "timeout": (int, float),
+    "review": (list,),
+}
+NOT_FOR_A_REVIEW = ("used", "all_moves", "length", "explain")
 
 Record = dict[str, Any]
 
@@ -26,6 +33,11 @@ class Request:
     fields: list[tuple[str, Any]] = field(default_factory=list)  # that give the question
     options: Record = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
+
+    def moves_to_review(self) -> list[Any] | None:
+        """The moves under the key `review`, if it is given."""
+        moves = self.options.get("review")
+        return None if moves is None else cells.listed_numbers(moves, "each move", None)
 
     def question(self, rule: Rule) -> Question:
         """What the fields ask. Where several keys give one field, all must ask the same."""
@@ -57,10 +69,13 @@ def reply_to(line: str, answer: Callable[[Request], Record]) -> str:
 
 
 def _request(line: str) -> Request:
-    request = Request()
-    for key, value in _pairs(line):
+    request, pairs = Request(), _pairs(line)
+    is_review = any(key == "review" and type(value) is list for key, value in pairs)
+    for key, value in pairs:
         if key == "id":
             request.id = {key: value}
+        elif is_review and (cells.field_of(key) or key) in NOT_FOR_A_REVIEW:
+            request.ignored.append(key)
         elif type(value) in OPTIONS.get(key, ()):
             request.options[key] = value
         elif cells.field_of(key) in cells.QUESTION_FIELDS:

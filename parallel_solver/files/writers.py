@@ -3,11 +3,12 @@
 import csv
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Protocol, TextIO
 
+from parallel_solver.analysis.review import ReviewedMove
 from parallel_solver.game.result import USUAL_FIELDS, Result
 
 COLUMNS = (
@@ -56,6 +57,11 @@ def to_record(result: Result) -> dict[str, Any]:
     if result.move_lengths is not None:
         record["move_lengths"] = [row._asdict() for row in result.move_lengths]
     return record
+
+
+def review_record(review: Iterable[ReviewedMove]) -> dict[str, Any]:
+    """A review as the keys and values of one JSON object."""
+    return {"review": [move._asdict() for move in review]}
 
 
 class _JsonLinesWriter:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import filterfalse, groupby, islice
 from typing import Any, Self
 
 from parallel_solver.errors import InputError
@@ -52,6 +52,16 @@ class Pool:
         """Read the notation: `20` for 1..20, or a list such as `2,3,5,7`, `10-20`, `10..20`,
         `1-19:2` or `1-6x4`."""
         return cls(_parse(text))
+
+    def unused(self, used: Iterable[int], descending: bool = False) -> Iterator[int]:
+        """The numbers that are left, in order, without listing a huge pool."""
+        numbers = reversed(self.numbers) if descending else self.numbers
+        if self.standard:
+            return filterfalse(set(used).__contains__, numbers)
+        left = list(numbers)
+        for number in used:
+            left.remove(number)
+        return iter(left)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Pool) and self.text == other.text

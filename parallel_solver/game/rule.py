@@ -44,7 +44,7 @@ class Rule(StrEnum):
     def of(cls, name: Any) -> Self:
         """The rule of this name."""
         try:
-            return cls(name)
+            return name if isinstance(name, cls) else cls(name)
         except ValueError:
             raise InputError(f"rule must be one of {', '.join(cls)}, not {shown(name)}") from None
 

@@ -137,9 +137,10 @@ class TableCache:
 
     def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
         game, _, deadline = miss.position
-        tables = filter(None, [self._budget.held(game), kept.get(game)])
-        table = next((table for table in tables if table.layout.serves(bool(deadline))), None)
-        if not table:
+        for table in self._budget.held(game), kept.get(game) if kept else None:
+            if table and table.layout.serves(deadline is not None):
+                break
+        else:
             return miss
         try:
             return _answer(table, miss)

@@ -45,6 +45,31 @@ def test_every_closed_form_gives_right_replies(make_solver):
     assert seen == {*Form, None}
 
 
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ((100, 1010, (), "reach"), ["sum to 101", "the second player can", "10 times 101, so"]),
+        (
+            (100, 1011, [3], "misere"),
+            ["Picking 98 wins", "the winner can", "9 times 101 plus 1"],
+        ),
+        (
+            (100, 4990, (), "reach"),
+            ["sum to 60 or less", "40 of the 100", "only 30 and 60", "even"],
+        ),
+        (
+            (99, 4890, (), "exact"),
+            ["passed once", "sum to 59 or less", "the other player picks the last"],
+        ),
+        (("1,2,3,5,6", 9, (), "misere"), ["Apart from the smallest, 1", "x with 8-x"]),
+    ],
+)
+def test_a_pairing_is_told_with_the_cases_own_numbers(question, words, make_solver):
+    *case, rule = question
+    text = make_solver(cached_only=True).solve(*case, rule=rule, explain=True).explanation
+    assert [word for word in words if word not in text] == []
+
+
 def test_the_command():
     assert "answer x with 11-x" in run("solve", 10, 22, "--explain").stdout
     text = run("solve", 10, 40, "--used", "3,7", "--explain").stdout
@@ -54,7 +79,7 @@ def test_the_command():
 
 
 @needs_c
-@pytest.mark.parametrize(("n", "total"), [(10**9, 10**9 + 1), (51, 1301)])
+@pytest.mark.parametrize(("n", "total"), [(10**9, 10**9 + 1), (51, 1277)])
 def test_the_answer_comes_when_the_replies_cost_too_much(n, total, make_solver):
     result = make_solver(timeout=0.02, memory="100M").solve(n, total, explain=True)
     assert (result.source, result.replies) == ("rule", None)

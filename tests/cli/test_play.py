@@ -2,6 +2,7 @@ import io
 import random
 import re
 
+import pytest
 from hypothesis import given, settings
 
 from parallel_solver import Pool
@@ -61,3 +62,37 @@ def test_starting_from_a_position():
     assert (output.count("nothing to undo"), output.count("7 is used up")) == (2, 1)
     assert "I pick 6." in run("play", 10, 40, "--used", "3,7", "--second").stdout
     assert "already over" in run("play", 10, 15, "--used", "8,7", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        "100 1010",
+        "1000 500000",
+        "101 5050 --second",
+        "100 1011 --rule misere",
+        "99 4900 --rule exact",
+    ],
+)
+def test_a_game_that_only_a_proof_decides_is_won_to_the_end(game):
+    n, chance = int(game.split()[0]), random.Random(0)
+    entries = "hint\n" + "".join(f"{number}\n" for number in chance.sample(range(1, n + 1), n))
+    output = run("play", *game.split(), stdin=entries).stdout
+    assert ("Every move loses.\n" in output, "blunder" in output) == (True, False)
+    assert output.endswith("I win.\n")
+
+
+def test_a_position_that_cannot_be_decided_can_be_undone():
+    output = run("play", 101, 1010, stdin="hint\n7\n8\nundo\n101\n").stdout
+    assert "Pick 101: it wins.\n" in output
+    assert (output.count("I cannot decide"), output.count("Type undo or quit.")) == (1, 2)
+    assert (output.count("Sum: 0 of 1010"), output.count("I pick")) == (2, 1)
+    assert run("play", 101, 1010, stdin="7\n", code=3).stdout.endswith("Goodbye.\n")
+
+
+def test_the_first_blunder_is_named_at_the_end():
+    output = run("play", 10, 12, stdin="1\n4\n").stdout
+    assert "your move 2: at the sum 3 you picked 4, and 10 would have won" in output
+    output = run("play", 10, 40, "--used", "3,7", stdin="1\n2\n4\n5\n6\n8\n9\n10\n").stdout
+    assert "your move 1: at the sum 10 you picked 1, and 6 would have won" in output
+    assert "blunder" not in run("play", 10, 11, stdin="1\n").stdout

@@ -1,0 +1,82 @@
+"""Judges each move of a game that was played."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from parallel_solver.errors import InputError
+from parallel_solver.game.question import Game, Question
+from parallel_solver.game.result import Answer, Miss, Outcome
+from parallel_solver.game.values import items, whole
+
+MAX_MOVES = 4096
+
+Verdict = Literal["winning", "blunder", "lost", "drawn", "illegal", "unknown"]
+
+
+class ReviewedMove(NamedTuple):
+    """A move and its verdict. For a blunder, `better` is a move that would have won."""
+
+    move: int
+    verdict: Verdict
+    better: int | None = None
+
+
+def review(
+    game: Game,
+    given: Any,
+    known: Callable[[list[Question]], list[Answer | Miss]],
+    solve: Callable[[Question], Answer],
+) -> list[ReviewedMove]:
+    """A verdict for each move, up to the first illegal one.
+
+    It works from the last move back. Late positions are the cheapest, so they get their answers
+    even if the time runs out. And a move that leaves a lost position needs no solve of its own.
+    """
+    listed = islice(items(given, "moves", "a list of whole numbers"), MAX_MOVES + 1)
+    moves = tuple(whole(move, "each move", None) for move in listed)
+    if len(moves) > MAX_MOVES:
+        raise InputError(f"a review takes up to {MAX_MOVES:,} moves, and there are more")
+    legal, last_move_wins = _replay(game, moves)
+    illegal = [ReviewedMove(move, "illegal") for move in moves[legal : legal + 1]]
+    if not legal or (game.total > game.pool.sum and not game.rule.reuses):
+        return [ReviewedMove(move, "drawn") for move in moves[:legal]] + illegal
+    is_over = last_move_wins is not None
+    found = known([Question(game, moves[:at]) for at in range(legal + (not is_over))])
+
+    def answer(at: int) -> Answer:
+        entry = found[at]
+        return entry if isinstance(entry, Answer) else solve(entry.question)
+
+    reviewed = []
+    after = Outcome.of(not last_move_wins) if is_over else answer(legal).outcome
+    for at, move in reversed(list(enumerate(moves[:legal]))):
+        before = Answer(Outcome.WIN, (move,)) if after is Outcome.LOSS else answer(at)
+        reviewed.append(_judged(move, before, after))
+        after = before.outcome
+    return reviewed[::-1] + illegal
+
+
+def _replay(game: Game, moves: tuple[int, ...]) -> tuple[int, bool | None]:
+    """How many moves are legal, and whether the last of them wins, if it ends the game."""
+    (pool, rule, remaining), used = game, Counter[int]()
+    for at, move in enumerate(moves):
+        if pool.numbers.count(move) <= used[move]:
+            return at, None
+        if move >= remaining:
+            return at + 1, rule.verdict(move, remaining)
+        used[move] += not rule.reuses
+        remaining -= move
+    return len(moves), None
+
+
+def _judged(move: int, before: Answer, after: Outcome) -> ReviewedMove:
+    """`after` is the outcome for the opponent."""
+    if move in before.wins:
+        return ReviewedMove(move, "winning")
+    if before.outcome is Outcome.LOSS:
+        return ReviewedMove(move, "lost")
+    if before.outcome is after is Outcome.WIN:
+        return ReviewedMove(move, "blunder", before.wins[0])
+    return ReviewedMove(move, "unknown")

@@ -1,0 +1,68 @@
+"""`review`: a verdict on each move of a game that was played."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from parallel_solver import Pool, ReviewedMove, Rule, parse_whole
+from parallel_solver.cli import common
+from parallel_solver.files.writers import review_record
+
+VERDICTS = {
+    "winning": "winning",
+    "blunder": "a blunder; {better} would have won",
+    "lost": "lost already; every move loses",
+    "drawn": "drawn; the total is out of reach",
+    "unknown": "unknown; a limit was hit",
+}
+
+
+@click.command("review")
+@click.argument("pool")
+@click.argument("total")
+@click.argument("moves", nargs=-1, required=True)
+@common.rule_option
+@common.json_option
+@common.cached_only_option
+@common.solving_options
+def command(
+    pool: str, total: str, moves: tuple[str, ...], rule: str, as_json: bool, **options: Any
+) -> int:
+    """Judge each move of a game, and name a better one for each blunder.
+
+    MOVES are those of both players in the order of play, such as 3,7,5. --timeout is for the
+    whole review.
+    """
+    numbers, goal = Pool.parse(pool), parse_whole(total, "total", 0)
+    played = common.parse_moves(moves, "each move", least=None)
+    with common.open_solver(**options) as solver:
+        review = solver.review(numbers, goal, played, rule=rule, timeout=options["timeout"])
+        if as_json:
+            print(json.dumps(review_record(review)))
+        else:
+            _print(review, numbers, goal, Rule(rule))
+        sys.stdout.flush()  # closing the solver may have to wait for the cache
+    verdicts = {move.verdict for move in review}
+    if "illegal" in verdicts:
+        return common.BAD_INPUT
+    return common.UNKNOWN if "unknown" in verdicts else 0
+
+
+def _print(review: list[ReviewedMove], pool: Pool, total: int, rule: Rule) -> None:
+    reached = 0
+    for at, (move, verdict, better) in enumerate(review):
+        player = "second" if at % 2 else "first"
+        line = f"{at + 1:>{len(str(len(review)))}}. The {player} player picks {move}"
+        if verdict != "illegal":
+            ends_in_a_win = rule.verdict(move, total - reached)
+            ending = {None: "", True: " That wins the game.", False: " That loses the game."}
+            reached += move
+            words = VERDICTS[verdict].format(better=better)
+            print(f"{line} (sum {reached}): {words}.{ending[ends_in_a_win]}")
+        elif at and reached >= total:
+            print(f"{line}: illegal; the game is over.")
+        else:
+            fault = "used up" if move in pool.numbers else "not in the pool"
+            print(f"{line}: illegal; it is {fault}.")

@@ -1,0 +1,38 @@
+import json
+
+from tests.support import run
+
+
+def test_a_line_for_each_move():
+    assert run("review", 10, 12, "2,1,10").stdout.splitlines() == [
+        "1. The first player picks 2 (sum 2): a blunder; 1 would have won.",
+        "2. The second player picks 1 (sum 3): a blunder; 10 would have won.",
+        "3. The first player picks 10 (sum 13): winning. That wins the game.",
+    ]
+    assert (
+        "every move loses. That loses the game" in run("review", 3, 1, 2, "--rule", "misere").stdout
+    )
+    assert "drawn" in run("review", 3, 9, 2).stdout
+
+
+def test_illegal_and_unknown_moves_give_their_exit_codes():
+    for moves, cause in ("3,3", "used up"), ("3,0", "not in the pool"), ("10 2 1", "game is over"):
+        assert cause in run("review", 10, 12, moves, code=2).stdout.splitlines()[-1]
+    assert "unknown" in run("review", 1000, 250_000, "3,7", code=3).stdout
+    assert "unknown" in run("review", 1000, 250_000, "3,3", code=2).stdout
+
+
+def test_json_is_what_query_replies():
+    printed = json.loads(run("review", 10, 12, "2,10", "--json", "--rule", "exact").stdout)
+    assert printed["review"][1] == {"move": 10, "verdict": "winning", "better": None}
+    request = {"n": 10, "total": 12, "rule": "exact", "review": ["2", 10]}
+    more = {"id": 1, "taken": [99], "length": True, "timeout": 60}
+    lines = [request, request | more, request | {"review": "2,10"}, request | {"review": [None]}]
+    replies = run("query", stdin="\n".join(map(json.dumps, lines))).stdout.splitlines()
+    plain, with_more, as_text, bad = map(json.loads, replies)
+    assert (plain, with_more) == (printed, printed | {"id": 1, "ignored": ["taken", "length"]})
+    assert (as_text["ignored"], "outcome" in as_text, bad["code"]) == (
+        ["review"],
+        True,
+        "bad_input",
+    )
