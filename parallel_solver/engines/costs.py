@@ -13,11 +13,12 @@ class KernelSpeed(NamedTuple):
     seconds_per_position: float  # of `blocks`: all moves of (32, 397), over its 2^32 positions
     seconds_per_move: float  # of `search`: all moves of (40, 164), over the moves that it tries
     block_numbers: int  # the largest block that is solved within about ten milliseconds
+    streams: bool = False  # whether it can write a block past the processor's caches
 
 
 KERNELS = {
-    "avx512": KernelSpeed(3.5e-11, 1e-8, 24),
-    "avx2": KernelSpeed(4e-11, 1e-8, 24),
+    "avx512": KernelSpeed(3.5e-11, 1e-8, 24, streams=True),
+    "avx2": KernelSpeed(4e-11, 1e-8, 24, streams=True),
     "neon": KernelSpeed(7e-11, 1e-8, 24),  # a guess, as it has only run under emulation
     "portable": KernelSpeed(1e-10, 1e-8, 24),
     "python": KernelSpeed(1e-8, 1e-5, 18),

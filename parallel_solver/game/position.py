@@ -127,7 +127,9 @@ class Position(NamedTuple):
 
     def ending_moves(self) -> Verdicts:
         """The verdict of each move that ends the game."""
-        numbers, remaining, rule = self.numbers, self.remaining, self.rule
+        (pool, rule, total), mask, _ = self
+        numbers, _, used_sum = _unused(pool, mask)
+        remaining = total - used_sum
         verdicts = dict.fromkeys(numbers[bisect_left(numbers, remaining) :], rule.pass_wins)
         if remaining in verdicts:
             verdicts[remaining] = rule.hit_wins
@@ -151,8 +153,8 @@ class Position(NamedTuple):
         after a winning exact hit is not marked. It loses, as it should, because all its
         children are past the total and so are marked.
         """
-        rule = self.rule
-        spare = self.spare - (rule.hit_wins and not rule.pass_wins)
+        pool, rule, total = self.game
+        spare = pool.sum - total - (rule.hit_wins and not rule.pass_wins)
         if self.deadline is None:
             return Ending(spare, rule.pass_wins)
         # At the horizon it is the turn of the player who only has to last.

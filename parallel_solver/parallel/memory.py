@@ -12,7 +12,7 @@ from parallel_solver.parallel.clock import Clock
 from parallel_solver.settings import Settings
 from parallel_solver.system.memory import Region, SharedRegion, available
 
-PROCESS_BYTES = 80 << 20  # an interpreter with joblib loaded and the index of a large table
+PROCESS_BYTES = 80 << 20  # an interpreter with joblib, a large table's index and a scratch block
 SMALL_BYTES = 8 << 20  # a memo this small fits into what is set aside for the processes
 CLEARED_AT_ONCE = 16 << 20  # bytes, between two looks at the clock
 
@@ -62,6 +62,10 @@ class Budget(Generic[Table]):
         """
         certain, room = max(self.warm_bytes, self._small_bytes()), cache(self.room)
         return lambda wanted: wanted if wanted <= certain else min(wanted, room())
+
+    def fits(self, size: int) -> bool:
+        """Whether a plan may count on that many bytes."""
+        return size <= self._small_bytes() or size <= self.warm_bytes or size <= self.room()
 
     def room(self) -> int:
         """The bytes for memos, after setting some aside for this process and two workers."""

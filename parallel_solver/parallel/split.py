@@ -221,7 +221,7 @@ class Split:
         self._close_memo()
         with suppress(OutOfTimeError):  # open() will find that out too
             self.wait_for_turn(_seconds(plan))
-        return self.machine.budget.for_planning()(plan.size) == plan.size
+        return self.machine.budget.fits(plan.size)
 
     def _take_turn(self, seconds: float) -> bool:
         self._has_turn = self._has_turn or self.machine.turn.acquire(blocking=False)

@@ -163,14 +163,15 @@ class Planner:
 
     def __init__(self, machine: Machine, timeout: float | None, case_count: int = 1) -> None:
         self._engine, self._timeout = machine.settings.engine, timeout
-        self._resources = machine.resources(all_moves=False, case_count=case_count)
+        for_one_move = machine.resources(all_moves=False, case_count=case_count)
+        self._resources = for_one_move, for_one_move._replace(all_moves=True)
 
     def split_by_shared_memo(self, related: list[Miss]) -> list[Family]:
         """The largest case whose memo can be shared takes all smaller ones into its family."""
         found = []
         while related:
             family = self.family_of_one(related.pop())
-            if family.plans and family.plans[0].serves_family:
+            if related and family.plans and family.plans[0].serves_family:
                 seconds = family.seconds + len(related) * costs.PER_SOLVE
                 family = family._replace(misses=related + family.misses, seconds=seconds)
                 related = []
@@ -179,7 +180,7 @@ class Planner:
 
     def family_of_one(self, miss: Miss) -> Family:
         """One case's plans and their cost."""
-        resources = self._resources._replace(all_moves=miss.question.all_moves)
+        resources = self._resources[miss.question.all_moves]
         try:
             plans = auto.choose(miss.position, self._engine, resources, self._timeout)
         except LimitError:

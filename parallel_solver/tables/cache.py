@@ -162,15 +162,14 @@ class TableCache:
         in_kernel = seconds * sum(0.5 ** mask.bit_count() for mask in masks)
         time_allowed = clock.within(self._settings.timeout).seconds_left
         is_quicker = seconds <= min(outside_kernel + in_kernel, time_allowed)
-        return is_quicker and 2 * size <= self._budget.room() + self._budget.held_bytes
+        return is_quicker and self._budget.fits(2 * size - self._budget.held_bytes)
 
     def _make_room(self, game: Game) -> None:
         """Held tables may take half of the budget, which leaves the rest for solving."""
         _, size = build.cost(game, self._settings)
         for older_bytes in OLDER_BYTES, 0:
             self._budget.drop_held(older_bytes, MOST_GAMES)
-            wanted = 2 * size + self._budget.held_bytes
-            if self._budget.for_planning()(wanted) == wanted:
+            if self._budget.fits(2 * size + self._budget.held_bytes):
                 return
         raise LimitError(f"{format_bytes(size)} is more than half of the memory budget")
 

@@ -1,4 +1,4 @@
-"""The two approaches that published solutions take."""
+"""What the solver is held against: the published approaches, and the speed of memory."""
 
 import ctypes
 import os
@@ -7,13 +7,11 @@ from pathlib import Path
 
 
 class Baselines:
-    """Compiles the C one into `folder`."""
+    """Compiles the C ones into `folder`."""
 
     def __init__(self, folder: Path) -> None:
-        source, library = Path(__file__).with_name("flat.c"), folder / "flat.so"
-        compiler = os.environ.get("CC", "cc")
-        subprocess.run([compiler, "-O3", "-shared", "-fPIC", source, "-o", library], check=True)
-        self._flat = ctypes.CDLL(str(library)).can_i_win
+        self._flat = _compiled("flat", folder).can_i_win
+        self.move_block = _compiled("move", folder, "-march=native").move_block
 
     def flat_c(self, n: int, total: int) -> bool:
         """A scalar search in C, with a byte array of 2^n as its memo."""
@@ -40,3 +38,12 @@ class Baselines:
             return memo[used]
 
         return n * (n + 1) // 2 >= total and wins(0, total)
+
+
+def _compiled(name: str, folder: Path, *options: str) -> ctypes.CDLL:
+    source, library = Path(__file__).with_name(f"{name}.c"), folder / f"{name}.so"
+    compiler = os.environ.get("CC", "cc")
+    subprocess.run(
+        [compiler, "-O3", "-shared", "-fPIC", *options, source, "-o", library], check=True
+    )
+    return ctypes.CDLL(str(library))

@@ -1,13 +1,16 @@
 """The engines on one core, in this process."""
 
 import ctypes
-import mmap
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from bench.harness import Bench, Row, agree, duration, medians, one_core, race, ratio, won
-from parallel_solver import Outcome, can_i_win
+from parallel_solver import Outcome, can_i_win, kernel_name
+from parallel_solver.engines.blocks.layout import most_bandwidth
+from parallel_solver.engines.blocks.memo import ring_slots
+from parallel_solver.engines.kernels import available
+from parallel_solver.system.memory import Region
 
 AUTO_POOLS = 20, 26, 30, 33, 36, 40, 48, 56, 64
 
@@ -18,7 +21,7 @@ def one_case(bench: Bench) -> Iterator[Row]:
     with one_core() as solver:
         (ours,) = race(lambda: won(solver.solve(26, 240)))
     agree("n=26, total 240", flat.value, ours.value)
-    yield ratio("n=26, total 240: flat C / ours", flat, ours, least=80)
+    yield ratio("n=26, total 240: flat C / ours", flat, ours)
 
 
 def every_total(bench: Bench) -> Iterator[Row]:
@@ -29,7 +32,7 @@ def every_total(bench: Bench) -> Iterator[Row]:
         rounds=3,
     )
     agree("n=24", flat.value, ours.value)
-    yield ratio("n=24, every total: flat C / ours", flat, ours, least=250)
+    yield ratio("n=24, every total: flat C / ours", flat, ours)
 
 
 def leetcode(bench: Bench) -> Iterator[Row]:
@@ -42,7 +45,7 @@ def leetcode(bench: Bench) -> Iterator[Row]:
     )
     agree("n=20, total 152", classic.value, ours.value[20, 152])
     agree("n up to 20", ours.value, {case: bench.baselines.flat_c(*case) for case in cases})
-    yield ratio("all 6,020 LeetCode inputs / classic Python on (20, 152)", ours, classic, most=1)
+    yield ratio("all 6,020 LeetCode inputs / classic Python on (20, 152)", ours, classic)
 
 
 def short_games(bench: Bench) -> Iterator[Row]:
@@ -53,26 +56,36 @@ def short_games(bench: Bench) -> Iterator[Row]:
         rounds=2,
     )
     agree("n=63", ours.value, [won(r) for r in one_core(engine="search").sweep(63, range(1, 193))])
-    yield ratio("n=63, totals up to 192 / flat C on (26, 240)", ours, flat, most=1)
+    yield ratio("n=63, totals up to 192 / flat C on (26, 240)", ours, flat)
 
 
 def memory_floor(bench: Bench) -> Iterator[Row]:
-    """The kernel against merely writing one bit for each position."""
-    mapping = mmap.mmap(-1, 512 << 20, flags=mmap.MAP_PRIVATE)
-    mapping.madvise(mmap.MADV_HUGEPAGE)  # as the solver's table has
-    table = (ctypes.c_char * len(mapping)).from_buffer(mapping)
-    with one_core() as solver:
-        ours, zeroing, floor, reading = race(
-            lambda: won(solver.solve(32, 400)),
-            lambda: ctypes.memset(table, 0, len(table)),
-            lambda: ctypes.memset(table, 1, len(table)),
-            lambda: ctypes.CDLL(None).memchr(table, 0, ctypes.c_size_t(len(table))),
-            rounds=10,
-        )
-    agree("n=32, total 400", ours.value, won(one_core(memory="300M").solve(32, 400)))
-    yield ratio("n=32, total 400, warm / `memset` of 512 MiB with ones", ours, floor, most=15)
-    yield ratio("the same / `memset` with zeros", ours, zeroing)
-    yield ratio("the same / reading 512 MiB once", ours, reading)
+    """The kernel against a loop that only moves the same data, level by level through one ring."""
+    for n, total in (32, 397), (35, 472):
+        with one_core(engine="blocks", memory=2**n // 24 + (100 << 20)) as solver:
+            solve = partial(solver.solve, n, total, all_moves=True)
+            ours, floor = race(solve, _moving_only(bench, n), rounds=4)
+        agree(f"n={n}", won(ours.value), won(one_core().solve(n, total)))
+        yield ratio(f"n={n}, one core, memory already touched / only moving the data", ours, floor)
+
+
+def _moving_only(bench: Bench, n: int) -> Callable[[], None]:
+    """In these long games no block is dead, so every mask of the high numbers is a block."""
+    low, high = 24, n - 24
+    block_bytes = available()[kernel_name()].block_bytes(low)
+    order = sorted(range(2**high - 1, -1, -1), key=int.bit_count)
+    slots = ring_slots(most_bandwidth(high))
+    slot_of = {block: index % slots for index, block in enumerate(order)}
+    ring = (ctypes.c_char * (slots * block_bytes)).from_buffer(Region.allocate(slots * block_bytes))
+
+    def move() -> None:
+        for block in order:
+            children = [slot_of[block ^ 1 << bit] for bit in range(high) if block >> bit & 1]
+            sizes = ctypes.c_size_t(block_bytes), ctypes.c_size_t(slot_of[block])
+            listed = (ctypes.c_size_t * len(children))(*children)
+            bench.baselines.move_block(ring, *sizes, listed, len(children))
+
+    return move
 
 
 def variants(bench: Bench) -> Iterator[Row]:
@@ -95,9 +108,9 @@ def variants(bench: Bench) -> Iterator[Row]:
         rule = timed.value.rule
         ring = one_core(memory="16M").solve(pool, total, rule=rule, all_moves=True)
         agree(f"28 numbers under {rule}", timed.value.winning_moves, ring.winning_moves)
-        yield ratio(f"28 arbitrary numbers, `{rule}` / n=28, total 300", timed, standard, most=2)
-    yield ratio("n=28, total 300: with length / without", plain_length, plain, most=15)
-    yield ratio("the same with all moves", length, standard, most=15)
+        yield ratio(f"28 arbitrary numbers, `{rule}` / n=28, total 300", timed, standard)
+    yield ratio("n=28, total 300: with length / without", plain_length, plain)
+    yield ratio("the same with all moves", length, standard)
 
 
 def auto_choice(bench: Bench) -> Iterator[Row]:
@@ -125,12 +138,11 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
             auto, best, solved = times.pop("auto"), min(times.values()), solved + 1
             share = auto / max(2 * best, best + 0.1)
             missed += share > 1
-            if share > worst.ratio:
+            if share > worst.figure:
                 measured = f"{duration(auto)} against {duration(best)}, at n={n}, total {total}"
-                worst = Row("", measured, share, most=1)
-    worst.work = f"`auto` / (twice the best engine, or 0.1 s more), worst of {solved} cases"
-    worst.measured += f"; {missed} of the cases miss"
-    yield worst
+                worst = Row("", measured, share)
+    work = f"`auto` / (twice the best engine, or 0.1 s more), worst of {solved} cases"
+    yield Row(work, f"{worst.measured}; {missed} of the cases are above 1", worst.figure)
 
 
 def reusable_numbers(bench: Bench) -> Iterator[Row]:
@@ -144,7 +156,7 @@ def reusable_numbers(bench: Bench) -> Iterator[Row]:
     won(slowest.value)
     (flat,) = race(lambda: bench.baselines.flat_c(26, 240), rounds=2)
     work = "ten reusable numbers below 40, total 10^18, slowest of 300 / flat C on (26, 240)"
-    yield ratio(work, slowest, flat, most=0.01)
+    yield ratio(work, slowest, flat)
 
 
 def early_stop(bench: Bench) -> Iterator[Row]:

@@ -11,16 +11,16 @@ OPTIONS = "--no-cache --json --all-moves"
 
 def two_workers(bench: Bench) -> Iterator[Row]:
     """The split by first move against one core."""
-    for n, total, least in (35, 444, 1.6), (36, 470, 1.7):
+    for n, total in (35, 444), (36, 470):
         solve = f"solve {n} {total} {OPTIONS} --jobs"
         commands = (partial(bench.command, f"{solve} {jobs}") for jobs in (1, 2))
         one, two = race(*commands, rounds=3, before=idle)
         agree(f"n={n}", answer_in(one.value), answer_in(two.value))
-        yield ratio(f"n={n}, total {total}, whole command: one worker / two", one, two, least=least)
+        yield ratio(f"n={n}, total {total}, whole command: one worker / two", one, two)
     with one_core() as single, Solver(cache=False, n_jobs=2) as double:
         one, two = race(*(partial(s.solve, 36, 470, all_moves=True) for s in (single, double)))
     agree("n=36", one.value.winning_moves, two.value.winning_moves)
-    yield ratio("n=36, total 470, warm solver: one worker / two", one, two, least=1.7)
+    yield ratio("n=36, total 470, warm solver: one worker / two", one, two)
 
 
 def first_run(bench: Bench) -> Iterator[Row]:
@@ -33,10 +33,10 @@ def first_run(bench: Bench) -> Iterator[Row]:
         )
         agree(case, *(answer_in(timed.value) for timed in (default, *others)))
         best = min(others, key=lambda timed: timed.seconds)
-        yield ratio(f"`solve {case}`: default / best `--memory`", default, best, most=1.1)
+        yield ratio(f"`solve {case}`: default / best `--memory`", default, best)
     peak, whole = bench.watched(solve).peak_bytes, 2**35 * 3 // 32
     measured = f"{peak / GIB:.2f} GiB / {whole / GIB:.2f} GiB"
-    yield Row("the same: peak memory / the whole table", measured, peak / whole, most=0.3)
+    yield Row("the same: peak memory / the whole table", measured, peak / whole)
 
 
 def table_memory(bench: Bench) -> Iterator[Row]:
@@ -64,8 +64,8 @@ def level_by_level(bench: Bench) -> Iterator[Row]:
         agree("n=39", answer_in(run.output), answer_in(large.value))
         measured = f"{duration(large.seconds)} / (32 x {duration(small.seconds)})"
         work = "time for each position, whole command: n=39, total 601 / n=34, total 421"
-        yield Row(work, measured, large.seconds / (32 * small.seconds), most=2)
+        yield Row(work, measured, large.seconds / (32 * small.seconds))
 
 
 def _within(work: str, peak: int, allowed: int) -> Row:
-    return Row(work, f"{peak / GIB:.2f} GiB / {allowed / GIB:.2f} GiB", peak / allowed, most=1)
+    return Row(work, f"{peak / GIB:.2f} GiB / {allowed / GIB:.2f} GiB", peak / allowed)

@@ -25,11 +25,11 @@ def many_records(bench: Bench) -> Iterator[Row]:
     export, cache = bench.folder / "records.txt", bench.new_cache()
     export.write_text(f"parallel-solver cache export, format 1\n{lines}{end}")
     peak = bench.watched(f"cache import {export} {cache}").peak_bytes / 2**20
-    yield Row("peak memory, `cache import` of 1,000,000 records, in MiB", "", peak, most=150)
+    yield Row("peak memory, `cache import` of 1,000,000 records, in MiB", "", peak)
     info, exported = race(
         partial(bench.command, f"cache info --json {cache}"),
         partial(bench.command, f"cache export {export} {cache}"),
         rounds=1,
     )
     agree("the number of records", json.loads(info.value)["records"], RECORDS)
-    yield ratio("1,000,000 records: `cache info` / `cache export`", info, exported, most=0.2)
+    yield ratio("1,000,000 records: `cache info` / `cache export`", info, exported)

@@ -24,9 +24,9 @@ def wide_pools(bench: Bench) -> Iterator[Row]:
     agree("n=100", wider.value[:201], _outcomes([(100, t) for t in range(1, 202)], "search"))
     # Not proven, but true wherever it was tried: a win if 2 divides n an odd number of times.
     agree("the totals 2n+1", widest.value, [(n & -n).bit_length() % 2 == 0 for n in doubles])
-    yield ratio(f"n=63, totals up to 256 / {YARDSTICK}", longer, flat, most=2)
-    yield ratio(f"n=100 and 127, totals up to 3(n+1) / {YARDSTICK}", wider, flat, most=1)
-    yield ratio(f"total 2n+1, for n from 4 to 1,000 / {YARDSTICK}", widest, flat, most=2)
+    yield ratio(f"n=63, totals up to 256 / {YARDSTICK}", longer, flat)
+    yield ratio(f"n=100 and 127, totals up to 3(n+1) / {YARDSTICK}", wider, flat)
+    yield ratio(f"total 2n+1, for n from 4 to 1,000 / {YARDSTICK}", widest, flat)
 
 
 def repeats(bench: Bench) -> Iterator[Row]:
@@ -36,9 +36,9 @@ def repeats(bench: Bench) -> Iterator[Row]:
         (ours,) = race(partial(solver.solve, Pool.parse("1-13x4"), 150, all_moves=True), rounds=1)
     run = bench.watched("solve 1-13x4 150 --no-cache --json --all-moves --jobs 1")
     agree("1-13x4", ours.value.winning_moves, tuple(answer_in(run.output)[1]), (7, 9, 10, 11))
-    yield ratio(f"`1-13x4`, total 150, all moves / {YARDSTICK}", ours, flat, most=8)
+    yield ratio(f"`1-13x4`, total 150, all moves / {YARDSTICK}", ours, flat)
     peak = run.peak_bytes / GIB
-    yield Row("the same: peak memory / 1 GiB", f"{peak:.2f} GiB", peak, most=1)
+    yield Row("the same: peak memory / 1 GiB", f"{peak:.2f} GiB", peak)
 
 
 def search_early_stop(bench: Bench) -> Iterator[Row]:

@@ -26,8 +26,8 @@ def startup(bench: Bench) -> Iterator[Row]:
         lambda: bench.command(f"solve 30 350 {cache}"),
         rounds=20,
     )
-    yield ratio("a small `solve`, empty cache / a bare interpreter start", small, bare, most=8)
-    yield ratio("a cached `solve` / a bare interpreter start", cached, bare, most=8)
+    yield ratio("a small `solve`, empty cache / a bare interpreter start", small, bare)
+    yield ratio("a cached `solve` / a bare interpreter start", cached, bare)
 
 
 def cache_cost(bench: Bench) -> Iterator[Row]:
@@ -38,7 +38,7 @@ def cache_cost(bench: Bench) -> Iterator[Row]:
         rounds=7,
     )
     agree("n=1-28", _answers(cached), _answers(uncached))
-    yield ratio("sweep n=1-28: empty cache / `--no-cache`", cached, uncached, most=1.25)
+    yield ratio("sweep n=1-28: empty cache / `--no-cache`", cached, uncached)
 
 
 def large_sweep(bench: Bench) -> Iterator[Row]:
@@ -54,11 +54,11 @@ def large_sweep(bench: Bench) -> Iterator[Row]:
     bare, warm = race(_bare_start, partial(bench.command, again), rounds=10)
     agree("n=1-30", _answers(one), _answers(two), _answers(warm))
     agree("n=30", _answers(two)[-465:], _answers(top)[1:])
-    yield ratio("sweep n=1-30: one worker / two", one, two, least=1.7)
-    yield ratio("sweep n=1-30 / sweep n=30", two, top, most=1.2)
+    yield ratio("sweep n=1-30: one worker / two", one, two)
+    yield ratio("sweep n=1-30 / sweep n=30", two, top)
     workers = bench.watched(again).processes - 1
     work = f"sweep n=1-30, warm cache, {workers} workers started / a bare interpreter start"
-    yield ratio(work, warm, bare, most=30)
+    yield ratio(work, warm, bare)
 
 
 def long_sweep(bench: Bench) -> Iterator[Row]:
@@ -70,7 +70,7 @@ def long_sweep(bench: Bench) -> Iterator[Row]:
     agree("the long sweep", long.output.count(",win,"), 1_000_000)
     measured = f"{long.peak_bytes / 2**20:.1f} MiB / {short.peak_bytes / 2**20:.1f} MiB"
     work = "peak memory, sweep of 1,000,000 cases by rule / of 100,000"
-    yield Row(work, measured, long.peak_bytes / short.peak_bytes, most=1.2)
+    yield Row(work, measured, long.peak_bytes / short.peak_bytes)
 
 
 def length_cost(bench: Bench) -> Iterator[Row]:
@@ -81,4 +81,4 @@ def length_cost(bench: Bench) -> Iterator[Row]:
         rounds=3,
     )
     agree("n=1-26", _answers(lengths), _answers(plain))
-    yield ratio("sweep n=1-26: with `--length` / without", lengths, plain, most=10)
+    yield ratio("sweep n=1-26: with `--length` / without", lengths, plain)

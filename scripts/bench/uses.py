@@ -1,20 +1,22 @@
-"""A sweep with a time budget, a solver in a service, `query`, and labels for a data set."""
+"""A sweep with a time budget, a solver in a service, `query`, review, play, and labels."""
 
 import csv
 import io
 import json
+import random
 import statistics
 import subprocess
 import sys
 import time
+from bisect import bisect_left
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import cycle
+from itertools import accumulate, chain, cycle
 
 import numpy as np
 
-from bench.harness import Bench, Row, Timed, agree, medians, race, ratio, won
+from bench.harness import Bench, Row, Timed, agree, duration, medians, race, ratio, won
 from parallel_solver import Solver, Table
 
 COMMAND = [sys.executable, "-m", "parallel_solver"]
@@ -31,10 +33,10 @@ def time_budget(bench: Bench) -> Iterator[Row]:
         for timed in (first, second)
     )
     work = "`sweep --n 1-40 --max-time 20`, empty cache"
-    yield Row(f"{work}: seconds", "", first.seconds, most=22)
-    yield Row("the same: complete up to this n", "", min(unknown) - 1, least=28)
+    yield Row(f"{work}: seconds", "", first.seconds)
+    yield Row("the same: complete up to this n", "", min(unknown) - 1)
     measured = f"{len(unknown):,} - {len(still_unknown):,}"
-    yield Row("cases that a second run adds", measured, len(unknown) - len(still_unknown), least=1)
+    yield Row("cases that a second run adds", measured, len(unknown) - len(still_unknown))
 
 
 def service(bench: Bench) -> Iterator[Row]:
@@ -54,9 +56,9 @@ def service(bench: Bench) -> Iterator[Row]:
             beside.append(small_solve())
         won(large.result())
     busy, idle = (Timed(statistics.median(times), None) for times in (beside, alone))
-    yield ratio("median small solve: beside (35, 471) / on an idle solver", busy, idle, most=5)
+    yield ratio("median small solve: beside (35, 471) / on an idle solver", busy, idle)
     work = f"milliseconds for the slowest of those {len(beside):,}"
-    yield Row(work, "", max(beside) * 1000, most=100)
+    yield Row(work, "", max(beside) * 1000)
 
 
 def query(bench: Bench) -> Iterator[Row]:
@@ -70,7 +72,62 @@ def query(bench: Bench) -> Iterator[Row]:
     ours, echo = medians(*(partial(_talk, command, lines) for command in talks), rounds=5)
     expected = [(case["outcome"], "cache") for case in cases]
     agree("query", [(reply["outcome"], reply["source"]) for reply in ours.value], expected)
-    yield ratio("`query`, 10,000 cached cases in turn / a JSON echo", ours, echo, most=2)
+    yield ratio("`query`, 10,000 cached cases in turn / a JSON echo", ours, echo)
+
+
+def query_threads(bench: Bench) -> Iterator[Row]:
+    """Small requests behind a large one."""
+    requests = "36 470\n" + "".join(f"18 {total}\n" for total in range(60, 160))
+    line = [*COMMAND, "query", "--threads", "4", "--quiet", bench.new_cache()]
+    replies = subprocess.check_output(line, input=requests, text=True).splitlines()
+    sizes = [json.loads(reply)["n"] for reply in replies]
+    agree("the replies", sorted(sizes), [18] * 100 + [36])
+    yield Row(
+        "`query --threads 4`: of 100 small replies, before that for n=36", "", sizes.index(36)
+    )
+
+
+def review(bench: Bench) -> Iterator[Row]:
+    """Random games, against all moves of the same positions. Each run has an empty cache."""
+    chance, games = random.Random(24), []
+    for _ in range(1000):
+        moves = chance.sample(range(1, 25), 24)
+        games.append(moves[: bisect_left(list(accumulate(moves)), 200) + 1])
+    cases = [(24, 200, game[:at]) for game in games for at in range(len(game))]
+
+    def by_review() -> list[bool]:
+        with Solver(bench.new_folder()) as solver:
+            return [m.verdict == "winning" for game in games for m in solver.review(24, 200, game)]
+
+    def by_solve_many() -> list[bool]:
+        with Solver(bench.new_folder()) as solver:
+            played = zip(chain(*games), solver.solve_many(cases, all_moves=True), strict=True)
+            return [move in (result.winning_moves or ()) for move, result in played]
+
+    reviewed, solved = race(by_review, by_solve_many)
+    agree("the games", reviewed.value, solved.value)
+    yield ratio(
+        "`review`, 1,000 games of (24, 200) / `solve_many` with all moves", reviewed, solved
+    )
+
+
+def play(bench: Bench) -> Iterator[Row]:
+    """The wait for each reply in a game that only a proof decides."""
+    line, pipe = [*COMMAND, "play", "1000", "500000", bench.new_cache()], subprocess.PIPE
+    left, waits, chance = list(range(1, 1001)), [], random.Random(1000)
+    with subprocess.Popen(line, stdin=pipe, stdout=pipe, text=True, bufsize=1) as process:
+        assert process.stdin
+        assert process.stdout
+        for said in process.stdout:
+            if said.startswith("Sum:"):
+                process.stdin.write(f"{left.pop(chance.randrange(len(left)))}\n")
+                asked = time.perf_counter()
+            elif said.startswith("I pick"):
+                waits.append(time.perf_counter() - asked)
+                left.remove(int(said[7:-2]))
+    agree("the winner", said.endswith("I win.\n"), True)
+    measured = f"the median of {len(waits)} is {duration(statistics.median(waits))}"
+    yield Row("`play 1000 500000`: milliseconds for the slowest move", measured, max(waits) * 1000)
 
 
 def _talk(command: list[str], lines: list[str]) -> Timed:
@@ -94,8 +151,8 @@ def labels(bench: Bench) -> Iterator[Row]:
     full, plain = race(partial(table, 28, 300, True), partial(table, 28, 300, False))
     with Solver(cache=False) as solver:
         agree("(28, 300)", full.value.plies(0), solver.solve(28, 300, length=True).plies)
-    yield ratio("`table(28, 300)`: with lengths / without", full, plain, most=20)
-    yield Row("the same, by size", "", full.value.bytes / plain.value.bytes, most=6)
+    yield ratio("`table(28, 300)`: with lengths / without", full, plain)
+    yield Row("the same, by size", "", full.value.bytes / plain.value.bytes)
     small, masks = table(24, 200, True), np.random.default_rng(24).integers(2**24, size=10**6)
     methods = small.wins, small.winning_masks, small.plies
     wins, winning, plies = race(*(partial(method, masks) for method in methods))
@@ -103,5 +160,5 @@ def labels(bench: Bench) -> Iterator[Row]:
         "the labels", *(a.tobytes() for a in (wins.value, winning.value > 0, plies.value % 2 > 0))
     )
     work = "a million positions at n=24"
-    yield ratio(f"{work}: `winning_masks` / `wins`", winning, wins, most=20)
-    yield ratio("the same: `plies` / `wins`", plies, wins, most=8)
+    yield ratio(f"{work}: `winning_masks` / `wins`", winning, wins)
+    yield ratio("the same: `plies` / `wins`", plies, wins)

@@ -18,6 +18,8 @@ typedef struct {
     Ending ending;
 } Game;
 
+const Kernel *wide_kernel(void);
+
 static bool always(void *context) {
     return true;
 }
@@ -38,9 +40,11 @@ static uint32_t checksum(const Shape *shape, const void *block) {
 
 static void run_blocks(const Kernel *kernel, const Game *game, int count) {
     static Shape shape;
-    void *block = malloc(block_bytes(count));
+    void *block = aligned_alloc(CACHE_LINE, block_bytes(count));
+    void *scratch = count % 2 ? malloc(block_bytes(count)) : NULL; /* every other size streams */
     shape_init(&shape, kernel, game->numbers, count);
-    shape.kernel->solve_block(&shape, game->ending, block, &(Children){0});
+    shape.kernel->solve_block(&shape, game->ending, block, &(Children){0}, scratch);
+    free(scratch);
     printf("%s=", kernel->name);
     for (int move = 0; move < count; move++)
         printf("%d", shape.kernel->is_lost(&shape, block,
@@ -66,7 +70,8 @@ static void run_search(const Game *game, int count) {
 }
 
 int main(void) {
-    const Kernel *kernels[] = {avx512_kernel(), avx2_kernel(), neon_kernel(), portable_kernel()};
+    const Kernel *kernels[] = {avx512_kernel(), avx2_kernel(), neon_kernel(),
+                               portable_kernel(), wide_kernel()};
     Game game;
     int count, without_largest;
     while (scanf("%d %" SCNd64 " %d %d %" SCNd64, &count, &game.ending.spare, &without_largest,

@@ -60,9 +60,9 @@ def test_kernels_are_chosen_at_run_time_and_agree(architecture, processor, kerne
     emulator = f"qemu-{architecture}"
     if not os.environ.get("CI") and not (shutil.which(compiler) and shutil.which(emulator)):
         pytest.skip(f"needs {compiler} and {emulator}")
-    sources = [Path(__file__).with_name("driver.c"), *SOURCES.glob("*.c")]
+    sources = [*Path(__file__).parent.glob("*.c"), *SOURCES.glob("*.c")]
     sources = [source for source in sources if "boundary.h" not in source.read_text()]  # no Python
-    flags = ["-std=gnu11", "-O3", "-Wall", "-Werror", "-static", f"-I{SOURCES}"]
+    flags = ["-std=gnu11", "-O3", "-Wno-psabi", "-Wall", "-Werror", "-static", f"-I{SOURCES}"]
     subprocess.run([compiler, *flags, *sources, "-o", tmp_path / "driver"], check=True)
 
     cases = list(games())
@@ -74,4 +74,4 @@ def test_kernels_are_chosen_at_run_time_and_agree(architecture, processor, kerne
     for line, case in zip(done.stdout.splitlines(), cases, strict=True):
         found = dict(part.split("=") for part in line.split())
         assert expected(*case).startswith(found.pop("search", ""))
-        assert found == dict.fromkeys(kernels, expected(*case))
+        assert found == dict.fromkeys([*kernels, "wide"], expected(*case))

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -80,6 +81,22 @@ def test_the_schedule_is_chosen_by_its_whole_cost(make_solver):
     assert not plan_of(solver, 48, 150).layout.slots
     list(solver.solve_many([(30, 340), *((12, total) for total in range(30, 60))]))
     assert not plan_of(solver, 30, 342).layout.slots
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not {"avx2", "avx512"} & set(KERNELS), reason="needs a kernel that streams")
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(
+    ("memory", "schedule"), [("2G", "depth first"), ("400M", "level by level")]
+)
+def test_large_tables_are_streamed(memory, schedule, jobs, make_solver, caplog, monkeypatch):
+    expected = make_solver("portable").solve(32, 397, all_moves=True).winning_moves
+    monkeypatch.setattr("parallel_solver.engines.costs.PER_FRESH_BYTE", 0)  # prefer the whole table
+    caplog.set_level("INFO", "parallel_solver")
+    solver = make_solver(engine="blocks", memory=memory, n_jobs=jobs)
+    found = solver.solve(32, 397, all_moves=True).winning_moves
+    assert found == expected != ()
+    assert re.search(f"{schedule}.*streaming", caplog.text)
 
 
 def test_a_budget_that_is_too_small_is_refused(make_solver):

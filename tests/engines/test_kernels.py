@@ -1,5 +1,6 @@
 """The C kernels against the Python kernel, bit for bit, and their checks at the boundary."""
 
+import mmap
 import os
 import random
 
@@ -30,6 +31,7 @@ def test_the_switch_forces_each_kernel(name, monkeypatch):
 @pytest.mark.parametrize("count", [1, 5, 9, *range(10, 23)])
 @pytest.mark.parametrize("name", NATIVE)
 def test_blocks_match_the_python_kernel(name, count):
+    """Every second pool is streamed, through a scratch block that is full of ones."""
     chance = random.Random(count)
     for least, largest in (1, 3), (1, 40), (1, 10**9), (10**9 - 50, 10**9):
         numbers = tuple(sorted(chance.randint(least, largest) for _ in range(count)))
@@ -45,11 +47,12 @@ def test_blocks_match_the_python_kernel(name, count):
         for kernel in available()[name], python:
             shape, table = (
                 kernel.shape(name, numbers),
-                memoryview(bytearray(3 * kernel.block_bytes(count))),
+                memoryview(mmap.mmap(-1, 3 * kernel.block_bytes(count))),
             )
             found.append([])
+            scratch = bytearray(b"\xff") * kernel.block_bytes(count) * (largest == 40 or least > 1)
             for slot, ending in enumerate(endings):
-                kernel.solve_block(shape, ending, table, slot, list(range(slot)))
+                kernel.solve_block(shape, ending, table, slot, list(range(slot)), scratch)
                 bits = memoryview(bytearray(max(2**count // 8, 256)))
                 kernel.unpack(shape, table, slot, bits)
                 every = int.from_bytes(bits, "little") & (1 << 2**count) - 1
@@ -73,11 +76,14 @@ def test_a_block_is_claimed_once(name):
 def test_the_boundary_refuses_what_would_overrun(name):
     kernel, ending = available()[name], Ending(0, True)
     shape, table = kernel.shape(name, (1, 2, 3)), memoryview(bytearray(kernel.block_bytes(3) + 1))
+    off_the_line = memoryview(mmap.mmap(-1, 4096))[8:]
     for cause, call in [
         ("slot outside", lambda: kernel.solve_block(shape, ending, table, 1, [])),
         ("slot outside", lambda: kernel.solve_block(shape, ending, table, 0, [-1])),
         ("too many children", lambda: kernel.solve_block(shape, ending, table, 0, [0] * 65)),
         ("misaligned", lambda: kernel.solve_block(shape, ending, table[1:], 0, [])),
+        ("slot outside", lambda: kernel.solve_block(shape, ending, table, 0, [], bytearray(8))),
+        ("for streaming", lambda: kernel.solve_block(shape, ending, off_the_line, 0, [], table)),
         ("ending out of", lambda: kernel.solve_block(shape, Ending(-(2**63), True), table, 0, [])),
         ("position outside", lambda: kernel.is_lost(shape, table, 0, 8)),
         ("too many numbers", lambda: kernel.shape(name, (1,) * 27)),

@@ -60,8 +60,8 @@ class Blocks:
         for whole in _ever_smaller_blocks(position, fastest):
             seconds = in_kernel + _overhead(whole)
             schedule = _ring_if_cheaper(position, whole, seconds, resources) or whole
-            room = resources.afford(schedule.size)
-            if fitting := schedule if room == schedule.size else _tight_ring(position, whole, room):
+            room = resources.afford(wanted := schedule.size)
+            if fitting := schedule if room == wanted else _tight_ring(position, whole, room):
                 size, zeroed, keeps_all = fitting.size, fitting.state_bytes, not fitting.slots
                 return Plan(self, position, fitting, seconds, size, zeroed, serves_family=keeps_all)
             if room < LEAST_RING_SHARE * positions / POSITIONS_PER_BYTE:
@@ -93,7 +93,7 @@ def _whole(position: Position, kernel: str, low: int) -> Schedule:
 
 def _overhead(whole: Schedule) -> float:
     """The part of the time that depends on the size of a block."""
-    return whole.blocks * costs.PER_BLOCK + whole.size * costs.PER_TABLE_BYTE
+    return whole.blocks * costs.PER_BLOCK + whole.slot_bytes * costs.PER_TABLE_BYTE
 
 
 def _ever_smaller_blocks(position: Position, whole: Schedule) -> Iterator[Schedule]:
@@ -111,7 +111,7 @@ def _fastest(position: Position, resources: Resources) -> Schedule:
     low = min(forced or max(count - HIGH_NUMBERS, MOST_UNDIVIDED), count, most)
     best = _whole(position, kernel, low)
     # In a short game most of a large block is won from the start, so smaller blocks do better.
-    while not forced and best.size > SMALL_TABLE and best.low > FEWEST_NUMBERS:
+    while not forced and best.slot_bytes > SMALL_TABLE and best.low > FEWEST_NUMBERS:
         smaller = _whole(position, kernel, best.low - 1)
         if _overhead(smaller) >= _overhead(best) or smaller.blocks > MAX_BLOCKS:
             break
@@ -123,7 +123,7 @@ def _ring_if_cheaper(
     position: Position, whole: Schedule, seconds: float, resources: Resources
 ) -> Schedule | None:
     """A ring touches fewer fresh pages. The whole table can stop at the first winning move."""
-    if whole.size <= SMALL_TABLE:
+    if whole.slot_bytes <= SMALL_TABLE:
         return None
     ring = whole._replace(slots=ring_slots(most_bandwidth(len(position.numbers) - whole.low)))
     stops_early = not resources.all_moves or resources.case_count > 1
@@ -137,6 +137,7 @@ def _ring_if_cheaper(
 def _tight_ring(position: Position, whole: Schedule, room: int) -> Schedule | None:
     """A ring that fits into `room` bytes, if there is one."""
     fitting = (room - whole.state_bytes) // whole.block_bytes
+    fitting -= whole._replace(slots=max(fitting, 1)).scratch_bytes // whole.block_bytes
     bandwidth = most_bandwidth(len(position.numbers) - whole.low)
     if whole.blocks * LEAST_RING_SHARE_WITH_DEAD <= fitting < bandwidth + LEAST_LEAD:
         bandwidth = bound_bandwidth(position.numbers, position.ending(), whole.low)

@@ -1,6 +1,7 @@
 """Solves blocks, depth first or level by level.
 
-The memo is a state byte for each live block, followed by the slots that hold solved blocks. Any
+The memo is a state byte for each live block, followed by the slots that hold solved blocks. A
+large one ends with a scratch block, from which the kernel streams each block into its slot. Any
 number of processes may work on one memo: the process that claims a block solves it.
 """
 
@@ -11,16 +12,19 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from parallel_solver.engines import kernels
+from parallel_solver.engines import costs, kernels
 from parallel_solver.engines.blocks.layout import bound_bandwidth, order_of
 from parallel_solver.engines.engine import Check, Memo, Memory, Plan
 from parallel_solver.engines.kernels.python import DONE, FREE
 from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.game.position import Position
+from parallel_solver.system.memory import Region
 
 PAGE = 4096
 PAUSE = 5e-5  # seconds between looks at a block that another worker is solving
 LEAST_UNPACKED = 256  # bytes that the kernel's unpack() needs
+STREAMED_BYTES = 100 << 20  # a smaller table gains more from staying in the processor's caches,
+STREAMED_NUMBERS = 22  # as do smaller blocks, whose parents read them soon after
 LEAST_LEAD = 2  # slots that a ring must have beyond its bandwidth
 
 
@@ -39,14 +43,26 @@ class Schedule(NamedTuple):
         return self.blocks + -self.blocks % PAGE
 
     @property
+    def slot_bytes(self) -> int:
+        """The size of all slots."""
+        return (self.slots or self.blocks) * self.block_bytes
+
+    @property
+    def scratch_bytes(self) -> int:
+        """The size of the scratch block, or 0 if the kernel works in the slots."""
+        is_large = self.low >= STREAMED_NUMBERS and self.slot_bytes >= STREAMED_BYTES
+        return self.block_bytes if is_large and costs.KERNELS[self.kernel].streams else 0
+
+    @property
     def size(self) -> int:
         """The size of the whole memo."""
-        return self.state_bytes + (self.slots or self.blocks) * self.block_bytes
+        return self.state_bytes + self.slot_bytes + self.scratch_bytes
 
     def __str__(self) -> str:
         order = f"level by level in {self.slots:,} slots" if self.slots else "depth first"
         blocks = "1 block" if self.blocks == 1 else f"{self.blocks:,} blocks"
-        return f"{blocks} of {self.low} numbers, {order}, {self.kernel} kernel"
+        kernel = f"{self.kernel} kernel{', streaming' if self.scratch_bytes else ''}"
+        return f"{blocks} of {self.low} numbers, {order}, {kernel}"
 
 
 def ring_slots(bandwidth: int) -> int:
@@ -77,6 +93,9 @@ class BlockMemo(Memo):
         self._slots = self._count
         self._states = memory.view[: self._count]
         self._table = memory.view[plan.zeroed :]
+        self._scratch = self._table[schedule.slot_bytes :]
+        if self._shared and self._scratch:  # a worker has its own, within its share of the budget
+            self._scratch = Region.allocate(schedule.scratch_bytes).view(schedule.scratch_bytes)
         self._start, self._prepare = plan.zeroed, memory.prepare
         self._bits = [1 << bit for bit in reversed(range(len(numbers) - self._low))]
 
@@ -132,7 +151,9 @@ class BlockMemo(Memo):
             self._prepare(self._start + index * self._block_bytes, self._block_bytes)
         ending = self._order.ending_in(self._order.blocks[index])
         sources = [child % slots for child in children]
-        self._kernel.solve_block(self._shape, ending, self._table, index % slots, sources)
+        self._kernel.solve_block(
+            self._shape, ending, self._table, index % slots, sources, self._scratch
+        )
         if self._sink:
             bits = self._unpack(index)  # now, since a ring may reuse the slot of a finished block
             self._kernel.finish(self._states, index)

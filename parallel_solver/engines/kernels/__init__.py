@@ -19,7 +19,7 @@ class Routines(Protocol):
     names: Callable[[], tuple[str, ...]]
     shape: Callable[[str, tuple[int, ...]], Any]
     block_bytes: Callable[[int], int]
-    solve_block: Callable[[Any, Ending, memoryview, int, list[int]], None]
+    solve_block: Callable[[Any, Ending, memoryview, int, list[int], memoryview], None]
     is_lost: Callable[[Any, memoryview, int, int], bool]
     unpack: Callable[[Any, memoryview, int, memoryview], None]
     count_bits: Callable[[str, bytes | memoryview], list[int]]

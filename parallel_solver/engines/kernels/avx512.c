@@ -23,9 +23,8 @@ HOT Word look_up(const uint8_t table[16], Word nibbles) {
     return (Word)_mm512_shuffle_epi8(in_each_lane, (__m512i)nibbles);
 }
 
-HOT Word resolve(Word won) {
-    Word low = look_up(LOW_NIBBLE, won & LOW_NIBBLES);
-    return low | look_up(HIGH_NIBBLE, (won >> 4 & LOW_NIBBLES) | low);
+HOT void stream(void *address, Word word) {
+    _mm512_stream_si512(address, (__m512i)word);
 }
 
 #include "skewed.h"

@@ -47,6 +47,7 @@ enum {
     MAX_ROW_BITS = 17, /* the numbers inside a row: two rows fit the nearest cache */
     LIMB_NUMBERS = 6,
     BUCKETS = 512,
+    CACHE_LINE = 64,
 };
 
 /* [k]: the bits of a limb whose index has k bits set. */
@@ -108,7 +109,8 @@ typedef struct {
 struct Kernel {
     const char *name;
     int byte_numbers;
-    void (*solve_block)(const Shape *shape, Ending ending, void *block, const Children *children);
+    void (*solve_block)(const Shape *shape, Ending ending, void *block, const Children *children,
+                        void *scratch); /* NULL, or a block to solve in; see skewed.h */
     void (*unpack)(const Shape *shape, const void *block, void *bits);
     bool (*is_lost)(const Shape *shape, const void *block, size_t position);
     void (*count_bits)(uint64_t *counts, const uint8_t *bits, size_t limbs);
@@ -122,7 +124,8 @@ const Kernel *portable_kernel(void);
 
 void shape_init(Shape *shape, const Kernel *kernel, const int64_t *numbers, int count);
 
-/* The bytes of a block with one bit for each position. Stored, it takes three quarters of that. */
+/* The bytes of a block with one bit for each position. Stored, it takes three quarters of that,
+ * and a large one a little more. */
 size_t unpacked_bytes(int count);
 size_t block_bytes(int count);
 

@@ -139,22 +139,26 @@ static PyObject *py_block_bytes(PyObject *self, PyObject *args) {
 static PyObject *py_solve_block(PyObject *self, PyObject *args) {
     Shape *shape;
     Ending ending;
-    Py_buffer table;
+    Py_buffer table, scratch = {0};
     Py_ssize_t slot;
     PyObject *slots;
-    if (!PyArg_ParseTuple(args, "O&O&w*nO!", read_shape, &shape, read_ending, &ending, &table,
-                          &slot, &PyList_Type, &slots))
+    if (!PyArg_ParseTuple(args, "O&O&w*nO!|w*", read_shape, &shape, read_ending, &ending, &table,
+                          &slot, &PyList_Type, &slots, &scratch))
         return NULL;
     Children children;
-    void *block = find_block(&table, shape, slot);
+    void *block = find_block(&table, shape, slot), *work = NULL;
     bool valid = block && find_children(&children, &table, shape, slots);
+    if (valid && scratch.len)
+        valid = (work = find_block(&scratch, shape, 0)) &&
+                require((uintptr_t)block % CACHE_LINE == 0, "misaligned for streaming");
     if (valid) {
         PyThreadState *thread = PyEval_SaveThread();
         atomic_thread_fence(memory_order_acquire); /* the caller saw the children DONE */
-        shape->kernel->solve_block(shape, ending, block, &children);
+        shape->kernel->solve_block(shape, ending, block, &children, work);
         PyEval_RestoreThread(thread);
     }
     PyBuffer_Release(&table);
+    PyBuffer_Release(&scratch);
     return valid ? Py_NewRef(Py_None) : NULL;
 }
 

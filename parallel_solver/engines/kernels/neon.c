@@ -18,11 +18,6 @@ HOT Word look_up(const uint8_t table[16], Word nibbles) {
     return (Word)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)nibbles);
 }
 
-HOT Word resolve(Word won) {
-    Word low = look_up(LOW_NIBBLE, won & LOW_NIBBLES);
-    return low | look_up(HIGH_NIBBLE, (won >> 4 & LOW_NIBBLES) | low);
-}
-
 #include "skewed.h"
 
 const Kernel *neon_kernel(void) {

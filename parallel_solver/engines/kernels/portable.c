@@ -2,6 +2,7 @@
 #include "block.h"
 
 #define TARGET
+#define HAS_RESOLVE
 
 static const char NAME[] = "portable";
 enum { BYTE_NUMBERS = 4 };

@@ -16,6 +16,7 @@ from parallel_solver.game.position import Ending
 FREE, CLAIMED, DONE = range(3)
 MAX_BLOCK_NUMBERS = 26
 COUNTED_AT_ONCE = 16  # numbers
+NO_SCRATCH = memoryview(bytearray())
 
 Numbers = tuple[int, ...]
 
@@ -36,9 +37,18 @@ def block_bytes(count: int) -> int:
 
 
 def solve_block(
-    shape: Numbers, ending: Ending, table: memoryview, slot: int, children: list[int]
+    shape: Numbers,
+    ending: Ending,
+    table: memoryview,
+    slot: int,
+    children: list[int],
+    scratch: memoryview = NO_SCRATCH,
 ) -> None:
-    """Write the losing bits of a block into its slot, given the slots of its live children."""
+    """Write the losing bits of a block into its slot, given the slots of its live children.
+
+    `scratch` is empty, or has the size of a block. A kernel may solve the block there, and stream
+    it into the slot past the processor's caches.
+    """
     size = block_bytes(len(shape))
     won = _already_won(shape, ending)
     for child in children:

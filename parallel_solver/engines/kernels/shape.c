@@ -106,8 +106,11 @@ size_t unpacked_bytes(int count) {
     return (size_t)1 << (padded(count) - BIT_NUMBERS);
 }
 
+/* A block's children are all read at the same offset. If they lay a multiple of 4 KiB apart, they
+ * would compete for one set of each cache. So large blocks are a few lines further apart. */
 size_t block_bytes(int count) {
-    return unpacked_bytes(count) / 4 * 3;
+    enum { SPACED_FROM = 20, GAP = 5 * CACHE_LINE };
+    return unpacked_bytes(count) / 4 * 3 + (count >= SPACED_FROM ? GAP : 0);
 }
 
 Ending ending_inside(Ending ending, const int64_t *numbers, unsigned index) {

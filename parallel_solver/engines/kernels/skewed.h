@@ -7,7 +7,10 @@
  *     Word              a vector of 2^BYTE_NUMBERS bytes, as 64-bit limbs
  *     from_other_limbs  the OR of a word moved up by one limb in each pair of limbs, by two in
  *                       each four, and so on
- *     resolve           for each byte of won bits, the losing bits of that game of three numbers
+ *     look_up           for each byte of a word, that entry of a table of 16 bytes; or else
+ *                       HAS_RESOLVE and its own `resolve`
+ *     stream            with HAS_STREAM: a store to an aligned address that bypasses the caches
+ *     end_streaming     with HAS_STREAM: makes those stores visible before any later one
  */
 #include <string.h>
 
@@ -19,8 +22,9 @@ enum {
     SQUARE_WORDS = 4,
     GROUP_SQUARES = GROUP_WORDS / SQUARE_WORDS,
     RING = 8, /* a power of two, and at least CLASSES */
-    CACHE_LINE = 64,
     FETCH_AHEAD = 1536, /* bytes */
+    /* A streamed group is smaller if that makes it three cache lines, which is one square. */
+    STREAMED_WORDS = sizeof(Word) == CACHE_LINE ? SQUARE_WORDS : GROUP_WORDS,
 };
 
 #define UNROLLED _Pragma("GCC unroll 16")
@@ -55,10 +59,11 @@ typedef struct {
     const uint16_t *won_at;  /* ... and each word's index into those */
     int won_sorts;           /* the words of the sorts before this are wholly won */
 
-    Square *stored;
+    Square *stored, *output; /* the row's place; and in streaming, its place in the table, if due */
     const Square *previous;
     Word odd; /* the bytes whose rows are odd, and so have a child in the previous step */
     int whole_count, part_count; /* the stored rows in which all bytes, or some, have a child */
+    int other_blocks;            /* the first so many of `whole` are rows of other blocks */
     const Square *whole[MAX_NUMBERS + MAX_BLOCK_NUMBERS], *part[MAX_BLOCK_NUMBERS];
     Word part_bytes[MAX_BLOCK_NUMBERS];
 } Step;
@@ -199,6 +204,7 @@ TARGET static void find_children(Step *step, const Shape *shape, void *block,
     step->previous = stored_row(shape, block, step->number - 1);
     step->odd = bytes_with_row_bit(step, shape, 0, &count);
     step->whole_count = step->part_count = 0;
+    step->other_blocks = children->count;
     for (int i = 0; i < children->count; i++) /* all blocks are skewed alike */
         step->whole[step->whole_count++] = stored_row(shape, children->block[i], step->number);
     for (int bit = 1; bit < shape->row_numbers; bit++) {
@@ -213,11 +219,22 @@ TARGET static void find_children(Step *step, const Shape *shape, void *block,
     }
 }
 
-/* Solving a group of words. A position is won if the ending says so, or if a child loses. */
+/* Solving a group of words. A position is won if the ending says so, or if a child loses.
+ *
+ * `size` is the number of words in the group. It and `streaming` are constants wherever these
+ * functions are inlined, so that the words stay in registers. */
+
+#ifndef HAS_RESOLVE
+/* For each byte of won bits, the losing bits of that game of three numbers. */
+HOT Word resolve(Word won) {
+    Word low = look_up(LOW_NIBBLE, won & LOW_NIBBLES);
+    return low | look_up(HIGH_NIBBLE, (won >> 4 & LOW_NIBBLES) | low);
+}
+#endif
 
 /* ORs a group of stored words into `words`, but only in the given bytes. */
-HOT void add_losing(Word words[GROUP_WORDS], const Square *squares, Word bytes) {
-    UNROLLED for (int i = 0; i < GROUP_SQUARES; i++) {
+HOT void add_losing(Word *words, int size, const Square *squares, Word bytes) {
+    UNROLLED for (int i = 0; i < size / SQUARE_WORDS; i++) {
         Word low = squares[i].low & bytes, high = squares[i].high & bytes;
         Word middle = squares[i].middle;
         words[SQUARE_WORDS * i] |= low & ~middle;
@@ -235,27 +252,31 @@ HOT Word from_other_bytes(Word word) {
            from_other_limbs(word);
 }
 
-HOT void fetch_ahead(const Square *squares) {
-    UNROLLED for (size_t at = 0; at < GROUP_SQUARES * sizeof(Square); at += CACHE_LINE)
+HOT void fetch_ahead(const Square *squares, int size) {
+    UNROLLED for (size_t at = 0; at < size / SQUARE_WORDS * sizeof(Square); at += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)squares + FETCH_AHEAD + at));
 }
 
 /* `words` starts as zeros. `at` is the index of the group's first square in its row. */
-HOT void solve_group(Word words[GROUP_WORDS], const Step *step, int at) {
+HOT void solve_group(Word *words, int size, const Step *step, int at, bool streaming) {
     const Word all = ~(Word){0};
-    add_losing(words, step->previous + at, all);
-    UNROLLED for (int i = 0; i < GROUP_WORDS; i++)
+    add_losing(words, size, step->previous + at, all);
+    UNROLLED for (int i = 0; i < size; i++)
         words[i] = step->won[step->won_at[at * SQUARE_WORDS + i]] | (words[i] & step->odd) |
                    from_other_bytes(words[i]);
-    for (int i = 0; i < step->whole_count; i++) {
-        fetch_ahead(step->whole[i] + at);
-        add_losing(words, step->whole[i] + at, all);
+    /* In streaming the block's own rows are in the scratch, which is in the caches already. */
+    int fetched = streaming ? step->other_blocks : step->whole_count;
+    for (int i = 0; i < fetched; i++) {
+        fetch_ahead(step->whole[i] + at, size);
+        add_losing(words, size, step->whole[i] + at, all);
     }
+    for (int i = fetched; i < step->whole_count; i++)
+        add_losing(words, size, step->whole[i] + at, all);
     for (int i = 0; i < step->part_count; i++)
-        add_losing(words, step->part[i] + at, step->part_bytes[i]);
+        add_losing(words, size, step->part[i] + at, step->part_bytes[i]);
     for (int rest = at; rest; rest &= rest - 1)
-        add_losing(words, step->stored + (at ^ (rest & -rest)), all);
-    UNROLLED for (int i = 0; i < GROUP_WORDS; i++) {
+        add_losing(words, size, step->stored + (at ^ (rest & -rest)), all);
+    UNROLLED for (int i = 0; i < size; i++) {
         UNROLLED for (int bit = 0; bit < GROUP_NUMBERS; bit++)
             if (i >> bit & 1)
                 words[i] |= words[i ^ 1 << bit];
@@ -264,36 +285,60 @@ HOT void solve_group(Word words[GROUP_WORDS], const Step *step, int at) {
 }
 
 /* A step that has wrapped round keeps the bytes that are in its row already. */
-HOT void store_group(Square *squares, const Word words[GROUP_WORDS], bool wrapped) {
-    UNROLLED for (int i = 0; i < GROUP_SQUARES; i++) {
+HOT void store_group(const Word *words, int size, const Step *step, int at, bool streaming) {
+    bool wrapped = step->first_class > 0;
+    UNROLLED for (int i = 0; i < size / SQUARE_WORDS; i++) {
+        Square *square = step->stored + at + i;
         Word one = words[SQUARE_WORDS * i + 1], two = words[SQUARE_WORDS * i + 2];
         Word low = words[SQUARE_WORDS * i] | one, high = words[SQUARE_WORDS * i + 3] | two;
         Word middle = one | two;
-        squares[i].low = wrapped ? low | squares[i].low : low;
-        squares[i].high = wrapped ? high | squares[i].high : high;
-        squares[i].middle = wrapped ? middle | squares[i].middle : middle;
+        square->low = low = wrapped ? low | square->low : low;
+        square->high = high = wrapped ? high | square->high : high;
+        square->middle = middle = wrapped ? middle | square->middle : middle;
+#ifdef HAS_STREAM
+        if (streaming && step->output) {
+            char *output = (char *)(step->output + at + i);
+            stream(output + offsetof(Square, low), low);
+            stream(output + offsetof(Square, high), high);
+            stream(output + offsetof(Square, middle), middle);
+        }
+#endif
+    }
+}
+
+HOT void solve_groups(const Step *step, const Shape *shape, int size, bool streaming) {
+    for (int word = 0; word < 1 << shape->word_numbers; word += size) {
+        int at = word / SQUARE_WORDS;
+        Word words[GROUP_WORDS];
+        UNROLLED for (int i = 0; i < size; i++)
+            words[i] = (Word){0};
+        /* The last word of a group has all of its numbers. If that is wholly won, so are all. */
+        if (shape->sort_of[word + size - 1] >= step->won_sorts)
+            solve_group(words, size, step, at, streaming);
+        if (!streaming)
+            fetch_ahead(step->stored + at, size);
+        store_group(words, size, step, at, streaming);
     }
 }
 
 TARGET static void solve_row(const Step *step, const Shape *shape) {
-    bool wrapped = step->first_class > 0;
-    for (int word = 0; word < 1 << shape->word_numbers; word += GROUP_WORDS) {
-        Square *squares = step->stored + word / SQUARE_WORDS;
-        Word words[GROUP_WORDS];
-        UNROLLED for (int i = 0; i < GROUP_WORDS; i++)
-            words[i] = (Word){0};
-        /* The last word of a group has all of its numbers. If that is wholly won, so are all. */
-        if (shape->sort_of[word + GROUP_WORDS - 1] >= step->won_sorts)
-            solve_group(words, step, word / SQUARE_WORDS);
-        fetch_ahead(squares);
-        store_group(squares, words, wrapped);
-    }
+    solve_groups(step, shape, GROUP_WORDS, false);
 }
 
+TARGET static void stream_row(const Step *step, const Shape *shape) {
+    solve_groups(step, shape, STREAMED_WORDS, true);
+}
+
+/* With a scratch block, the block is solved there, and each finished word is streamed out. The
+ * table's memory is then only written: an ordinary store would first read it into the caches. */
 TARGET static void solve_block(const Shape *shape, Ending ending, void *block,
-                               const Children *children) {
+                               const Children *children, void *scratch) {
+#ifndef HAS_STREAM
+    scratch = NULL;
+#endif
     Step step;
     uint16_t identity[MAX_WORDS];
+    void *solved = scratch ? scratch : block;
     int rows = 1 << shape->row_numbers;
     for (step.number = 0; step.number < rows + BYTE_NUMBERS; step.number++) {
         step.first_class = step.number < rows ? 0 : step.number - rows + 1;
@@ -301,13 +346,18 @@ TARGET static void solve_block(const Shape *shape, Ending ending, void *block,
         step.outside = ~(Word){0};
         for (int p = step.first_class; p <= step.last_class; p++)
             step.outside &= ~word_of(&shape->classes[p]);
-        step.stored = (Square *)stored_row(shape, block, step.number);
+        step.stored = (Square *)stored_row(shape, solved, step.number);
+        bool is_finished = step.number >= BYTE_NUMBERS; /* the first rows wait for the wrap */
+        step.output = is_finished ? (Square *)stored_row(shape, block, step.number) : NULL;
         if (step.number < rows)
             begin_row(&step, shape, ending);
         mark_won(&step, shape, identity);
-        find_children(&step, shape, block, children);
-        solve_row(&step, shape);
+        find_children(&step, shape, solved, children);
+        (scratch ? stream_row : solve_row)(&step, shape);
     }
+#ifdef HAS_STREAM
+    end_streaming();
+#endif
 }
 
 /* Reading a solved block. */
@@ -318,7 +368,7 @@ TARGET static void unpack(const Shape *shape, const void *block, void *bits) {
         for (int at = 0; at < (1 << shape->word_numbers) / SQUARE_WORDS; at += GROUP_SQUARES) {
             Word words[GROUP_WORDS] = {0};
             for (int p = 0; p < CLASSES; p++)
-                add_losing(words, stored_row(shape, block, row + p) + at,
+                add_losing(words, GROUP_WORDS, stored_row(shape, block, row + p) + at,
                            word_of(&shape->classes[p]));
             memcpy(next, words, sizeof words);
             next += sizeof words;
@@ -331,8 +381,8 @@ TARGET static bool is_lost(const Shape *shape, const void *block, size_t positio
     size_t word = above % ((size_t)1 << shape->word_numbers), row = above >> shape->word_numbers;
     int step = (int)row + __builtin_popcountll(bit >> BIT_NUMBERS);
     Word words[GROUP_WORDS] = {0};
-    add_losing(words, stored_row(shape, block, step) + word / GROUP_WORDS * GROUP_SQUARES,
-               ~(Word){0});
+    add_losing(words, GROUP_WORDS,
+               stored_row(shape, block, step) + word / GROUP_WORDS * GROUP_SQUARES, ~(Word){0});
     return words[word % GROUP_WORDS][bit / 64] >> bit % 64 & 1;
 }
 

@@ -1,5 +1,5 @@
-/* Asks an x86-64 processor what it runs. __builtin_cpu_supports() is of no use here, since it
- * always says no in a library that zig has built. */
+/* What the kernels for x86-64 share, such as asking the processor what it runs. For that,
+ * __builtin_cpu_supports() is of no use: it always says no in a library that zig has built. */
 #ifndef X86_H
 #define X86_H
 
@@ -7,6 +7,12 @@
 #include <immintrin.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+
+#define HAS_STREAM
+
+static inline void end_streaming(void) {
+    _mm_sfence();
+}
 
 /* The registers that the operating system must save, as bits of XCR0. */
 enum { AVX_REGISTERS = 0x06, AVX512_REGISTERS = 0xE6 };
