@@ -7,16 +7,16 @@ imported on first use, so that a short command loads only what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 
 if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
+    from .admin import Cache as Cache
     from .analysis.review import ReviewedMove as ReviewedMove
     from .api import Solution as Solution
     from .api import Solver as Solver
     from .api import can_i_win as can_i_win
     from .api import dask_cluster as dask_cluster
     from .api import plot as plot
-    from .cache.admin import Cache as Cache
     from .engines import ENGINE_NAMES as ENGINE_NAMES
     from .engines.kernels import kernel_name as kernel_name
     from .errors import CacheError as CacheError
@@ -43,7 +43,7 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
 _NAMES = {
     ".analysis.review": ["ReviewedMove"],
     ".api": ["Solution", "Solver", "can_i_win", "dask_cluster", "plot"],
-    ".cache.admin": ["Cache"],
+    ".admin": ["Cache"],
     ".engines": ["ENGINE_NAMES"],
     ".engines.kernels": ["kernel_name"],
     ".errors": [

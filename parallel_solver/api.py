@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from parallel_solver.analysis.review import ReviewedMove, review
 from parallel_solver.cache.database import cache_directory
-from parallel_solver.cache.store import LOCK_WAIT
+from parallel_solver.cache.record_cache import LOCK_WAIT
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import InputError, LimitError, SolverError, missing_package
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 from parallel_solver.game.result import Answer, Outcome, Result
-from parallel_solver.game.values import file_path, flag, positive_seconds, shown
-from parallel_solver.parallel.clock import CancelledError, Clock
+from parallel_solver.game.values import file_path, flag, positive_seconds, quoted
 from parallel_solver.parallel.progress import Bar, SweepProgress
+from parallel_solver.parallel.stopping import CancelledError, StopCondition
 from parallel_solver.settings import Settings
-from parallel_solver.solver import Core
+from parallel_solver.solver import Pipeline
 from parallel_solver.tables.table import Table
 
 if TYPE_CHECKING:  # a single solve starts sooner without these
@@ -100,19 +100,21 @@ class Solver:
         `length` adds the game's length and a best line, and `explain` says why the outcome holds.
         `timeout` takes the place of the solver's, and includes any wait for other threads.
         """
-        question = ask(n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length"))
-        core, explain = self._core(), flag(explain, "explain")
+        question = make_question(
+            n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length")
+        )
+        pipeline, explain = self._pipeline(), flag(explain, "explain")
         timeout = None if timeout is None else positive_seconds(timeout, "timeout")
         started, limit = time.perf_counter(), timeout or self._settings.timeout
-        with self._call() as (clock, display):
-            answer = core.solve(question, clock.within(timeout), limit, display)
+        with self._call() as (stop, display):
+            answer = pipeline.solve(question, stop.within(timeout), limit, display)
             result = answer.to_result(question, time.perf_counter() - started)
             if explain:
                 from parallel_solver.analysis.explain import with_explanation
 
-                clock = clock.within(limit and limit - result.seconds)  # what is left of it
-                solve = partial(core.solve, clock=clock, timeout=limit, display=display)
-                result = with_explanation(question, result, solve, clock.check)
+                stop = stop.within(limit and limit - result.seconds)  # what is left of it
+                solve = partial(pipeline.solve, stop=stop, timeout=limit, display=display)
+                result = with_explanation(question, result, solve, stop.check)
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
 
@@ -126,9 +128,9 @@ class Solver:
         rule: str = "reach",
     ) -> Result | None:
         """The result if a closed form, the cache or a table gives it. It never solves or writes."""
-        question = ask(n, total, used, rule, flag(all_moves, "all_moves"))
+        question = make_question(n, total, used, rule, flag(all_moves, "all_moves"))
         started = time.perf_counter()
-        (found,) = self._core().known([question])
+        (found,) = self._pipeline().known([question])
         if isinstance(found, Answer) and found.outcome is not Outcome.UNKNOWN:
             return found.to_result(question, time.perf_counter() - started)
         return None
@@ -146,12 +148,14 @@ class Solver:
 
         `timeout` is for the whole review. Without it, the solver's holds for each position.
         """
-        game, core = ask(n, total, (), rule).game, self._core()
+        game, pipeline = make_question(n, total, (), rule).game, self._pipeline()
         timeout = None if timeout is None else positive_seconds(timeout, "timeout")
-        with self._call() as (clock, display):
+        with self._call() as (stop, display):
             limit = timeout or self._settings.timeout
-            solve = partial(core.solve, clock=clock.within(timeout), timeout=limit, display=display)
-            return review(game, moves, core.known, solve)
+            solve = partial(
+                pipeline.solve, stop=stop.within(timeout), timeout=limit, display=display
+            )
+            return review(game, moves, pipeline.known, solve)
 
     def table(
         self,
@@ -169,10 +173,13 @@ class Solver:
         `out` it is written to that file. Either way it may be larger than the memory budget.
         With `length` it also holds each position's length under best play.
         """
-        game, path = ask(n, total, (), rule).game, None if out is None else file_path(out, "out")
+        game, path = (
+            make_question(n, total, (), rule).game,
+            None if out is None else file_path(out, "out"),
+        )
         length, keep = flag(length, "length"), flag(keep, "keep")
-        with self._call() as (clock, display):
-            return self._core().tables.table(game, length, keep, path, clock, display)
+        with self._call() as (stop, display):
+            return self._pipeline().tables.table(game, length, keep, path, stop, display)
 
     def sweep(
         self,
@@ -213,13 +220,13 @@ class Solver:
         With `max_time`, the cheapest cases are solved first, for that many seconds. Then all
         results come, and those not reached are `unknown`.
         """
-        from parallel_solver.files.cases import questions_of
+        from parallel_solver.files.arguments import questions_of
 
         questions, count = questions_of(
             cases, rule, flag(all_moves, "all_moves"), flag(length, "length")
         )
         if on_wait is not None and not callable(on_wait):
-            raise InputError(f"on_wait must be a function, not {shown(on_wait)}")
+            raise InputError(f"on_wait must be a function, not {quoted(on_wait)}")
         progress = SweepProgress(Bar() if self.progress else None, count)
         sweeper = self._sweeper()
         if max_time is None:
@@ -231,11 +238,11 @@ class Solver:
 
     def forecast(self, cases: Iterable[Any]) -> "Forecast":
         """What `solve_many` would find in the cache, and what solving the rest would cost."""
-        from parallel_solver.files.cases import questions_of
+        from parallel_solver.files.arguments import questions_of
         from parallel_solver.sweep.forecast import forecast
 
         questions, _ = questions_of(cases, "reach", False, False)
-        return forecast(self._core(), questions, self._sweeper().workers.startup_seconds)
+        return forecast(self._pipeline(), questions, self._sweeper().workers.startup_seconds)
 
     @property
     def saved_cases(self) -> int:
@@ -264,41 +271,43 @@ class Solver:
             self._is_interrupted = False
 
     def _close(self, lock_wait: float) -> None:
-        core = self._core()
+        pipeline = self._pipeline()
         if self._sweeps:
             self._sweeps.close()
-        core.close(lock_wait)
+        pipeline.close(lock_wait)
 
     @contextmanager
-    def _call(self) -> Iterator[tuple[Clock, Bar | None]]:
-        """What one call needs: a clock that an interrupt stops, and its progress bar."""
+    def _call(self) -> Iterator[tuple[StopCondition, Bar | None]]:
+        """What one call needs: a stop condition that heeds interrupts, and its progress bar."""
         try:
             with closing(Bar()) if self.progress else nullcontext() as display:
-                yield Clock(cancelled=lambda: self._is_interrupted), display
+                yield StopCondition(cancelled=lambda: self._is_interrupted), display
         except CancelledError:
             raise SolverError("the solver was interrupted in another thread") from None
 
     def _start(self) -> None:
         self._pid, self._is_interrupted = os.getpid(), False
-        self._own_core = Core(self._settings, self._directory, Bar() if self.progress else None)
+        self._own_pipeline = Pipeline(
+            self._settings, self._directory, Bar() if self.progress else None
+        )
         self._sweeps: Sweeper | None = None
         self._starting = threading.Lock()
-        if store := self._own_core.store:  # for a solver that is never closed
-            weakref.finalize(self, store.close)
+        if cache := self._own_pipeline.cache:  # for a solver that is never closed
+            weakref.finalize(self, cache.close)
 
-    def _core(self) -> Core:
+    def _pipeline(self) -> Pipeline:
         """A forked child starts afresh, since the workers and the files are its parent's."""
         if os.getpid() != self._pid:
-            _inherited.append((self._own_core, self._sweeps))
+            _inherited.append((self._own_pipeline, self._sweeps))
             self._start()
-        return self._own_core
+        return self._own_pipeline
 
     def _sweeper(self) -> "Sweeper":
         from parallel_solver.sweep.run import Sweeper
 
-        core = self._core()
+        pipeline = self._pipeline()
         with self._starting:
-            self._sweeps = self._sweeps or Sweeper(core)
+            self._sweeps = self._sweeps or Sweeper(pipeline)
             return self._sweeps
 
 
@@ -313,15 +322,20 @@ def dask_cluster(address: str) -> Iterator[None]:
         yield
 
 
-def plot(results: Iterable[Result], *, value: str = "outcome", x: str = "total") -> "Figure":
+def plot(
+    results: Iterable[Result] | str | os.PathLike[str], *, value: str = "outcome", x: str = "total"
+) -> "Figure":
     """The picture that the command `plot` draws, as a matplotlib Figure.
 
+    `results` may also be the path of a result file.
     `value` is "outcome", "plies" or "openings", and `x` is "total", "spare" or "rounds".
     Raises InputError for a bad argument, or if the results lack the value.
     """
     from parallel_solver.files.plot import draw
-    from parallel_solver.files.results import rows_of
+    from parallel_solver.files.results import read_results, rows_of
 
+    if isinstance(results, str | os.PathLike):
+        return draw(read_results(str(file_path(results, "results").expanduser())), value, x)
     return draw(rows_of(results), value, x)
 
 
@@ -331,10 +345,10 @@ def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:
     >>> can_i_win(10, 11)
     False
     """
-    question = ask(n, total)
+    question = make_question(n, total)
     if not (answer := closed_form(question)):
-        with closing(Core(Settings.of("auto", jobs=None), directory=None)) as core:
-            answer = core.solve(question, Clock(), timeout=None, display=None)
+        with closing(Pipeline(Settings.of("auto", jobs=None), directory=None)) as pipeline:
+            answer = pipeline.solve(question, StopCondition(), timeout=None, display=None)
     if answer.outcome is Outcome.UNKNOWN:
         case = f"n={question.pool.size}, total={question.total}"
         raise LimitError(f"cannot decide {case}: {answer.reason}")

@@ -11,8 +11,8 @@ from parallel_solver.game.values import (
     parse_bytes,
     parse_whole,
     positive_seconds,
-    shown,
-    whole,
+    quoted,
+    require_int,
 )
 
 MAX_JOBS = 1024
@@ -44,9 +44,9 @@ class Settings(NamedTuple):
         """Validate a user's arguments, and read the switches in the environment."""
         if not isinstance(engine, str) or engine not in ENGINE_NAMES:
             names = ", ".join(ENGINE_NAMES)
-            raise InputError(f"engine must be one of {names}, not {shown(engine)}")
+            raise InputError(f"engine must be one of {names}, not {quoted(engine)}")
         if jobs is not None:
-            jobs = whole(jobs, "the number of jobs", None)
+            jobs = require_int(jobs, "the number of jobs", None)
             if jobs == 0 or jobs > MAX_JOBS:
                 raise InputError(
                     f"the number of jobs must be 1 to {MAX_JOBS}, or -1 for every core, not {jobs}"

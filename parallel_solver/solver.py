@@ -12,16 +12,16 @@ from itertools import islice
 from pathlib import Path
 
 from parallel_solver.analysis.length import with_length
-from parallel_solver.cache.store import Store
+from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.engine import AnyPlan, Check, Memo
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss
-from parallel_solver.parallel.clock import Clock, OutOfTimeError
+from parallel_solver.parallel.lease import Lease, Machine
 from parallel_solver.parallel.progress import Display
-from parallel_solver.parallel.split import Machine, Split
+from parallel_solver.parallel.stopping import OutOfTimeError, StopCondition
 from parallel_solver.settings import Settings
 from parallel_solver.tables.cache import TableCache
 
@@ -34,55 +34,57 @@ MANY_POSITIONS = 100  # so many take longer to save than to read from a new tabl
 NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
 
 
-def compute(miss: Miss, split: Split, plans: Sequence[AnyPlan] = ()) -> Answer:
+def compute(miss: Miss, lease: Lease, plans: Sequence[AnyPlan] = ()) -> Answer:
     """Solve a question, by the given plans or else by new ones. A limit makes it `unknown`."""
-    split.start_case()
+    lease.start_case()
     try:
         if miss.question.length:
-            return with_length(miss.question, partial(_step, miss, split), split.check)
-        return _solve(miss, split, plans)
+            return with_length(miss.question, partial(_step, miss, lease), lease.check)
+        return _solve(miss, lease, plans)
     except LimitError as limit:
-        return _refused(limit, split.machine.settings)
+        return _refused(limit, lease.machine.settings)
 
 
-def _solve(miss: Miss, split: Split, plans: Sequence[AnyPlan] = ()) -> Answer:
+def _solve(miss: Miss, lease: Lease, plans: Sequence[AnyPlan] = ()) -> Answer:
     solve = _solve_with_reuse if miss.position.rule.reuses else _solve_first_moves
-    return solve(miss, split, plans)
+    return solve(miss, lease, plans)
 
 
-def _solve_first_moves(miss: Miss, split: Split, plans: Sequence[AnyPlan]) -> Answer:
-    position, all_moves, store = miss.position, miss.question.all_moves, split.store
+def _solve_first_moves(miss: Miss, lease: Lease, plans: Sequence[AnyPlan]) -> Answer:
+    position, all_moves, cache = miss.position, miss.question.all_moves, lease.cache
     verdicts = position.ending_moves() | miss.verdicts
     # If a plan runs out of time, the next one takes the first moves that are left.
-    for plan in split.each_plan(position, all_moves, plans):
-        if store and split.waited:  # the thread before this one may have asked the same
-            verdicts |= store.load([position])[0]
+    for plan in lease.each_plan(position, all_moves, plans):
+        if cache and lease.waited:  # the thread before this one may have asked the same
+            verdicts |= cache.load([position])[0]
+            if position.is_answered_by(verdicts, all_moves):
+                return Answer.of(verdicts, "cache")
         started = time.monotonic()
         try:
-            memo = split.open(plan)
+            memo = lease.open(plan)
         except OutOfTimeError:
             break
         # A joblib task for each unsettled first move. parallel/workers.py calls joblib; a case
         # that is too small for workers runs the same tasks in this process.
         moves = memo.order(position, position.moves_to_solve(verdicts, all_moves))
-        with closing(split.run(partial(_first_move_wins, position), moves)) as results:
+        with closing(lease.run(partial(_first_move_wins, position), moves)) as results:
             for move, wins in results:
                 # Save each first move, so that an interrupted solve can skip it.
                 verdicts[move] = wins
-                if store:
-                    store.save(position, {move: wins})
+                if cache:
+                    cache.save(position, {move: wins})
                 # Stop at the first win. Leaving the loop stops all workers.
                 if wins and not all_moves:
                     break
-        if store:
-            store.save(position, verdicts)
+        if cache:
+            cache.save(position, verdicts)
             for later in _later_positions(position, plan, time.monotonic() - started):
-                store.save(later, split.memo.known(later))
+                cache.save(later, lease.memo.known(later))
         if position.is_answered_by(verdicts, all_moves):
-            return Answer.of(verdicts, plan.engine.name, split.workers)
-        if split.clock.expired:
+            return Answer.of(verdicts, plan.engine.name, lease.workers)
+        if lease.stop.expired:
             break
-    return Answer.unknown(_out_of_time(plan, split), plan.engine.name, split.workers)
+    return Answer.unknown(_out_of_time(plan, lease), plan.engine.name, lease.workers)
 
 
 def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) -> bool:
@@ -90,76 +92,80 @@ def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) ->
     return memo.child_loses(position, move, check)
 
 
-def _solve_with_reuse(miss: Miss, split: Split, plans: Sequence[AnyPlan]) -> Answer:
+def _solve_with_reuse(miss: Miss, lease: Lease, plans: Sequence[AnyPlan]) -> Answer:
     """One pass over the totals answers them all, so there is nothing to split or to save."""
     position, all_moves = miss.position, miss.question.all_moves
-    plan = next(split.each_plan(position, all_moves, plans))
+    plan = next(lease.each_plan(position, all_moves, plans))
     try:
-        wins = split.open(plan).winning_moves(position, split.check)
+        wins = lease.open(plan).winning_moves(position, lease.check)
         verdicts = dict.fromkeys(wins if all_moves else islice(wins, 1), True)
     except OutOfTimeError:
-        return Answer.unknown(_out_of_time(plan, split), plan.engine.name)
+        return Answer.unknown(_out_of_time(plan, lease), plan.engine.name)
     return Answer.of(verdicts, plan.engine.name)
 
 
-class Core:
+class Pipeline:
     """A solver's cache, tables and machine. `Solver`, in api.py, is its public face."""
 
     def __init__(
         self, settings: Settings, directory: Path | None, display: Display | None = None
     ) -> None:
         self.settings, self.machine = settings, Machine(settings, display)
-        self.store = Store(directory) if directory else None
+        self.cache = RecordCache(directory) if directory else None
         self.tables = TableCache(self.machine, directory)
 
     def solve(
-        self, question: Question, clock: Clock, timeout: float | None, display: Display | None
+        self,
+        question: Question,
+        stop: StopCondition,
+        timeout: float | None,
+        display: Display | None,
     ) -> Answer:
         """What is known, or else what is computed and saved."""
-        (found,) = self.look_up_or_build_tables([question], clock, display)
+        (found,) = self.look_up_or_build_tables([question], stop, display)
         if isinstance(found, Answer):
             return found
         started = time.monotonic()
-        with Split(self.machine, clock, timeout, display, self.store) as split:
-            answer = compute(found, split)
-        self.tables.add_time(found, time.monotonic() - started - split.waited)
+        with Lease(self.machine, stop, timeout, display, self.cache) as lease:
+            answer = compute(found, lease)
+        self.tables.add_time(found, time.monotonic() - started - lease.waited)
         return answer
 
     def known(self, questions: Sequence[Question]) -> list[Answer | Miss]:
         """For each question, its answer if that needs no solving. It never writes."""
         found = [self._closed_form_or_miss(question) for question in questions]
         _fill_in(found, self.tables.read)
-        if self.store:
-            _fill_in(found, self.store.read)
+        if self.cache:
+            _fill_in(found, self.cache.read)
         for at, miss in enumerate(found):
             if isinstance(miss, Miss) and miss.question.length:
                 found[at] = self._known_length(miss)
         return found
 
     def look_up_or_build_tables(
-        self, questions: Sequence[Question], clock: Clock, display: Display | None
+        self, questions: Sequence[Question], stop: StopCondition, display: Display | None
     ) -> list[Answer | Miss]:
         """What is known, or is cheaper to read from a new table. Only the rest is left to solve."""
         found = self.known(questions)
         if self.settings.cached_only:
             absent = self._not_cached(length=any(question.length for question in questions))
             return [absent if isinstance(entry, Miss) else entry for entry in found]
-        if self.settings.engine == "auto" and not clock.expired:
-            _fill_in(found, partial(self.tables.build_where_cheaper, clock=clock, display=display))
-        if self.store and self.machine.budget.has_held:
-            self._save_held_answers(self.store, questions, found)
+        if self.settings.engine == "auto" and not stop.expired:
+            _fill_in(found, partial(self.tables.build_where_cheaper, stop=stop, display=display))
+        if self.cache and self.machine.budget.has_held:
+            self._save_held_answers(self.cache, questions, found)
         return found
 
     def close(self, lock_wait: float = 0) -> None:
         """Let go of workers, memory and files. They come back when they are needed."""
         self.machine.close()
         self.tables.close()
-        if self.store:
-            self.store.close(lock_wait)
+        if self.cache:
+            self.cache.close(lock_wait)
 
     def _not_cached(self, length: bool) -> Answer:
-        if self.store and not self.store.directory.is_dir():
-            missing = f"the cache folder {self.store.directory} does not exist"
+        if self.cache and not self.cache.directory.is_dir():
+            missing = f"the cache folder {self.cache.directory} does not exist"
             return Answer.unknown(f"{missing}, and solving was not asked for", "cache")
         if length:
             hint = "a table gives lengths only if it was made with them"
@@ -182,11 +188,11 @@ class Core:
             steps[step] = found
             return NOT_CACHED if isinstance(found, Miss) else found
 
-        answer = with_length(miss.question, look_up, Clock().check)
+        answer = with_length(miss.question, look_up, StopCondition().check)
         return miss._replace(steps=steps) if answer is NOT_CACHED else answer
 
     def _save_held_answers(
-        self, store: Store, questions: Sequence[Question], found: list[Answer | Miss]
+        self, cache: RecordCache, questions: Sequence[Question], found: list[Answer | Miss]
     ) -> None:
         """A held table ends with its solver, so the cache gets its answers unless they are many."""
         from_tables = {
@@ -200,7 +206,7 @@ class Core:
             question = questions[at]
             if self.machine.budget.held(question.game):
                 position = Position.of(question)
-                store.save(position, {move: move in answer.wins for move in position.moves})
+                cache.save(position, {move: move in answer.wins for move in position.moves})
 
 
 def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answer | Miss]]) -> None:
@@ -211,10 +217,10 @@ def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answe
             found[at] = better
 
 
-def _step(length: Miss, split: Split, step: Question) -> Answer:
+def _step(length: Miss, lease: Lease, step: Question) -> Answer:
     """Answer one of the questions that a length is found by."""
     found = length.steps.get(step) or Miss(step, Position.of(step))
-    return found if isinstance(found, Answer) else _solve(found, split)
+    return found if isinstance(found, Answer) else _solve(found, lease)
 
 
 def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[Position]:
@@ -224,7 +230,7 @@ def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[P
     found: set[Position] = set()
     for depth, least_seconds in enumerate(SECONDS_FOR_DEPTH):
         too_wide = len(position.moves) ** (depth + 2) > MOST_RECALLS[depth]
-        if seconds < least_seconds or too_wide or position.deadline:
+        if seconds < least_seconds or too_wide or position.move_limit:
             break
         found.add(position)
         found |= {at.after(move) for at in found for move in at.moves if move < at.remaining}
@@ -235,10 +241,10 @@ def _refused(limit: LimitError, settings: Settings) -> Answer:
     return Answer.unknown(limit, "rule" if settings.engine == "auto" else settings.engine)
 
 
-def _out_of_time(plan: AnyPlan, split: Split) -> str:
-    seconds = split.timeout or plan.time_limit
+def _out_of_time(plan: AnyPlan, lease: Lease) -> str:
+    seconds = lease.timeout or plan.time_limit
     within = f"within {seconds:g} s" if seconds else "in time"
     reason = f"{plan.engine.name} found no answer {within}, and needs a longer timeout"
-    if split.waited:
-        reason += f"; it waited {split.waited:.2g} s for other threads' memory or workers"
+    if lease.waited:
+        reason += f"; it waited {lease.waited:.2g} s for other threads' memory or workers"
     return f"{reason}; {plan.notice}" if plan.notice else reason

@@ -21,7 +21,7 @@ from parallel_solver import Solver
 from parallel_solver.engines import auto
 from parallel_solver.engines.kernels import available
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = Path(parallel_solver.__file__).parent  # not in ROOT, when a wheel is tested
@@ -144,8 +144,10 @@ def script(name, *arguments, **options):
 
 def plan_of(solver, *question, all_moves=False, case_count=1):
     """The last plan that the solver would try."""
-    resources = solver._core().machine.resources(all_moves, case_count)
-    return auto.choose(Position.of(ask(*question)), solver._settings.engine, resources, None)[-1]
+    resources = solver._pipeline().machine.resources(all_moves, case_count)
+    return auto.choose(
+        Position.of(make_question(*question)), solver._settings.engine, resources, None
+    )[-1]
 
 
 def in_shell(line):

@@ -1,6 +1,6 @@
 import dataclasses
+import gc
 import inspect
-import os
 import pickle
 import re
 import signal
@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import parallel_solver
@@ -21,7 +22,6 @@ from parallel_solver import (
     SolverError,
     can_i_win,
 )
-from parallel_solver.engines.blocks import memo
 from tests.support import (
     WINDOWS,
     assert_known,
@@ -204,18 +204,21 @@ def test_the_library_is_silent_and_leaves_signals_alone(make_solver):
 
 
 def test_a_closed_solver_holds_no_descriptor():
+    process = psutil.Process()
+
     def cycle(n):
         with Solver(n_jobs=2) as solver:
             assert solver.solve(n, 79, length=True).workers == 2
             assert max(result.workers for result in assert_known(solver.sweep([n - 5]))) == 1
-        return len(os.listdir("/dev/fd"))
+        gc.collect()  # joblib's objects refer to each other, and hold a closed pool's last pipes
+        return process.num_handles() if WINDOWS else process.num_fds()
 
     assert cycle(17) >= cycle(18)
 
 
 def test_every_public_name_can_be_imported():
     assert all(getattr(parallel_solver, name) for name in parallel_solver.__all__)
-    assert not hasattr(parallel_solver, "Core")
+    assert not hasattr(parallel_solver, "Pipeline")
     for_type_checkers = re.findall(r"import \w+ as (\w+)", inspect.getsource(parallel_solver))
     assert {*for_type_checkers, "__version__"} == set(dir(parallel_solver))
 
@@ -245,10 +248,11 @@ def test_a_result_can_be_asked_again(pool, make_solver):
 
 
 @needs_c
-def test_threads_that_ask_one_long_question_solve_it_once(make_solver, monkeypatch):
-    solved, fill = [], memo.BlockMemo._fill
-    monkeypatch.setattr(memo.BlockMemo, "_fill", lambda *args: solved.append(fill(*args)))
+def test_threads_that_ask_one_long_question_solve_it_once(make_solver):
     solver = make_solver("portable", cache=True, n_jobs=1, engine="blocks")
     with ThreadPoolExecutor(3) as threads:
         results = list(threads.map(lambda _: solver.solve(32, 400), range(3)))
-    assert ({result.outcome for result in results}, len(solved)) == ({"loss"}, 2**8)
+    assert sorted((r.source, r.outcome) for r in results) == [
+        ("blocks", "loss"),
+        *[("cache", "loss")] * 2,
+    ]

@@ -1,6 +1,6 @@
 """How long a game lasts when the winner hurries and the loser holds out.
 
-"Can the winner finish within k moves?" is a game too: the same one, with a deadline. So a
+"Can the winner finish within k moves?" is a game too: the same one, with a move limit. So a
 length is found by bisecting on k, and each step takes the ordinary path through the cache, the
 engines and the workers.
 """
@@ -13,12 +13,12 @@ from parallel_solver.engines import reuse
 from parallel_solver.engines.engine import Check
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import Deadline, Question
+from parallel_solver.game.question import MoveLimit, Question
 from parallel_solver.game.result import Answer, MoveLength, Outcome
-from parallel_solver.parallel.clock import OutOfTimeError
+from parallel_solver.parallel.stopping import OutOfTimeError
 
-# Given the moves played since the question and a deadline, the moves that win.
-WinsWithin = Callable[[tuple[int, ...], Deadline], tuple[int, ...]]
+# Given the moves played since the question and a move limit, the moves that win.
+WinsWithin = Callable[[tuple[int, ...], MoveLimit], tuple[int, ...]]
 
 
 class _StepUnknownError(Exception):
@@ -37,9 +37,9 @@ def with_length(question: Question, solve: Callable[[Question], Answer], check: 
         return steps[-1]
 
     @cache
-    def wins_within(played: tuple[int, ...], deadline: Deadline) -> tuple[int, ...]:
+    def wins_within(played: tuple[int, ...], move_limit: MoveLimit) -> tuple[int, ...]:
         return step(
-            plain._replace(used=plain.used + played, all_moves=True, deadline=deadline)
+            plain._replace(used=plain.used + played, all_moves=True, move_limit=move_limit)
         ).wins
 
     try:
@@ -60,11 +60,11 @@ def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -
     possible = {mover_wins: position.winning_lengths(mover_wins) for mover_wins in (True, False)}
 
     def shortest(mover_wins: bool, move: int | None = None) -> int:
-        """The first deadline that the winner meets, after `move` or else after the best move."""
+        """The first move limit that the winner meets, after `move` or else after the best move."""
 
         def is_met(plies: int) -> bool:
             """Whether the winner still wins when the game must end within `plies` moves."""
-            wins = wins_within((), Deadline(plies, mover_wins))
+            wins = wins_within((), MoveLimit(plies, mover_wins))
             return (bool(wins) if move is None else move in wins) == mover_wins
 
         lengths = possible[mover_wins]  # the last is always met, so it needs no solve
@@ -82,14 +82,16 @@ def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -
 def _best_line(
     position: Position, wins: bool, plies: int, wins_within: WinsWithin
 ) -> tuple[int, ...]:
-    """The winner picks a move that meets the deadline. The loser picks a move that outlasts the
-    next shorter deadline. Each move halves the work, so the whole line costs about two solves."""
+    """The winner picks a move that meets the move limit. The loser picks a move that outlasts the
+    next shorter move limit. Each move halves the work, so the whole line costs about two solves."""
     line: tuple[int, ...] = ()
     for plies_left in range(plies, 0, -1):
-        deadlines = (
+        move_limits = (
             [plies_left] if wins else [k for k in position.winning_lengths(wins) if k < plies_left]
         )
-        best = wins_within(line, Deadline(deadlines[-1], wins)) if deadlines else position.moves
+        best = (
+            wins_within(line, MoveLimit(move_limits[-1], wins)) if move_limits else position.moves
+        )
         line += (min(best),)
         position, wins = position.after(line[-1]), not wins
     return line

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from parallel_solver.errors import InputError
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Answer, Miss, Outcome
-from parallel_solver.game.values import items, whole
+from parallel_solver.game.values import require_int, require_iterable
 
 MAX_MOVES = 4096
 
@@ -34,8 +34,8 @@ def review(
     It works from the last move back. Late positions are the cheapest, so they get their answers
     even if the time runs out. And a move that leaves a lost position needs no solve of its own.
     """
-    listed = islice(items(given, "moves", "a list of whole numbers"), MAX_MOVES + 1)
-    moves = tuple(whole(move, "each move", None) for move in listed)
+    listed = islice(require_iterable(given, "moves", "a list of whole numbers"), MAX_MOVES + 1)
+    moves = tuple(require_int(move, "each move", None) for move in listed)
     if len(moves) > MAX_MOVES:
         raise InputError(f"a review takes up to {MAX_MOVES:,} moves, and there are more")
     legal, last_move_wins = _replay(game, moves)

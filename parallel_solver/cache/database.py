@@ -274,7 +274,7 @@ class Database:
         self._reader, self._opened = reader, version
 
 
-def may_pass(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether a reader that may not write has met the log while a writer sets it up or ends it."""
     names = ("SQLITE_READONLY_RECOVERY", "SQLITE_READONLY_CANTINIT", "SQLITE_CANTOPEN")
     return getattr(error, "sqlite_errorname", "") in names

@@ -10,7 +10,7 @@ from typing import Any
 
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import MAX_IN_PLAY, Position, Verdicts
-from parallel_solver.game.question import Deadline, Game
+from parallel_solver.game.question import Game, MoveLimit
 from parallel_solver.game.rule import Rule
 
 FORMAT = 1
@@ -24,23 +24,23 @@ def key_of(position: Position) -> bytes:
     Once n is used, the pool 1..n is the same game as the pool 1..n-1 with the total lowered by n.
     Both get the key of the smaller pool.
     """
-    (pool, rule, total), mask, deadline = position
+    (pool, rule, total), mask, move_limit = position
     name = pool.text
     if mask and pool.standard:
         n = (~mask & ((1 << pool.size) - 1)).bit_length()
         total -= pool.sum - n * (n + 1) // 2
         name, mask = str(n), mask & ((1 << n) - 1)
     key = f"{rule!s} {name} {total} {mask:#x}"
-    if deadline:
-        key += f" {'mover' if deadline.mover_hurries else 'opponent'} {deadline.plies}"
+    if move_limit:
+        key += f" {'mover' if move_limit.mover_hurries else 'opponent'} {move_limit.plies}"
     return key.encode()
 
 
 def position_of(key: bytes) -> Position:
     """The reverse of key_of(). Raises ValueError for a key that it would not have made."""
     rule, pool, total, mask, *limit = key.decode().split(" ")
-    deadline = Deadline(int(limit[-1]), limit[0] == "mover") if limit else None
-    position = Position(Game(_pool(pool), Rule.of(rule), int(total)), int(mask, 16), deadline)
+    move_limit = MoveLimit(int(limit[-1]), limit[0] == "mover") if limit else None
+    position = Position(Game(_pool(pool), Rule.of(rule), int(total)), int(mask, 16), move_limit)
     if (
         position.rule.reuses
         or position.mask >> position.pool.size

@@ -8,10 +8,11 @@ import click
 
 from parallel_solver import Result
 from parallel_solver.cli import common
-from parallel_solver.files.batch import Packed, Remarks, Section
+from parallel_solver.files.batch import Expectation, Packed, Section
 from parallel_solver.files.output import text_output
-from parallel_solver.files.shapes import read_batch
+from parallel_solver.files.read import read_batch
 from parallel_solver.files.writers import Writer, writer_for
+from parallel_solver.game.values import counted
 
 
 @dataclass
@@ -36,7 +37,7 @@ class _Answered:
 
 
 @click.command("batch")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.PATH)
 @click.option("--rule", type=common.RULES, default="reach", help="For cases that name no rule.")
 @common.all_moves_option
 @common.length_option
@@ -81,7 +82,7 @@ def command(
         for report in batch.reports:
             common.say(report.summary())
     if checks.wrong or not options["quiet"]:
-        summary = f"{common.counted(checks.checked, 'expected answer')} checked"
+        summary = f"{counted(checks.checked, 'expected answer')} checked"
         summary += f", {checks.wrong:,} wrong"
         if batch.extra_columns:
             summary += f"; columns carried through: {', '.join(batch.extra_columns)}"
@@ -93,12 +94,12 @@ def _write_rows(
     section: Section, results: Iterator[Result], writer: Writer, checks: _Checks, prefix: str
 ) -> list[_Answered]:
     """Write each row as soon as its case is answered. `results` has one for each distinct case."""
-    remarks, answered = section.remarks.unpack(), list[_Answered]()
+    expectations, answered = section.expectations.unpack(), list[_Answered]()
     for rows in section.row_lists:
         messages = []
         for line, index, extras in zip(*rows.unpack(), strict=True):
             if index == len(answered):  # the first row of its case
-                answered.append(_answered(remarks[index], next(results), writer))
+                answered.append(_answered(expectations[index], next(results), writer))
             case = answered[index]
             case.rows += 1
             writer.write(case.text, case.extra_names, extras)
@@ -111,8 +112,8 @@ def _write_rows(
     return answered
 
 
-def _answered(remarks: Remarks, result: Result, writer: Writer) -> _Answered:
-    is_checked = remarks.checks(result)
-    mismatch = remarks.mismatch(result) if is_checked else None
+def _answered(expectations: Expectation, result: Result, writer: Writer) -> _Answered:
+    is_checked = expectations.checks(result)
+    mismatch = expectations.mismatch(result) if is_checked else None
     message = mismatch and f"{common.describe_case(result)}: {mismatch}"
-    return _Answered(result, writer.format(result), remarks.extra_names, is_checked, message)
+    return _Answered(result, writer.format(result), expectations.extra_names, is_checked, message)

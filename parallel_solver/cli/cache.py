@@ -9,8 +9,9 @@ from pathlib import Path
 import click
 
 from parallel_solver import Cache, InputError, Pool, format_bytes
-from parallel_solver.cli.common import FAILED, cache_dir_option, counted, json_option, say
+from parallel_solver.cli.common import FAILED, PATH, cache_dir_option, json_option, say
 from parallel_solver.files.output import text_output
+from parallel_solver.game.values import case_name, counted
 
 
 @click.group("cache")
@@ -57,7 +58,7 @@ def info(as_json: bool, cache_dir: str | None) -> None:
         if "error" in table:
             print(f"unusable: {table['error']}")
         else:
-            game = f"pool {Pool(table['pool'])}, total {table['total']}, rule {table['rule']}"
+            game = case_name(Pool(table["pool"]), table["total"], table["rule"])
             lengths = ", with lengths" if table.get("lengths") else ""
             print(f"table:   {game}{lengths}, {format_bytes(table['bytes'])}")
     for version in facts["newer_formats"]:
@@ -115,7 +116,7 @@ def verify(sample: int, cache_dir: str | None) -> int:
 
 
 @command.command()
-@click.argument("file")
+@click.argument("file", type=PATH)
 @cache_dir_option
 def export(file: str, cache_dir: str | None) -> None:
     """Write the cache to a text FILE."""
@@ -136,7 +137,7 @@ def export(file: str, cache_dir: str | None) -> None:
 
 
 @command.command("import")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @cache_dir_option
 def import_(files: tuple[str, ...], cache_dir: str | None) -> None:
     """Merge exported files into the cache: all of them, or nothing."""

@@ -20,14 +20,15 @@ from parallel_solver import (
     Solver,
     dask_cluster,
     format_seconds,
-    parse_whole,
 )
 from parallel_solver.cli import INTERRUPTED
+from parallel_solver.game.values import case_name, counted
 
 FAILED, BAD_INPUT, UNKNOWN = 1, 2, 3
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+PATH = click.Path(readable=False)  # it checks nothing, and lets the shell complete file names
 RULES = click.Choice([rule.value for rule in Rule])
 rule_option = click.option(
     "--rule",
@@ -49,9 +50,14 @@ used_option = click.option(
 cached_only_option = click.option(
     "--cached-only", is_flag=True, help="Solve nothing: what is not known already is unknown."
 )
-cache_dir_option = click.option("--cache-dir", metavar="DIR", help="Where the cache lives.")
+cache_dir_option = click.option(
+    "--cache-dir", metavar="DIR", type=PATH, help="Where the cache lives."
+)
 out_option = click.option(
-    "--out", metavar="FILE", help="Write CSV here, or JSON Lines if the name ends in .jsonl."
+    "--out",
+    metavar="FILE",
+    type=PATH,
+    help="Write CSV here, or JSON Lines if the name ends in .jsonl.",
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at tcp://host:8786."
@@ -117,31 +123,14 @@ def open_solver(
     )
 
 
-def parse_moves(
-    texts: Iterable[str], name: str = "each used number", least: int | None = 1
-) -> list[int]:
-    """The numbers in texts such as `3,7`."""
-    return [parse_whole(part, name, least) for part in " ".join(texts).replace(",", " ").split()]
-
-
 def say(message: str) -> None:
     """Print a message for people. Standard output is for results alone."""
     print(message, file=sys.stderr)
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """`1 case` or `4,960 cases`."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def describe_case(result: Result) -> str:
-    """A result's case as a message names it: `pool 1-10, total 40, rule exact, after 3 7`."""
-    parts = [f"pool {Pool.parse(result.pool)}", f"total {result.total}"]
-    if result.rule != Rule.REACH:
-        parts.append(f"rule {result.rule}")
-    if result.used:
-        parts.append(f"after {' '.join(map(str, result.used))}")
-    return ", ".join(parts)
+    """A result's case, as a message names it."""
+    return case_name(Pool.parse(result.pool), result.total, result.rule, result.used)
 
 
 def warn_of_format(out: str | None) -> None:

@@ -9,6 +9,7 @@ import click
 
 from parallel_solver import InputError, Outcome, Pool, Result, Rule, Solver, parse_whole
 from parallel_solver.cli import common
+from parallel_solver.game.values import counted, parse_moves
 
 MOST_NUMBERS = 4096
 LENGTH_SECONDS = 2.0  # the wait for a game's length, unless its outcome took long too:
@@ -32,7 +33,7 @@ def command(
     if (size := game[0].size) > MOST_NUMBERS and not Rule(rule).reuses:
         raise InputError(f"play takes up to {MOST_NUMBERS:,} numbers, not {size:,}")
     with common.open_solver(**options) as solver:
-        return _Match(solver, options["timeout"], *game, common.parse_moves(used), second).play()
+        return _Match(solver, options["timeout"], *game, parse_moves(used), second).play()
 
 
 class _Match:
@@ -174,7 +175,7 @@ class _Match:
         move, wins = self._best_move(result), result.outcome is Outcome.WIN
         if result.plies is None:
             return f"Pick {move}: it wins." if wins else "Every move loses."
-        plies = common.counted(result.plies, "ply", "plies")
+        plies = counted(result.plies, "ply", "plies")
         if wins:
             return f"Pick {move}: it wins in {plies}."
         return f"Every move loses; {move} holds out longest, for {plies}."

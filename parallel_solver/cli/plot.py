@@ -5,13 +5,20 @@ from pathlib import Path
 import click
 
 from parallel_solver import InputError
+from parallel_solver.cli.common import PATH
 from parallel_solver.files.output import binary_output
 from parallel_solver.files.results import read_results
 
 
 @click.command("plot")
-@click.argument("results", metavar="FILE...", nargs=-1, required=True)
-@click.option("--out", required=True, metavar="FILE", help="A name that ends in .png or .svg.")
+@click.argument("results", metavar="FILE...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--out",
+    required=True,
+    metavar="FILE",
+    type=PATH,
+    help="A name that ends in .png, .svg or .pdf.",
+)
 @click.option(
     "--value",
     type=click.Choice(["outcome", "plies", "openings"]),
@@ -33,8 +40,8 @@ def command(results: tuple[str, ...], out: str, value: str, x: str, openings: in
     Results with all moves also get a map of the winning openings.
     """
     kind = Path(out).suffix.lower().removeprefix(".")
-    if kind not in ("png", "svg"):
-        raise InputError(f"--out must end in .png or .svg, and {out!r} does not")
+    if kind not in ("png", "svg", "pdf"):
+        raise InputError(f"--out must end in .png, .svg or .pdf, and {out!r} does not")
     from parallel_solver.files.plot import draw, save
 
     with binary_output(out) as file:

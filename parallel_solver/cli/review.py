@@ -9,6 +9,7 @@ import click
 from parallel_solver import Pool, ReviewedMove, Rule, parse_whole
 from parallel_solver.cli import common
 from parallel_solver.files.writers import review_record
+from parallel_solver.game.values import parse_moves
 
 VERDICTS = {
     "winning": "winning",
@@ -36,7 +37,7 @@ def command(
     whole review.
     """
     numbers, goal = Pool.parse(pool), parse_whole(total, "total", 0)
-    played = common.parse_moves(moves, "each move", least=None)
+    played = parse_moves(moves, "each move", least=None)
     with common.open_solver(**options) as solver:
         review = solver.review(numbers, goal, played, rule=rule, timeout=options["timeout"])
         if as_json:

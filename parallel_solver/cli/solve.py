@@ -7,6 +7,7 @@ import click
 
 from parallel_solver import Outcome, Pool, parse_whole
 from parallel_solver.cli import common
+from parallel_solver.game.values import parse_moves
 
 
 @click.command("solve")
@@ -40,7 +41,7 @@ def command(
         result = solver.solve(
             numbers,
             goal,
-            common.parse_moves(used),
+            parse_moves(used),
             all_moves=all_moves,
             rule=rule,
             length=length,

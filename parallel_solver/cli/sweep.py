@@ -24,6 +24,7 @@ from parallel_solver import (
 from parallel_solver.cli import common
 from parallel_solver.files.output import text_output
 from parallel_solver.files.writers import writer_for
+from parallel_solver.game.values import counted
 
 MOST_CASES = 6000  # in a map on the terminal
 MARKS = {Outcome.WIN: ".", Outcome.LOSS: "#", Outcome.DRAW: "=", Outcome.UNKNOWN: "?"}
@@ -119,9 +120,9 @@ def _print_forecast(forecast: Forecast) -> int:
     cases, closed_forms, cached, out_of_reach, seconds, peak_bytes, jobs = forecast
     beyond = f", {out_of_reach:,} out of reach" if out_of_reach else ""
     print(
-        f"{common.counted(cases, 'case')}: {closed_forms:,} by rule, {cached:,} cached, "
+        f"{counted(cases, 'case')}: {closed_forms:,} by rule, {cached:,} cached, "
         f"{cases - closed_forms - cached - out_of_reach:,} to solve{beyond}\n"
-        f"estimated time: {format_seconds(seconds)} on {common.counted(jobs, 'core')}\n"
+        f"estimated time: {format_seconds(seconds)} on {counted(jobs, 'core')}\n"
         f"estimated peak memory: {format_bytes(peak_bytes)}"
     )
     return 0

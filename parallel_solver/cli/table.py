@@ -14,6 +14,7 @@ from parallel_solver import (
     parse_whole,
 )
 from parallel_solver.cli import common
+from parallel_solver.game.values import case_name
 
 
 @click.command("table")
@@ -21,7 +22,9 @@ from parallel_solver.cli import common
 @click.argument("total")
 @common.rule_option
 @click.option("--length", is_flag=True, help="Also keep each position's length under best play.")
-@click.option("--out", metavar="FILE", help="Write the table here, and not into the cache.")
+@click.option(
+    "--out", metavar="FILE", type=common.PATH, help="Write the table here, and not into the cache."
+)
 @common.solving_options
 def command(pool: str, total: str, rule: str, length: bool, out: str | None, **options: Any) -> int:
     """Solve every position of a game, and keep the table.
@@ -42,7 +45,7 @@ def command(pool: str, total: str, rule: str, length: bool, out: str | None, **o
         verdict = "a draw" if outcome is Outcome.DRAW else f"a {outcome} for the first player"
         lengths = ", with their lengths," if table.has_lengths else ""
         print(
-            f"Pool {table.pool}, total {goal}, rule {rule}: {verdict}.\n"
+            f"{case_name(table.pool, goal, rule).capitalize()}: {verdict}.\n"
             f"The table of all {2**table.pool.size:,} positions{lengths} is in {table.path} "
             f"({format_bytes(table.bytes)}, {format_seconds(time.perf_counter() - started)})."
         )

@@ -52,8 +52,8 @@ def choose(
             return [plan]
         elif reliable is None or plan.seconds < reliable.seconds:
             reliable = plan
-    if reliable and guess and (turn := _first_turn(guess, reliable, resources)):
-        return [*_with_trial(guess._replace(time_limit=turn), resources), reliable]
+    if reliable and guess and (time_slice := _time_slice(guess, reliable, resources)):
+        return [*_with_trial(guess._replace(time_limit=time_slice), resources), reliable]
     if reliable:
         return [reliable]
     if not guess:
@@ -74,7 +74,7 @@ def cost(plans: list[AnyPlan], timeout: float | None) -> Cost:
     return Cost(min(likely.seconds, limit), likely.size, hopeless, guessed)
 
 
-def _first_turn(guess: AnyPlan, reliable: AnyPlan, resources: Resources) -> float | None:
+def _time_slice(guess: AnyPlan, reliable: AnyPlan, resources: Resources) -> float | None:
     """The seconds for which a guess is tried before the reliable plan, if it is worth trying.
 
     With a share of the reliable plan's time, the two take at most about twice the better one's.
@@ -104,7 +104,9 @@ def _as_last_resort(guess: AnyPlan, refusal: str | None, seconds: float) -> AnyP
 def _with_trial(plan: AnyPlan, resources: Resources) -> list[AnyPlan]:
     """Most searches end quickly. So try briefly, in one process and with little memory, before
     paying for workers and a large memo."""
-    small = resources._replace(afford=lambda wanted: resources.afford(min(wanted, TRIAL_BYTES)))
+    small = resources._replace(
+        allowance=lambda wanted: resources.allowance(min(wanted, TRIAL_BYTES))
+    )
     trial = plan.engine.plan(plan.position, small)._replace(notice=plan.notice)
     if plan.time_limit and plan.time_limit < 2 * TRIAL_SECONDS:
         return [trial._replace(time_limit=plan.time_limit)]

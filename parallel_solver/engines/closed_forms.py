@@ -33,7 +33,7 @@ def closed_form(question: Question, engine: str = "auto") -> Answer | None:
     if total > pool.sum:
         # The whole pool falls short of the total, so every number is played and nobody wins.
         return _whole_pool(question, Outcome.DRAW)
-    if engine != "auto" or question.deadline:
+    if engine != "auto" or question.move_limit:
         return None
     if total == pool.sum:
         # Every number is needed, in any order, and the last one hits the total exactly.

@@ -4,7 +4,7 @@ An `Engine` says whether it applies to a position, makes a `Plan` that states th
 and memory, and opens the plan's `Memo`. The memo solves the subgame after each first move.
 
 Plans are pickled and sent to workers, where the memo is opened anew for every task. So all that
-tasks should share must be in its `Memory`. An engine must heed a position's `deadline`, which
+tasks should share must be in its `MemoBuffer`. An engine must heed a position's `move_limit`, which
 `Position.ending()` does for it, or else say that it does not apply.
 """
 
@@ -24,11 +24,15 @@ class Resources(NamedTuple):
     """What an engine may plan with."""
 
     kernel: str
-    afford: Callable[[int], int]  # given the bytes wanted, how many of them may be used
+    allowance: Callable[[int], int]  # given the bytes wanted, how many of them may be used
     all_moves: bool = False  # if not, the first winning move ends the work
     warm: int = 0  # bytes of memory that were written before, and so cost nothing to touch
     case_count: int = 1  # the cases that will use the memory, and share the cost of fresh pages
     block_numbers: int | None = None  # forces the size of a block, for tests and tuning
+
+    def fits(self, size: int) -> bool:
+        """Whether that many bytes may be used."""
+        return self.allowance(size) == size
 
     def seconds_to_touch(self, size: int) -> float:
         """One case's share of the time that the fresh pages among `size` bytes take."""
@@ -53,7 +57,7 @@ class Plan(NamedTuple, Generic[Layout]):
 AnyPlan = Plan[Any]
 
 
-class Memory(NamedTuple):
+class MemoBuffer(NamedTuple):
     """The bytes of a memo."""
 
     view: memoryview
@@ -75,7 +79,7 @@ class Engine(Protocol[Layout]):
     def plan(self, position: Position, resources: Resources) -> Plan[Layout]:
         """What solving the position would cost. Raises LimitError if it cannot be afforded."""
 
-    def open(self, plan: Plan[Layout], memory: Memory) -> "Memo":
+    def open(self, plan: Plan[Layout], memory: MemoBuffer) -> "Memo":
         """The plan's memo, over memory that other processes may be filling too."""
 
 

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from itertools import accumulate
 
 from parallel_solver.engines import costs
-from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
+from parallel_solver.engines.engine import Check, Memo, MemoBuffer, Plan, Resources
 from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
@@ -37,10 +37,10 @@ class Reference:
             raise LimitError(f"reference takes games that last at most {MAX_PLIES} moves")
         positions = 2 ** min(len(position.numbers), 64)
         # Each running task has a dict of its own, and there is a task for each move.
-        room = resources.afford(positions * BYTES_PER_ENTRY * len(position.moves))
+        room = resources.allowance(positions * BYTES_PER_ENTRY * len(position.moves))
         return Plan(self, position, room, positions * costs.PER_REFERENCE_POSITION)
 
-    def open(self, plan: Plan[int], memory: Memory) -> Memo:
+    def open(self, plan: Plan[int], memory: MemoBuffer) -> Memo:
         if plan.position.rule.reuses:
             return _Totals()
         return _Recursion(plan.position, plan.layout // (BYTES_PER_ENTRY * memory.processes))
@@ -71,9 +71,9 @@ class _Recursion(Memo):
     def _wins(self, left: int, remaining: int, plies: int, check: Check) -> bool:
         if left in self._memo:
             return self._memo[left]
-        deadline = self._root.deadline
-        if deadline and plies >= deadline.plies:
-            in_a_hurry = deadline.mover_hurries == (plies % 2 == 0)
+        move_limit = self._root.move_limit
+        if move_limit and plies >= move_limit.plies:
+            in_a_hurry = move_limit.mover_hurries == (plies % 2 == 0)
             return not in_a_hurry
         check()
         wins = False

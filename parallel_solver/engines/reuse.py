@@ -14,7 +14,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.engines import costs
-from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
+from parallel_solver.engines.engine import Check, Memo, MemoBuffer, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position
@@ -48,7 +48,7 @@ class Reuse:
         seconds = len(position.moves) * costs.PER_REUSE_MOVE
         return Plan(self, position, None, seconds, serves_family=True, splits=False)
 
-    def open(self, plan: Plan[None], memory: Memory) -> Memo:
+    def open(self, plan: Plan[None], memory: MemoBuffer) -> Memo:
         return _outcomes(plan.position.rule, plan.position.moves)
 
 

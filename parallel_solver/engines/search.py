@@ -8,7 +8,7 @@ from math import exp, log, prod
 from typing import NamedTuple
 
 from parallel_solver.engines import costs, kernels
-from parallel_solver.engines.engine import Check, Memo, Memory, Plan, Resources
+from parallel_solver.engines.engine import Check, Memo, MemoBuffer, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.values import format_bytes
@@ -55,7 +55,7 @@ class Search:
         size = layout.history + memo
         return Plan(self, position, layout, seconds, size, zeroed=size)
 
-    def open(self, plan: Plan[MemoLayout], memory: Memory) -> Memo:
+    def open(self, plan: Plan[MemoLayout], memory: MemoBuffer) -> Memo:
         return _SearchMemo(plan, memory)
 
 
@@ -75,27 +75,22 @@ def _guess_nodes(position: Position, kinds: int, positions: int) -> float:
     The last round is in closed form."""
     numbers = position.numbers
     rounds = position.remaining * len(numbers) / (2 * sum(numbers))
-    if position.deadline:
-        rounds = min(rounds, (position.deadline.plies + 1) / 2)
+    if position.move_limit:
+        rounds = min(rounds, (position.move_limit.plies + 1) / 2)
     in_a_long_game = log(positions) + log(VISITED_SHARE)
     return exp(min(max(rounds - 1, 0) * log(kinds), in_a_long_game, log(MOST_NODES)))
 
 
 def _choose_memo(positions: int, nodes: float, resources: Resources) -> tuple[int, bool]:
     """The memo's bytes, and whether it is dense. It is if a hash table would be no smaller."""
-
-    def affords(memo: int) -> bool:
-        size = memo + _history_bytes(memo)
-        return resources.afford(size) >= size
-
     guessed = max(int(nodes * BYTES_PER_GUESSED_NODE), USUAL_HASH)
     wanted = max(min(guessed, positions * BYTES_PER_POSITION, LARGEST_HASH), SMALLEST_MEMO)
     dense = max(-(-positions // POSITIONS_PER_WORD) * WORD_BYTES, SMALLEST_MEMO)
     pays = dense <= max(wanted, min(nodes * BYTES_PER_POSITION, LARGEST_DENSE))
-    if pays and resources.kernel != "python" and affords(dense):
+    if pays and resources.kernel != "python" and resources.fits(dense + _history_bytes(dense)):
         return dense, True
     # A hash table works at any size, so it leaves half of the memory to other threads.
-    memo = _power_of_two(resources.afford(2 * wanted) // 2)
+    memo = _power_of_two(resources.allowance(2 * wanted) // 2)
     if memo < SMALLEST_MEMO:
         raise LimitError(f"search needs at least {format_bytes(4 * SMALLEST_MEMO)} of memory")
     return memo, False
@@ -112,7 +107,7 @@ def _power_of_two(most: int) -> int:
 class _SearchMemo(Memo):
     """Gives the kernel a position as the capped numbers that were used since the plan's."""
 
-    def __init__(self, plan: Plan[MemoLayout], memory: Memory) -> None:
+    def __init__(self, plan: Plan[MemoLayout], memory: MemoBuffer) -> None:
         root, layout = plan.position, plan.layout
         self._root, self._cap, self._dense = root, root.spare + 1, layout.dense
         self._kernel = kernels.available()[layout.kernel]

@@ -4,7 +4,7 @@ A million rows may hold only a few thousand distinct cases. So a row is just its
 its case, and its extra cells. A case is validated, answered, formatted and checked once, and its
 rows copy the outcome.
 
-    Batch -> Section -> questions  [(10, 11), (18, 79)], and the Remarks on each
+    Batch -> Section -> questions  [(10, 11), (18, 79)], and the Expectation for each
                      -> Rows       lines [2, 3, 4], indexes [0, 1, 0], extras [a, b, c]
 
 To bound the memory, a file with many distinct cases is cut into sections, and whatever is not in
@@ -22,10 +22,11 @@ from typing import Generic, NamedTuple, TypeVar
 from parallel_solver.errors import InputError
 from parallel_solver.files import cells
 from parallel_solver.files.cells import LENIENT_ANSWER_NAMES, QUESTION_FIELDS, locate, spelling
-from parallel_solver.files.records import Row, fitted
+from parallel_solver.files.rows import Row, fitted
 from parallel_solver.files.text import at_line, may_hold_case
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import USUAL_FIELDS, Outcome, Result
+from parallel_solver.game.values import counted
 
 MAX_CASES = 10_000_000  # in one file
 SECTION_CASES = 32_768  # the most distinct cases in a section
@@ -60,7 +61,7 @@ class Packed(Generic[T]):
         return value
 
 
-class Remarks(NamedTuple):
+class Expectation(NamedTuple):
     """What a file says of a case beside its question. Most cases of a file have the same."""
 
     expected: cells.Expected
@@ -109,7 +110,7 @@ class Section(NamedTuple):
     file: str
     case_count: int
     questions: Packed[list[Question]]  # one for each case, for the solver
-    remarks: Packed[list[Remarks]]  # one for each case, for the output
+    expectations: Packed[list[Expectation]]  # one for each case, for the output
     row_lists: list[Packed[Rows]]
 
 
@@ -159,7 +160,7 @@ class CaseFile:
         self._sections: list[Section] = []
         # The section that is being filled:
         self._questions: list[Question] = []
-        self._remarks: list[Remarks] = []
+        self._expectation: list[Expectation] = []
         # Each case's index, by the names of its extra cells and then by the cells that were read.
         self._index_of = defaultdict[tuple[str, ...], dict[tuple[str, ...], int]](dict)
         self._row_lists: list[Packed[Rows]] = []
@@ -227,15 +228,15 @@ class CaseFile:
         """Validate a case that is new to this section, and give its index."""
         n, pool, total, used, rule, answer, moves, *further = read
         question = cells.question(n, pool, total, used, cells.tidy(rule) or self._rule)
-        remarks = _remarks(answer, moves, extra_names, *further[:2])
-        self.report.has_answers |= remarks.has_answer
+        expectations = _expectation(answer, moves, extra_names, *further[:2])
+        self.report.has_answers |= expectations.has_answer
         if further:
             named = zip(_ANSWERS_OF_RESULTS, [moves, *further], strict=True)
             self.report.result_columns.update(name for name, cell in named if cells.tidy(cell))
         if len(self._questions) == SECTION_CASES:
             self._end_section()
         self._questions.append(question)
-        self._remarks.append(remarks)
+        self._expectation.append(expectations)
         return len(self._questions) - 1
 
     def _end_list(self) -> None:
@@ -245,18 +246,18 @@ class CaseFile:
 
     def _end_section(self) -> None:
         self._end_list()
-        packed = Packed(self._questions), Packed(self._remarks), self._row_lists
+        packed = Packed(self._questions), Packed(self._expectation), self._row_lists
         self._sections.append(Section(self.report.name, len(self._questions), *packed))
-        self._questions, self._remarks, self._row_lists = [], [], []
+        self._questions, self._expectation, self._row_lists = [], [], []
         for index_of in self._index_of.values():
             index_of.clear()
 
 
 @lru_cache(maxsize=256)  # so that equal remarks are one object, which is pickled once
-def _remarks(
+def _expectation(
     answer: str, moves: str, extra_names: tuple[str, ...], move: str = "", plies: str = ""
-) -> Remarks:
-    return Remarks(
+) -> Expectation:
+    return Expectation(
         cells.expected_outcomes(answer),
         tuple(sorted(cells.numbers(moves, "each move"))),
         extra_names,
@@ -311,7 +312,7 @@ class Report:
         self.only_answers: dict[str, bool] = {}  # for each extra column that is not empty
         self.passed_over = Counter[str]()
         self.titles: list[int] = []
-        self.doubtful: list[int] = []
+        self.skipped: list[int] = []
         self.unchecked: list[int] = []  # lines whose answer column holds some other text
 
     def pass_over(self, number: int, line: str, kind: str) -> None:
@@ -320,12 +321,12 @@ class Report:
         if kind == "title":
             self.titles.append(number)
         elif may_hold_case(line):
-            self.doubt(number)
+            self.warn_skipped(number)
 
-    def doubt(self, number: int) -> None:
+    def warn_skipped(self, number: int) -> None:
         """Warn that a line, or a part of it, is not read although it may belong to a case."""
-        if self.doubtful[-1:] != [number]:
-            self.doubtful.append(number)
+        if self.skipped[-1:] != [number]:
+            self.skipped.append(number)
 
     def note_extras(self, names: Sequence[str], extras: Sequence[str]) -> bool:
         """Look for answers in a row's extra cells. False once no later row can change a warning."""
@@ -349,8 +350,8 @@ class Report:
             )
         if self.titles:
             yield f"read as a title, not as a case: {_listed(self.titles)}"
-        if self.doubtful:
-            yield f"passed over text that looks like part of a case: {_listed(self.doubtful)}"
+        if self.skipped:
+            yield f"passed over text that looks like part of a case: {_listed(self.skipped)}"
         if self.unchecked:
             yield (
                 "an expected answer is not true, false, win, loss, draw, W or L, "
@@ -367,17 +368,13 @@ class Report:
         """One line that gives the shape, the number of cases and the number of other lines."""
         answers = " or ".join(map(repr, self.answer_columns))
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.passed_over.items())
-        lines = _counted(self.passed_over.total(), "line")
+        lines = counted(self.passed_over.total(), "line")
         return (
-            f"{self.name}: {_counted(self.cases, 'case')} read as {self.shape}"
+            f"{self.name}: {counted(self.cases, 'case')} read as {self.shape}"
             + (f", with the answers in {answers}" if answers else "")
             + f"; {lines} passed over"
             + (f" ({kinds})" if kinds else "")
         )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _listed(numbers: list[int]) -> str:

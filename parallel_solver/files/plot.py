@@ -9,7 +9,7 @@ from parallel_solver.errors import InputError, missing_package
 from parallel_solver.files.results import ResultRow
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
-from parallel_solver.game.values import shown
+from parallel_solver.game.values import quoted
 
 try:
     import matplotlib
@@ -47,8 +47,8 @@ X_LABELS = {
     "rounds": "rounds (the total divided by n+1)",
 }
 
-Game = Question  # a question whose total is set to 0, which stands for one row of a map
-Games = dict[Game, list[ResultRow]]
+RowKey = Question  # a question whose total is set to 0, which stands for one row of a map
+Games = dict[RowKey, list[ResultRow]]
 
 
 class MapRow(NamedTuple):
@@ -68,8 +68,8 @@ class _NotebookFigure(Figure):
 
 
 def save(figure: Figure, file: IO[bytes], kind: str) -> None:
-    """Write a figure as "png", or as "svg" whose text stays text."""
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
+    """Write a figure as "png", or as "svg" or "pdf", whose text stays text."""
+    with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):
         figure.savefig(file, format=kind, dpi=130)
 
 
@@ -77,7 +77,7 @@ def draw(results: list[ResultRow], value: str, x: str, openings_n: int | None = 
     """A panel for each rule. Outcomes with all moves get one more, of one pool's openings."""
     for name, given, choices in ("value", value, [*VALUES]), ("x", x, [*X_LABELS]):
         if given not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}, not {shown(given)}")
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {quoted(given)}")
     if not results:
         raise InputError("there are no results to plot")
     games = _by_game(results, value)
@@ -187,7 +187,7 @@ def _points(axes: Axes, results: list[ResultRow], value: str, x: str) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def _game_with_openings(games: Games, n: int | None) -> Game | None:
+def _game_with_openings(games: Games, n: int | None) -> RowKey | None:
     """The last game whose results list all moves, among those with n numbers if n is given."""
     choices = [g for g in games if g.pool.size <= MOST_OPENINGS and n in (None, g.pool.size)]
     choices = [game for game in choices if any(row.winning_moves for row in games[game])]
@@ -212,7 +212,7 @@ def _openings(axes: Axes, results: list[ResultRow], x: str) -> None:
     axes.set_title(f"Winning openings: {_name(game)}", loc="left")
 
 
-def _name(game: Game) -> str:
+def _name(game: RowKey) -> str:
     pool = str(game.pool) if len(game.pool.text) < 30 else f"{game.pool.text[:27]}..."
     used = f" after {','.join(map(str, game.used))}" if game.used else ""
     return f"pool {pool}{used}, {game.rule}"

@@ -10,7 +10,7 @@ from parallel_solver.files import cells
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import Question
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import parse_whole, shown
+from parallel_solver.game.values import parse_moves, parse_whole, quoted
 
 # The types of each option's value. A key whose value has another type is ignored.
 OPTIONS = {
@@ -48,7 +48,7 @@ class Request:
             name = cells.field_of(key)
             other = cells.question_of_mapping(dict((first | {name: (key, value)}).values()), rule)
             if (other.game, sorted(other.used)) != (question.game, sorted(question.used)):
-                raise InputError(f"the keys {shown(first[name][0])} and {shown(key)} disagree")
+                raise InputError(f"the keys {quoted(first[name][0])} and {quoted(key)} disagree")
         return question
 
 
@@ -91,9 +91,7 @@ def _pairs(line: str) -> list[tuple[str, Any]]:
         if len(words := line.split()) < 2:
             raise InputError("a line is POOL TOTAL [USED...], or a JSON object")
         pool, total = Pool.parse(words[0]), parse_whole(words[1], "total", 0)
-        moves = " ".join(words[2:]).replace(",", " ").split()
-        used = [parse_whole(move, "each used number", 1) for move in moves]
-        return [("pool", pool), ("total", total), ("used", used)]
+        return [("pool", pool), ("total", total), ("used", parse_moves(words[2:]))]
     last: list[tuple[str, Any]] = []  # the outermost object is the last to end
 
     def note(pairs: list[tuple[str, Any]]) -> Record:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from parallel_solver.errors import InputError
 from parallel_solver.files import cells
 from parallel_solver.files.cells import spelling
-from parallel_solver.files.records import TableRows, as_cell, find_header, fitted, json_records
+from parallel_solver.files.rows import TableRows, as_cell, find_header, fitted, json_records
 from parallel_solver.files.text import (
     at_line,
     bare_lines,
@@ -18,9 +18,9 @@ from parallel_solver.files.text import (
     is_comment,
     read_text,
 )
-from parallel_solver.game.question import Question, ask
+from parallel_solver.game.question import Question, make_question
 from parallel_solver.game.result import Outcome, Result
-from parallel_solver.game.values import items, shown
+from parallel_solver.game.values import quoted, require_iterable
 
 _COLUMNS = ("n", "pool", "total", "used", "rule", "outcome", "winning_moves", "plies")
 _NOT_RESULTS = "it has no outcomes; give it the output of sweep or batch"
@@ -52,10 +52,10 @@ def read_results(path: str) -> list[ResultRow]:
 def rows_of(results: object) -> list[ResultRow]:
     """The same rows for a collection of Results."""
     rows = []
-    for result in items(results, "results", "a collection of Results"):
+    for result in require_iterable(results, "results", "a collection of Results"):
         if not isinstance(result, Result):
-            raise InputError(f"each result must be a Result, not {shown(result)}")
-        question = ask(result.pool, result.total, result.used, result.rule)
+            raise InputError(f"each result must be a Result, not {quoted(result)}")
+        question = make_question(result.pool, result.total, result.used, result.rule)
         rows.append(ResultRow(question, result.outcome, result.winning_moves or (), result.plies))
     return rows
 
@@ -67,7 +67,7 @@ def _row(line: int, cell: dict[str, str]) -> ResultRow:
         )
         outcome = cells.tidy(cell["outcome"]).lower()
         if outcome not in tuple(Outcome):
-            raise InputError(f"outcome must be one of {', '.join(Outcome)}, not {shown(outcome)}")
+            raise InputError(f"outcome must be one of {', '.join(Outcome)}, not {quoted(outcome)}")
         moves = cells.numbers(cell["winning_moves"], "each winning move")
         plies = cells.number(cell["plies"], "plies", 1) if cells.tidy(cell["plies"]) else None
     except InputError as error:

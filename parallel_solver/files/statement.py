@@ -37,7 +37,7 @@ from parallel_solver.files.text import (
     numbered,
 )
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import shown
+from parallel_solver.game.values import quoted
 
 # Markup: HTML and Markdown
 
@@ -146,7 +146,7 @@ def parse_phrases(line: int, text: str) -> list[Phrase]:
     ):
         raise at_line(
             line,
-            f"{first} is given more than once in {shown(text)}, and either value may belong to "
+            f"{first} is given more than once in {quoted(text)}, and either value may belong to "
             "the case; write each case on a line of its own",
         )
     return phrases
@@ -313,12 +313,12 @@ class _Reader:
             return
         if not any(taken):
             if line.kind == "prose" and _is_broken_case(line.text, found[0]):
-                cause = f"expected n and total as `name = value`, not {shown(line.text)}"
+                cause = f"expected n and total as `name = value`, not {quoted(line.text)}"
                 raise at_line(line.number, cause)
             self._report.pass_over(line.number, line.text, line.kind)
         for phrase, was_taken in zip(found, taken, strict=True):
             if phrase.has_unread_pair if was_taken else phrase.has_values:
-                self._report.doubt(line.number)
+                self._report.warn_skipped(line.number)
 
     def finish_case(self) -> None:
         """Add the case that has been gathered, if there is one."""
@@ -373,7 +373,7 @@ class _Reader:
             if self._detached and line.number == self._last_line + 1:
                 raise at_line(
                     self._detached.number,
-                    f"{shown(self._detached.text)} may belong to the case on line "
+                    f"{quoted(self._detached.text)} may belong to the case on line "
                     f"{self._first_line} or to the one on line {line.number}; "
                     "write it directly after its total",
                 )

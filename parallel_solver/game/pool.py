@@ -7,13 +7,21 @@ from itertools import filterfalse, groupby, islice
 from typing import Any, Self
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.values import is_collection, items, parse_whole, shown, whole
+from parallel_solver.game.values import (
+    RANGE,
+    is_collection,
+    parse_whole,
+    quoted,
+    range_of,
+    require_int,
+    require_iterable,
+)
 
 MAX_POOL_SIZE = 4096  # for a pool other than 1..n
 MAX_VALUE = 10**9
 MAX_LISTED = 1_000_000  # the longest list of numbers that is accepted or returned
 
-_ITEM = r"([0-9]+)(?:(?:-|\.\.)([0-9]+)(?::([0-9]+))?)?(?:[xX]([0-9]+))?"
+_ITEM = rf"{RANGE}(?:[xX]([0-9]+))?"
 
 
 class Pool:
@@ -84,7 +92,7 @@ def _parse(text: str) -> int | list[int]:
     if runs == [(range(1, size + 1), 1)]:
         return size
     if size > MAX_POOL_SIZE:
-        raise _too_many(f"the pool {shown(text)} has {size:,} numbers")
+        raise _too_many(f"the pool {quoted(text)} has {size:,} numbers")
     return [number for run, copies in runs for number in [*run] * copies]
 
 
@@ -92,9 +100,9 @@ def _ascending(value: Any) -> range | tuple[int, ...]:
     if isinstance(value, range) and value and value.start == value.step == 1:
         value = value[-1]
     if not is_collection(value):
-        return range(1, whole(value, "n", 1) + 1)
-    listed = islice(items(value, "a pool", "a list of whole numbers"), MAX_LISTED + 1)
-    numbers = sorted(whole(number, "each number of a pool", 1) for number in listed)
+        return range(1, require_int(value, "n", 1) + 1)
+    listed = islice(require_iterable(value, "a pool", "a list of whole numbers"), MAX_LISTED + 1)
+    numbers = sorted(require_int(number, "each number of a pool", 1) for number in listed)
     if not numbers:
         raise InputError("a pool needs at least one number, and this one is empty")
     if len(numbers) > MAX_LISTED:
@@ -116,16 +124,11 @@ def _parse_item(item: str, text: str) -> tuple[range, int]:
     match = re.fullmatch(_ITEM, item)
     if not match:
         raise InputError(
-            f"cannot read {shown(item)} in the pool {shown(text)}; "
+            f"cannot read {quoted(item)} in the pool {quoted(text)}; "
             "write n, or a list such as 2,3,5,7 or 10-20 or 1-19:2 or 1-6x4"
         )
-    name = f"each number of the pool {shown(text)}"
-    first, last = parse_whole(match[1], name, 1), parse_whole(match[2] or match[1], name, 1)
-    if last < first:
-        raise InputError(f"the range {item} in the pool {shown(text)} runs backwards")
-    step = parse_whole(match[3] or "1", f"the step in {item}", 1)
-    copies = parse_whole(match[4] or "1", f"the number of copies in {item}", 1)
-    return range(first, last + 1, step), copies
+    numbers = range_of(match, f"each number of the pool {quoted(text)}", 1)
+    return numbers, parse_whole(match[4] or "1", f"the number of copies in {item}", 1)
 
 
 def _notation(numbers: Iterable[int]) -> str:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from parallel_solver.errors import LimitError
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.question import Deadline, Game, Question
+from parallel_solver.game.question import Game, MoveLimit, Question
 from parallel_solver.game.rule import Rule
 
 MAX_IN_PLAY = 4096  # the most unused numbers that any engine takes
@@ -27,16 +27,16 @@ Verdicts = dict[int, bool]  # for each move that is settled, whether it wins
 
 
 class Ending(NamedTuple):
-    """The rule and the deadline, in the one form that every fast engine works from.
+    """The rule and the move limit, in the one form that every fast engine works from.
 
     It marks the positions that are won before any child is looked at, by the numbers still
     left in the pool. Any other position loses unless it has a child that loses.
     """
 
-    spare: int  # won: their sum is at most this ...
-    without_largest: bool  # ... not counting the largest of them, if set
-    horizon: int = -1  # won: fewer than this many are left, or exactly this many ...
-    finished: int = -1  # ... and their sum is more than this
+    spare: int  # A position is won if the numbers left sum to no more than this.
+    without_largest: bool  # If set, that sum leaves out the largest number, which ends the game.
+    horizon: int = -1  # A position is won if fewer numbers than this are left.
+    finished: int = -1  # With exactly `horizon` left, it is won if they sum to more than this.
 
     def is_won(self, total: int, count: int, largest: int) -> bool:
         """Whether a position is marked, given the sum, count and largest of its numbers."""
@@ -55,7 +55,7 @@ class Position(NamedTuple):
 
     game: Game
     mask: int = 0
-    deadline: Deadline | None = None
+    move_limit: MoveLimit | None = None
 
     @classmethod
     def of(cls, question: Question) -> "Position":
@@ -68,7 +68,7 @@ class Position(NamedTuple):
                 f"{in_play:,} numbers are in play, and no closed form gives all that was asked; "
                 f"the engines take at most {MAX_IN_PLAY:,}"
             )
-        return cls(game, with_used(game.pool, 0, used), question.deadline)
+        return cls(game, with_used(game.pool, 0, used), question.move_limit)
 
     @property
     def pool(self) -> Pool:
@@ -119,11 +119,11 @@ class Position(NamedTuple):
 
     def after(self, move: int) -> "Position":
         """The position after a move that does not end the game."""
-        game, mask, deadline = self
+        game, mask, move_limit = self
         if game.rule.reuses:
             return Position(game._replace(total=game.total - move))
-        deadline = deadline and Deadline(deadline.plies - 1, not deadline.mover_hurries)
-        return Position(game, with_used(game.pool, mask, [move]), deadline)
+        move_limit = move_limit and MoveLimit(move_limit.plies - 1, not move_limit.mover_hurries)
+        return Position(game, with_used(game.pool, mask, [move]), move_limit)
 
     def ending_moves(self) -> Verdicts:
         """The verdict of each move that ends the game."""
@@ -155,10 +155,10 @@ class Position(NamedTuple):
         """
         pool, rule, total = self.game
         spare = pool.sum - total - (rule.hit_wins and not rule.pass_wins)
-        if self.deadline is None:
+        if self.move_limit is None:
             return Ending(spare, rule.pass_wins)
         # At the horizon it is the turn of the player who only has to last.
-        plies, mover_hurries = self.deadline
+        plies, mover_hurries = self.move_limit
         left = len(self.numbers) - plies
         if mover_hurries == (plies % 2 == 1):
             return Ending(spare, rule.pass_wins, left, self.spare)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from parallel_solver.errors import GameOverError, InputError
 from parallel_solver.game.pool import MAX_LISTED, Pool
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import items, whole
+from parallel_solver.game.values import case_name, require_int, require_iterable
 
 
 class Game(NamedTuple):
@@ -18,10 +18,10 @@ class Game(NamedTuple):
     total: int
 
     def __str__(self) -> str:
-        return f"pool {self.pool}, total {self.total}, rule {self.rule}"
+        return case_name(self.pool, self.total, self.rule)
 
 
-class Deadline(NamedTuple):
+class MoveLimit(NamedTuple):
     """One player must win within `plies` moves, and the other wins by lasting longer.
 
     `plies` is always a length at which the rule lets the player in a hurry win.
@@ -38,7 +38,7 @@ class Question(NamedTuple):
     used: tuple[int, ...] = ()
     all_moves: bool = False
     length: bool = False
-    deadline: Deadline | None = None  # set only in the steps that find a game's length
+    move_limit: MoveLimit | None = None  # set only in the steps that find a game's length
 
     @property
     def pool(self) -> Pool:
@@ -58,7 +58,7 @@ class Question(NamedTuple):
         return self.game.total - sum(self.used)
 
 
-def ask(
+def make_question(
     pool: Any,
     total: Any,
     used: Any = (),
@@ -67,7 +67,7 @@ def ask(
     length: bool = False,
 ) -> Question:
     """Validate a user's arguments. Raises InputError."""
-    pool, total = Pool.of(pool), whole(total, "total", 0)
+    pool, total = Pool.of(pool), require_int(total, "total", 0)
     game = Game(pool, Rule.of(rule), total)
     used = _whole_numbers(used)
     if used:
@@ -78,8 +78,8 @@ def ask(
 def _whole_numbers(used: Any) -> tuple[int, ...]:
     if type(used) in (tuple, list) and set(map(type, used)) <= {int} and min(used, default=1) > 0:
         return tuple(used)
-    listed = islice(items(used, "used", "a list of whole numbers"), MAX_LISTED + 1)
-    return tuple(whole(number, "each used number", 1) for number in listed)
+    listed = islice(require_iterable(used, "used", "a list of whole numbers"), MAX_LISTED + 1)
+    return tuple(require_int(number, "each used number", 1) for number in listed)
 
 
 def _check_used(game: Game, used: tuple[int, ...]) -> None:
@@ -89,9 +89,8 @@ def _check_used(game: Game, used: tuple[int, ...]) -> None:
     distinct = set(used)
     for number in [max(used)] if pool.standard else distinct:  # 1..n has all below the largest
         if number not in pool.numbers:
-            raise InputError(
-                f"the used number {whole(number, 'each used number', 1)} is not in the pool {pool}"
-            )
+            named = require_int(number, "each used number", 1)  # which refuses one too long to name
+            raise InputError(f"the used number {named} is not in the pool {pool}")
     if len(distinct) < len(used) and not rule.reuses:
         for number, times in Counter(used).items():
             if times > (copies := pool.numbers.count(number)):

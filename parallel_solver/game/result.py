@@ -1,13 +1,15 @@
 """What the solver says about a question."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from itertools import compress
 from typing import NamedTuple, NoReturn
 
+from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Question
+from parallel_solver.game.values import case_name, format_seconds, listed
 
 
 class Outcome(StrEnum):
@@ -55,10 +57,12 @@ class Result:
     replies: tuple[tuple[int, int], ...] | None = None
 
     def describe(self) -> str:
-        """The text that the command `solve` prints."""
-        from parallel_solver.game.description import describe  # it imports this module
-
-        return describe(self)
+        """The text that the command `solve` prints: who wins and how, and then the length and the
+        explanation if the result has them."""
+        pool = Pool.parse(self.pool)
+        case = case_name(pool, self.total, self.rule, self.used).capitalize()
+        lines = [f"{case}: {_verdict(pool, self)} ({_origin(self)}).", *_length(self)]
+        return "\n".join([*lines, "", self.explanation] if self.explanation else lines)
 
     def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
         """What a notebook shows."""
@@ -99,14 +103,14 @@ class Answer(NamedTuple):
     def to_result(self, question: Question, seconds: float) -> Result:
         """Join the answer with its question."""
         pool, rule, total = question.game
-        listed = question.all_moves and self.reason is None
+        has_all_moves = question.all_moves and self.reason is None
         return Result(
             pool.size,
             total,
             question.used,
             self.outcome,
             self.wins[0] if self.wins else None,
-            self.wins if listed else None,
+            self.wins if has_all_moves else None,
             self.source,
             self.workers,
             seconds,
@@ -126,3 +130,43 @@ class Miss(NamedTuple):
     position: Position
     verdicts: Verdicts = {}  # noqa: RUF012 (it is never changed)
     steps: Mapping[Question, "Answer | Miss"] = {}  # for a length: those that were looked up
+
+
+# A result in words
+
+_SOURCES = {"rule": "by a proven rule", "cache": "from the cache", "table": "from a table"}
+
+
+def _verdict(pool: Pool, result: Result) -> str:
+    player = "the player to move" if result.used else "the first player"
+    if result.outcome is Outcome.UNKNOWN:
+        return f"unknown, because {result.reason}"
+    if result.outcome is Outcome.DRAW:
+        return f"a draw, because the whole pool sums to only {pool.sum}"
+    if result.outcome is Outcome.LOSS:
+        return f"{player} loses, whatever they pick"
+    if result.winning_moves is None:
+        return f"{player} wins by picking {result.winning_move}"
+    only = "only " if len(result.winning_moves) == 1 else ""
+    return f"{player} wins, {only}by picking {listed(result.winning_moves, 'or')}"
+
+
+def _origin(result: Result) -> str:
+    workers = f" on {result.workers} workers" if result.workers else ""
+    source = _SOURCES.get(result.source, f"solved by {result.source}{workers}")
+    if result.outcome is Outcome.UNKNOWN:
+        source = "gave up"
+    return f"{source} in {format_seconds(result.seconds)}"
+
+
+def _length(result: Result) -> Iterator[str]:
+    if result.plies is None:
+        return
+    line = f", for example {' '.join(map(str, result.best_line))}" if result.best_line else ""
+    plies = "1 ply" if result.plies == 1 else f"{result.plies:,} plies"
+    yield f"With best play it is a {result.outcome} in {plies}{line}."
+    if result.move_lengths:
+        width = max(len("move"), len(str(result.move_lengths[-1].move)))
+        yield f"\n{'move':>{width}}  outcome  plies"
+        for move, outcome, length in result.move_lengths:
+            yield f"{move:>{width}}  {outcome:<7}  {length:>5}"

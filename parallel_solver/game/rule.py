@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.values import shown
+from parallel_solver.game.values import quoted
 
 
 class Rule(StrEnum):
@@ -46,7 +46,7 @@ class Rule(StrEnum):
         try:
             return name if isinstance(name, cls) else cls(name)
         except ValueError:
-            raise InputError(f"rule must be one of {', '.join(cls)}, not {shown(name)}") from None
+            raise InputError(f"rule must be one of {', '.join(cls)}, not {quoted(name)}") from None
 
     def verdict(self, move: int, remaining: int) -> bool | None:
         """Whether a move that ends the game wins it. None for a move that does not end it."""

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Generic, TypeVar
 
 from parallel_solver.game.question import Game
-from parallel_solver.parallel.clock import Clock
+from parallel_solver.parallel.stopping import StopCondition
 from parallel_solver.settings import Settings
 from parallel_solver.system.memory import Region, SharedRegion, available
 
@@ -55,7 +55,7 @@ class Budget(Generic[Table]):
         """The size of all held tables."""
         return sum(size for _, size in list(self._held.values()))
 
-    def for_planning(self) -> Callable[[int], int]:
+    def allowance(self) -> Callable[[int], int]:
         """A function from the bytes that are wanted for a memo to how many of them may be used.
 
         It counts on what other threads have borrowed, since a memo can wait for that.
@@ -84,7 +84,7 @@ class Budget(Generic[Table]):
         allowed = self._limit - self._reserved - self.held_bytes
         return max(min(allowed, in_system, self._available_when_idle), 0)
 
-    def lend(self, size: int, zeroed: int, shared: bool, clock: Clock) -> Region | None:
+    def lend(self, size: int, zeroed: int, shared: bool, stop: StopCondition) -> Region | None:
         """At least `size` bytes, of which the first `zeroed` are zero. None while other threads
         have that memory. Raises OSError if the system refuses it.
         """
@@ -103,7 +103,7 @@ class Budget(Generic[Table]):
         try:
             for start in range(0, zeroed, CLEARED_AT_ONCE):
                 if start:
-                    clock.check()
+                    stop.check()
                 count = min(zeroed - start, CLEARED_AT_ONCE)
                 region.prepare(start, count)
                 if warm:
@@ -129,10 +129,10 @@ class Budget(Generic[Table]):
                 self._warm.pop().free()
 
     @contextmanager
-    def reserve(self, size: int, clock: Clock) -> Iterator[None]:
+    def reserve(self, size: int, stop: StopCondition) -> Iterator[None]:
         """Keep memory out of the budget while it is in use elsewhere. It waits until that fits."""
         while not self._try_to_reserve(size):
-            clock.pause()
+            stop.pause()
         try:
             yield
         finally:

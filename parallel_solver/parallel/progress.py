@@ -13,7 +13,6 @@ from parallel_solver.engines import costs
 DELAY = 0.2  # seconds before a bar appears
 TICK = 0.1
 LOG_INTERVAL = 2.0  # seconds between lines when standard error is not a terminal
-LEAST_MEASURED = 0.02  # the share of the work that must be timed before the rest is estimated
 
 
 class Display(Protocol):
@@ -32,17 +31,18 @@ class Bar:
     def __init__(self) -> None:
         self._started = time.monotonic()
         self._next_update = self._started + DELAY
-        self._first_seen: tuple[float, float] | None = None  # a time, and the share done by then
         self._bar: Any = None
 
     def show(self, share: float | None, detail: str, whole: str = "work") -> None:
         """Say how much is done: a share from 0 to 1, or None where that cannot be known."""
         now = time.monotonic()
-        if share and not self._first_seen:
-            self._first_seen = now, share
         if now < self._next_update or os.environ.get("TQDM_DISABLE"):
             return
-        text = f"{_clock(now - self._started)}{self._estimate(now, share)}, {detail}"
+        from tqdm import tqdm
+
+        times = "{elapsed}<{remaining}" if share else "{elapsed}"
+        times = tqdm.format_meter(min(share or 0, 1), 1, now - self._started, bar_format=times)
+        text = f"{times}, {detail}"
         label = "solving:" if share is None else f"solving: {min(share, 1):.0%} of the {whole},"
         if _Stderr().isatty():
             self._next_update = now + TICK
@@ -61,13 +61,6 @@ class Bar:
         if self._bar is not None:
             self._bar.close()
             self._bar = None
-
-    def _estimate(self, now: float, share: float | None) -> str:
-        """The time left, at the pace since the first progress. That leaves start-up out."""
-        if share is None or not self._first_seen or share - self._first_seen[1] < LEAST_MEASURED:
-            return ""
-        then, earlier = self._first_seen
-        return f"<{_clock((now - then) * max(1 - share, 0) / (share - earlier))}"
 
     def _draw(self, label: str, share: float | None, text: str) -> None:
         if self._bar is None:
@@ -154,11 +147,6 @@ class _Stderr:
 
     def flush(self) -> None:
         """write() has flushed already."""
-
-
-def _clock(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}".removeprefix("0:")
 
 
 @contextmanager

@@ -17,11 +17,11 @@ import joblib
 
 from parallel_solver import internals
 from parallel_solver.errors import InputError, WorkerError
-from parallel_solver.parallel.clock import CancelledError, Clock
-from parallel_solver.parallel.split import Machine
+from parallel_solver.parallel.lease import Machine
+from parallel_solver.parallel.stopping import CancelledError, StopCondition
 from parallel_solver.settings import Settings
 from parallel_solver.sweep.plan import Task, families
-from parallel_solver.sweep.tasks import Finished, Solved, Worker
+from parallel_solver.sweep.tasks import Finished, Solved, TaskOptions
 from parallel_solver.system.memory import available
 
 CONNECT_SECONDS = 10
@@ -70,14 +70,14 @@ def threads(backend: Any) -> int:
     raise WorkerError(_LOST)
 
 
-def run(backend: Any, worker: Worker, todo: list[Task], clock: Clock) -> Finished:
+def run(backend: Any, options: TaskOptions, todo: list[Task], stop: StopCondition) -> Finished:
     """Yield each task's outcome as it comes. Leaving early cancels the rest."""
-    client, options, wait = internals.dask_options(backend)
+    client, for_dask, wait = internals.dask_options(backend)
     wait = WORKER_WAIT if wait == JOBLIB_WORKER_WAIT else wait or math.inf
-    options = {"fifo_timeout": "0ms", **options, "pure": False}  # run tasks in the order given
+    for_dask = {"fifo_timeout": "0ms", **for_dask, "pure": False}  # run tasks in the order given
     # Dask would take a task apart if it were an argument, so it is bound to the function.
     futures = {
-        client.submit(partial(_solve, worker, task), **options): index
+        client.submit(partial(_solve, options, task), **for_dask): index
         for index, task in enumerate(todo)
     }
     # Results are fetched in the background, as waiting for one whose worker has died never ends.
@@ -92,7 +92,7 @@ def run(backend: Any, worker: Worker, todo: list[Task], clock: Clock) -> Finishe
                 if not isinstance(solved, Solved):
                     raise _failure(future, todo[index])
                 yield index, solved
-            clock.check()
+            stop.check()
             time.sleep(POLL_SECONDS)
             if (now := time.monotonic()) > checked + 1:
                 checked, last_had_workers = now, now if threads(backend) else last_had_workers
@@ -114,13 +114,13 @@ def _failure(future: Any, task: Task) -> WorkerError:
     )
 
 
-def _solve(worker: Worker, task: Task) -> Solved | None:
+def _solve(options: TaskOptions, task: Task) -> Solved | None:
     """The worker has its own memory, and may have another kernel, so it makes its own plans."""
     limit, thread_count, cancelled = internals.dask_task()
     share = int(limit * MEMORY_SHARE if limit else available()) // thread_count
-    settings = worker.settings
+    settings = options.settings
     own = Settings.of(settings.engine, 1, settings.timeout, min(share, settings.memory or share))
     with closing(Machine(own)) as machine, suppress(CancelledError):
-        task = Task(families(task.misses, machine, worker.timeout))
-        return worker.solve(task, machine, Clock(cancelled=cancelled))
+        task = Task(families(task.misses, machine, options.timeout))
+        return options.solve(task, machine, StopCondition(cancelled=cancelled))
     return None

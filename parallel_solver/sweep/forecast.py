@@ -7,9 +7,9 @@ from typing import NamedTuple
 from parallel_solver.engines import costs
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Answer, Miss
-from parallel_solver.parallel.clock import Clock
 from parallel_solver.parallel.memory import PROCESS_BYTES
-from parallel_solver.solver import Core
+from parallel_solver.parallel.stopping import StopCondition
+from parallel_solver.solver import Pipeline
 from parallel_solver.sweep.plan import families, plan_sweep, windows
 from parallel_solver.tables import build
 
@@ -26,25 +26,25 @@ class Forecast(NamedTuple):
     jobs: int
 
 
-def forecast(core: Core, questions: Iterable[Question], startup_seconds: float) -> Forecast:
+def forecast(pipeline: Pipeline, questions: Iterable[Question], startup_seconds: float) -> Forecast:
     """Plan every window as a sweep would, and add up the plans."""
     sources = Counter[str | None]()  # None stands for `unknown`
     cases, seconds, largest, jobs = 0, 0.0, 0, 1
     tables: set[Game] = set()  # that the sweep would build by itself
     for window in windows(questions):
-        found = core.known(window)
+        found = pipeline.known(window)
         sources.update(None if a.reason else a.source for a in found if isinstance(a, Answer))
         misses = [miss for miss in found if isinstance(miss, Miss)]
-        if core.settings.cached_only:
+        if pipeline.settings.cached_only:
             sources[None], misses = sources[None] + len(misses), []
-        if core.settings.engine == "auto":
-            for game in core.tables.cheaper_as_tables(misses, Clock()).keys() - tables:
-                table_seconds, size = build.cost(game, core.settings)
+        if pipeline.settings.engine == "auto":
+            for game in pipeline.tables.cheaper_as_tables(misses, StopCondition()).keys() - tables:
+                table_seconds, size = build.cost(game, pipeline.settings)
                 seconds, largest = seconds + table_seconds, max(largest, 2 * size)
                 tables.add(game)
             misses = [m for m in misses if m.question.length or m.position.game not in tables]
-        todo = families(misses, core.machine, core.settings.timeout)
-        plan = plan_sweep(todo, core.machine, startup_seconds)
+        todo = families(misses, pipeline.machine, pipeline.settings.timeout)
+        plan = plan_sweep(todo, pipeline.machine, startup_seconds)
         sources[None] += sum(family.hopeless for family in todo)
         cases += len(window)
         seconds += len(window) * costs.PER_ROW + plan.seconds / plan.jobs

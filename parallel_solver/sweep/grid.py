@@ -7,7 +7,7 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import flag, is_collection, whole
+from parallel_solver.game.values import flag, is_collection, require_int
 from parallel_solver.sweep.ranges import MAX_CASES, Numbers, as_list, too_many
 from parallel_solver.sweep.shards import Shard
 from parallel_solver.sweep.totals import positive
@@ -98,7 +98,9 @@ def _own_totals(found: Any) -> Numbers:
     if isinstance(found, Numbers | range):
         return Numbers.of(positive(found) if isinstance(found, range) else found, "total", 0)
     listed = as_list(found, "totals") if is_collection(found) else [found]
-    return Numbers.of([total for total in listed if whole(total, "total", None) > 0], "total", 1)
+    return Numbers.of(
+        [total for total in listed if require_int(total, "total", None) > 0], "total", 1
+    )
 
 
 def _check_pools(count: int, condition: str) -> None:

@@ -19,7 +19,7 @@ from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Miss
-from parallel_solver.parallel.split import Machine
+from parallel_solver.parallel.lease import Machine
 
 WINDOW = 16_384  # questions; every total up to n=45 fits in one
 FAMILY_SPAN = 8  # a family's pools differ by fewer numbers, so that small cases are not delayed
@@ -66,7 +66,7 @@ class Task(NamedTuple):
     def __str__(self) -> str:
         *others, last = (miss.question for miss in self.misses)
         more = f" and {len(others)} more" if others else ""
-        return f"the case of pool {last.pool}, total {last.total}{more}"
+        return f"the case of {last.game}{more}"
 
 
 class SweepPlan(NamedTuple):
@@ -100,9 +100,9 @@ def plan_sweep(todo: list[Family], machine: Machine, startup_seconds: float) -> 
     seconds = sum(family.seconds for family in todo)
     most_tasks = max(len(todo), MOST_MOVES if seconds > SPLIT_SECONDS else 0)
     jobs = machine.jobs(seconds, startup_seconds, most_tasks) if todo else 1
-    afford, side_by_side, alone = machine.budget.for_planning(), list[Family](), list[Family]()
+    resources, side_by_side, alone = machine.resources(), list[Family](), list[Family]()
     for family in todo:
-        too_big = afford(family.size * jobs) < family.size * jobs
+        too_big = not resources.fits(family.size * jobs)
         too_long = family.seconds > max(seconds / jobs, SPLIT_SECONDS)
         (alone if jobs == 1 or too_big or too_long else side_by_side).append(family)
     return SweepPlan(jobs, pack(side_by_side, jobs), pack(alone, 1))
@@ -186,6 +186,6 @@ class Planner:
         except LimitError:
             return Family([miss], [], costs.PER_SOLVE, hopeless=True)
         seconds, size, hopeless, guessed = auto.cost(plans, self._timeout)
-        if miss.question.length:  # each of its steps has a deadline, and so a plan of its own
+        if miss.question.length:  # each of its steps has a move limit, and so a plan of its own
             plans, seconds = [], seconds * costs.SOLVES_PER_LENGTH + costs.PER_LENGTH
         return Family([miss], plans, seconds + costs.PER_SOLVE, size, hopeless, guessed)

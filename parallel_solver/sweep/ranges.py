@@ -7,7 +7,14 @@ from itertools import groupby, islice
 from typing import Any, Self
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.values import is_collection, items, parse_whole, shown, whole
+from parallel_solver.game.values import (
+    RANGE,
+    is_collection,
+    quoted,
+    range_of,
+    require_int,
+    require_iterable,
+)
 
 MAX_CASES = 100_000_000
 MAX_LISTED = 10_000_000  # numbers that are given one by one
@@ -44,11 +51,11 @@ class Numbers:
         if isinstance(value, range):
             ascending = value if value.step > 0 else value[::-1]
             for end in (*ascending[:1], *ascending[-1:]):
-                whole(end, name, least)
+                require_int(end, name, least)
             return cls([ascending], name)
         if isinstance(value, str) or not is_collection(value):
             value = [value]
-        return cls([sorted({whole(v, name, least) for v in as_list(value, name)})], name)
+        return cls([sorted({require_int(v, name, least) for v in as_list(value, name)})], name)
 
     @classmethod
     def parse(cls, text: str, name: str, least: int) -> Self:
@@ -96,7 +103,9 @@ def _count_distinct(group: list[Sequence[int]]) -> int:
 
 def as_list(value: Any, name: str) -> list[Any]:
     """A collection as a list, refusing an endless one."""
-    listed = list(islice(items(value, name, "a collection of whole numbers"), MAX_LISTED + 1))
+    listed = list(
+        islice(require_iterable(value, name, "a collection of whole numbers"), MAX_LISTED + 1)
+    )
     if len(listed) > MAX_LISTED:
         raise InputError(f"{name} lists more than {MAX_LISTED:,} values; give a range instead")
     return listed
@@ -104,13 +113,10 @@ def as_list(value: Any, name: str) -> list[Any]:
 
 def parse_range(text: str, name: str, least: int) -> range:
     """Read a number or one range, such as 100-300:10."""
-    match = re.fullmatch(r"(-?[0-9]+)(?:(?:-|\.\.)([0-9]+)(?::([0-9]+))?)?", text)
+    match = re.fullmatch(RANGE, text)
     if not match:
         raise InputError(
-            f"cannot read {shown(text)} as a range of {name}; "
+            f"cannot read {quoted(text)} as a range of {name}; "
             "write 20, 1-28, 100-300:10 or 8,12,20-24"
         )
-    first, last = parse_whole(match[1], name, least), parse_whole(match[2] or match[1], name, least)
-    if last < first:
-        raise InputError(f"the range {text} of {name} runs backwards")
-    return range(first, last + 1, parse_whole(match[3] or "1", f"the step in {text}", 1))
+    return range_of(match, name, least)

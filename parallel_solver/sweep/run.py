@@ -14,12 +14,12 @@ from contextlib import closing, suppress
 from parallel_solver.errors import SolverError
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss, Outcome, Result
-from parallel_solver.parallel.clock import CancelledError, Clock
+from parallel_solver.parallel.lease import Lease
 from parallel_solver.parallel.memory import PROCESS_BYTES
 from parallel_solver.parallel.progress import SweepProgress
-from parallel_solver.parallel.split import Split
+from parallel_solver.parallel.stopping import CancelledError, StopCondition
 from parallel_solver.parallel.workers import Workers
-from parallel_solver.solver import Core
+from parallel_solver.solver import Pipeline
 from parallel_solver.sweep import tasks
 from parallel_solver.sweep.plan import (
     Family,
@@ -31,7 +31,7 @@ from parallel_solver.sweep.plan import (
     plan_sweep,
     windows,
 )
-from parallel_solver.sweep.tasks import Answers, Finished, Worker
+from parallel_solver.sweep.tasks import Answers, Finished, TaskOptions
 
 MOST_REMEMBERED = 100_000  # answers that are kept, for duplicates in later windows
 WARM_BYTES = 64 << 20  # the table memory that an idle worker may keep
@@ -45,16 +45,19 @@ log = logging.getLogger(__name__)
 class Sweeper:
     """Runs one solver's sweeps. It has its own workers, so a solve never queues behind a sweep."""
 
-    def __init__(self, core: Core) -> None:
-        self.core, self.workers = core, Workers(core.settings.fork, core.machine.workers.failed)
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline, self.workers = (
+            pipeline,
+            Workers(pipeline.settings.fork, pipeline.machine.workers.failed),
+        )
         self.saved = 0  # cases that were found in the cache, or solved and written to it
         self._running: set[Finished] = set()
         self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
 
     def results(
-        self, start: Callable[[Clock], Generator[Rows, None, None]]
+        self, start: Callable[[StopCondition], Generator[Rows, None, None]]
     ) -> Generator[Result, None, None]:
-        """The results of the rows that `start` yields. close() cancels the clock that it gets."""
+        """The results of the rows that `start` yields. close() cancels its stop condition."""
         stream = Stream(start)
         self._streams.add(stream)
         return stream.results()
@@ -70,22 +73,22 @@ class Sweeper:
         questions: Iterable[Question],
         on_wait: Callable[[], object] | None,
         progress: SweepProgress,
-        clock: Clock,
+        stop: StopCondition,
     ) -> Generator[Rows, None, None]:
         """Yield each row as soon as it and all before it are known."""
         solved: Answers = {}
-        timeout = self.core.settings.timeout
+        timeout = self.pipeline.settings.timeout
         with closing(progress):
             for window in windows(questions):
                 if len(solved) > MOST_REMEMBERED:
                     solved.clear()
-                found, seconds = self.look_up(window, clock)
+                found, seconds = self.look_up(window, stop)
                 misses = [m for m in found if isinstance(m, Miss) and case_of(m) not in solved]
-                todo = families(misses, self.core.machine, timeout)
+                todo = families(misses, self.pipeline.machine, timeout)
                 log.info("%d cases: %d to solve", len(window), sum(len(f.misses) for f in todo))
                 progress.add_window(len(window), sum(family.seconds for family in todo))
                 rows: Rows = []
-                with closing(self.solve(todo, timeout, clock, progress)) as steps:
+                with closing(self.solve(todo, timeout, stop, progress)) as steps:
                     for question, entry in zip(window, found, strict=True):
                         if isinstance(entry, Answer):
                             rows.append((question, entry, seconds))
@@ -97,68 +100,78 @@ class Sweeper:
                                 rows = []
                             if on_wait:
                                 on_wait()
-                            clock.check()
+                            stop.check()
                             solved |= next(steps)
                         rows.append((question, *solved[case]))
                 yield rows
                 progress.add_rows(len(rows))
 
-    def look_up(self, window: list[Question], clock: Clock) -> tuple[list[Answer | Miss], float]:
+    def look_up(
+        self, window: list[Question], stop: StopCondition
+    ) -> tuple[list[Answer | Miss], float]:
         """What is known about each question, and the seconds that one of them took."""
-        core, started = self.core, time.perf_counter()
-        found = core.look_up_or_build_tables(window, clock, None)
+        pipeline, started = self.pipeline, time.perf_counter()
+        found = pipeline.look_up_or_build_tables(window, stop, None)
         seconds = (time.perf_counter() - started) / len(window)
         self._count_saved(sum(isinstance(a, Answer) and a.source == "cache" for a in found))
         return found, seconds
 
     def solve(
-        self, todo: list[Family], timeout: float | None, clock: Clock, progress: SweepProgress
+        self,
+        todo: list[Family],
+        timeout: float | None,
+        stop: StopCondition,
+        progress: SweepProgress,
     ) -> Steps:
         """Solve families where they belong: on a cluster, side by side, or one at a time."""
         name, backend = tasks.users_backend()
-        worker = Worker(self.core.settings, timeout, with_records=bool(self.core.store))
+        options = TaskOptions(
+            self.pipeline.settings, timeout, with_records=bool(self.pipeline.cache)
+        )
         if name == "dask":
             from parallel_solver.sweep import cluster
 
             sent = pack(todo, max(cluster.threads(backend), 1))
             log.info("sending %d tasks to the Dask cluster", len(sent))
-            finished = cluster.run(backend, worker, sent, clock)
+            finished = cluster.run(backend, options, sent, stop)
             yield from self._save_each(finished, dict(enumerate(sent)), progress)
             return
-        plan = plan_sweep(todo, self.core.machine, 0 if backend else self.workers.startup_seconds)
-        self.core.machine.expect(plan.seconds)
+        plan = plan_sweep(
+            todo, self.pipeline.machine, 0 if backend else self.workers.startup_seconds
+        )
+        self.pipeline.machine.expect(plan.seconds)
         log.info(
             "%d tasks run side by side on %d workers, and %d one at a time",
             *(len(plan.side_by_side), plan.jobs if plan.side_by_side else 0, len(plan.alone)),
         )
         left = []  # the tasks for which no worker could be had
         if plan.side_by_side:
-            left = yield from self._side_by_side(plan, worker, backend, clock, progress)
+            left = yield from self._side_by_side(plan, options, backend, stop, progress)
         for task in left + plan.alone:
-            clock.check()
-            yield self._alone(task, timeout, clock, progress)
+            stop.check()
+            yield self._alone(task, timeout, stop, progress)
 
     def _side_by_side(
         self,
         plan: SweepPlan,
-        worker: Worker,
+        options: TaskOptions,
         backend: object,
-        clock: Clock,
+        stop: StopCondition,
         progress: SweepProgress,
     ) -> Generator[Answers, None, list[Task]]:
         """Returns the tasks that were not solved."""
-        jobs, sent, budget = plan.jobs, plan.side_by_side, self.core.machine.budget
+        jobs, sent, budget = plan.jobs, plan.side_by_side, self.pipeline.machine.budget
         share = budget.room() // jobs
         memory = max(share + min(share, PROCESS_BYTES), 1)  # a budget includes its process
-        worker = worker._replace(settings=worker.settings._replace(jobs=1, memory=memory))
+        options = options._replace(settings=options.settings._replace(jobs=1, memory=memory))
         if backend:
-            finished = tasks.on_backend(backend, jobs, worker, sent, clock)
+            finished = tasks.on_backend(backend, jobs, options, sent, stop)
         else:
-            finished = tasks.on_workers(self.workers, jobs, worker, sent, clock)
+            finished = tasks.on_workers(self.workers, jobs, options, sent, stop)
         largest, searched, left = max(task.size for task in sent), False, dict(enumerate(sent))
         self._running.add(finished)
         try:
-            with budget.reserve(largest * jobs, clock):
+            with budget.reserve(largest * jobs, stop):
                 for answers in self._save_each(finished, left, progress):
                     searched |= any(answer.source == "search" for answer, _ in answers.values())
                     yield answers
@@ -171,12 +184,12 @@ class Sweeper:
         return list(left.values())
 
     def _alone(
-        self, task: Task, timeout: float | None, clock: Clock, progress: SweepProgress
+        self, task: Task, timeout: float | None, stop: StopCondition, progress: SweepProgress
     ) -> Answers:
-        core = self.core
+        pipeline = self.pipeline
         progress.under_way = task.seconds
-        with Split(core.machine, clock, timeout, progress, core.store) as split:
-            answers = tasks.solve_task(task, split)
+        with Lease(pipeline.machine, stop, timeout, progress, pipeline.cache) as lease:
+            answers = tasks.solve_task(task, lease)
         self._finish(task, answers, progress)
         return answers
 
@@ -187,8 +200,8 @@ class Sweeper:
         with closing(finished):
             for index, (answers, records) in finished:
                 for position, verdicts in records.items():
-                    assert self.core.store
-                    self.core.store.save(position, verdicts)
+                    assert self.pipeline.cache
+                    self.pipeline.cache.save(position, verdicts)
                 self._finish(left.pop(index), answers, progress)
                 yield answers
 
@@ -196,25 +209,25 @@ class Sweeper:
         stored = 0
         for miss in task.misses:
             answer, seconds = answers[case_of(miss)]
-            self.core.tables.add_time(miss, seconds)
+            self.pipeline.tables.add_time(miss, seconds)
             stored += answer.outcome is not Outcome.UNKNOWN and not miss.position.game.rule.reuses
         self._count_saved(stored)
         progress.advance(task.seconds, len(answers))
 
     def _count_saved(self, count: int) -> None:
         """Flush the cache, and count that many more cases as saved if it succeeds."""
-        if self.core.store and self.core.store.flush():
+        if self.pipeline.cache and self.pipeline.cache.flush():
             self.saved += count
 
 
 class Stream:
     """The results of one sweep. It can be closed from any thread."""
 
-    def __init__(self, start: Callable[[Clock], Generator[Rows, None, None]]) -> None:
+    def __init__(self, start: Callable[[StopCondition], Generator[Rows, None, None]]) -> None:
         self._closed_by: int | None = None
         self._owner = os.getpid()
         self._lock = threading.RLock()
-        self._lists = start(Clock(cancelled=lambda: self._closed_by))
+        self._lists = start(StopCondition(cancelled=lambda: self._closed_by))
 
     def results(self) -> Generator[Result, None, None]:
         """Raises SolverError if another thread closes the stream."""

@@ -9,7 +9,7 @@ from parallel_solver.engines import blocks
 from parallel_solver.errors import InputError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
-from parallel_solver.game.values import items, whole
+from parallel_solver.game.values import require_int, require_iterable
 
 MAX_SHARDS = 1_000_000
 MOST_NUMBERS = 64  # larger pools share no table, and their cases are dealt out in turn
@@ -23,7 +23,10 @@ class Shard:
     """Part i of k. Cases that could share one table stay together."""
 
     def __init__(self, shard: Any, questions: Callable[[], Iterable[Question]]) -> None:
-        pair = [whole(number, "shard", None) for number in items(shard, "shard", "a pair (i, k)")]
+        pair = [
+            require_int(number, "shard", None)
+            for number in require_iterable(shard, "shard", "a pair (i, k)")
+        ]
         if len(pair) != 2 or not 1 <= pair[0] <= pair[1] <= MAX_SHARDS:
             raise InputError(
                 f"a shard is part i of k, with 1 <= i <= k <= {MAX_SHARDS:,}, "

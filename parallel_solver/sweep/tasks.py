@@ -14,11 +14,11 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from parallel_solver import internals
-from parallel_solver.cache.store import Collector
+from parallel_solver.cache.record_cache import Collector
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer
-from parallel_solver.parallel.clock import Clock, never
-from parallel_solver.parallel.split import Machine, Split
+from parallel_solver.parallel.lease import Lease, Machine
+from parallel_solver.parallel.stopping import StopCondition, never
 from parallel_solver.parallel.workers import Workers
 from parallel_solver.settings import Settings
 from parallel_solver.solver import compute
@@ -38,30 +38,30 @@ class Solved(NamedTuple):
 Finished = Generator[tuple[int, Solved], None, None]  # each with the index of its task
 
 
-class Worker(NamedTuple):
+class TaskOptions(NamedTuple):
     """How a task is solved in another process."""
 
     settings: Settings
     timeout: float | None  # for each case
     with_records: bool  # whether to collect them for the parent, which alone writes the cache
 
-    def solve(self, task: Task, machine: Machine, clock: Clock) -> Solved:
+    def solve(self, task: Task, machine: Machine, stop: StopCondition) -> Solved:
         """Compute every case of a task."""
         collector = Collector()
-        store = collector if self.with_records else None
-        with Split(machine, clock, self.timeout, store=store) as split:
-            answers = solve_task(task, split).items()
+        cache = collector if self.with_records else None
+        with Lease(machine, stop, self.timeout, cache=cache) as lease:
+            answers = solve_task(task, lease).items()
         on_one_worker = {case: (a._replace(workers=1), seconds) for case, (a, seconds) in answers}
         return Solved(on_one_worker, collector.records)
 
 
-def solve_task(task: Task, split: Split) -> Answers:
+def solve_task(task: Task, lease: Lease) -> Answers:
     """Compute every case of a task."""
     answers = {}
     for family in task.families:
         for miss in family.misses:
             started = time.perf_counter()
-            answer = compute(miss, split, family.plans)
+            answer = compute(miss, lease, family.plans)
             answers[case_of(miss)] = answer, time.perf_counter() - started
     return answers
 
@@ -76,16 +76,16 @@ def users_backend() -> tuple[str | None, Any]:
 
 
 def on_workers(
-    pool: Workers, jobs: int, worker: Worker, tasks: list[Task], clock: Clock
+    pool: Workers, jobs: int, options: TaskOptions, tasks: list[Task], stop: StopCondition
 ) -> Finished:
     """Yield each task's outcome as it comes, if there can be workers. They share only a flag."""
-    calls = {index: partial(_on_warm_machine, worker, task) for index, task in enumerate(tasks)}
+    calls = {index: partial(_on_warm_machine, options, task) for index, task in enumerate(tasks)}
     flags = map(SharedRegion.allocate, repeat(1))
-    return pool.run(calls, jobs, flags, clock, lambda index: str(tasks[index]))
+    return pool.run(calls, jobs, flags, stop, lambda index: str(tasks[index]))
 
 
 def on_backend(
-    backend: Any, jobs: int, worker: Worker, tasks: list[Task], clock: Clock
+    backend: Any, jobs: int, options: TaskOptions, tasks: list[Task], stop: StopCondition
 ) -> Finished:
     """The same on a backend that the user chose with `joblib.parallel_config`."""
     import joblib
@@ -93,16 +93,16 @@ def on_backend(
     solve, ended = joblib.delayed(_on_new_machine), threading.Event()
     # Only threads can be told to stop. Other workers may even be on other machines.
     threads = getattr(backend, "supports_sharedmem", False)
-    cancelled = (lambda: ended.is_set() or clock.cancelled()) if threads else never
-    ends_at = time.time() + clock.seconds_left
-    calls = [solve(worker, ends_at, cancelled, index, task) for index, task in enumerate(tasks)]
+    cancelled = (lambda: ended.is_set() or stop.cancelled()) if threads else never
+    ends_at = time.time() + stop.seconds_left
+    calls = [solve(options, ends_at, cancelled, index, task) for index, task in enumerate(tasks)]
     try:
         if backend.supports_return_generator:
             yield from joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")(calls)
             return
         with joblib.Parallel(jobs, batch_size=1) as parallel:
             for start in range(0, len(calls), 4 * jobs):  # in parts, to save results early
-                clock.check()
+                stop.check()
                 yield from parallel(calls[start : start + 4 * jobs])
     finally:
         ended.set()
@@ -111,13 +111,15 @@ def on_backend(
 _warm_machine = lru_cache(maxsize=1)(Machine)  # a worker keeps its memory from task to task
 
 
-def _on_warm_machine(worker: Worker, task: Task, flag: SharedRegion, clock: Clock) -> Solved:
-    return worker.solve(task, _warm_machine(worker.settings), clock)
+def _on_warm_machine(
+    options: TaskOptions, task: Task, flag: SharedRegion, stop: StopCondition
+) -> Solved:
+    return options.solve(task, _warm_machine(options.settings), stop)
 
 
 def _on_new_machine(
-    worker: Worker, ends_at: float, cancelled: Callable[[], object], index: int, task: Task
+    options: TaskOptions, ends_at: float, cancelled: Callable[[], object], index: int, task: Task
 ) -> tuple[int, Solved]:
-    clock = Clock(cancelled=cancelled).within(ends_at - time.time())
-    with closing(Machine(worker.settings)) as machine:
-        return index, worker.solve(task, machine, clock)
+    stop = StopCondition(cancelled=cancelled).within(ends_at - time.time())
+    with closing(Machine(options.settings)) as machine:
+        return index, options.solve(task, machine, stop)

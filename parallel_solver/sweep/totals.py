@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from parallel_solver.errors import InputError
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.values import parse_whole, shown
+from parallel_solver.game.values import RANGE, parse_whole, quoted
 from parallel_solver.sweep.ranges import Numbers, parse_range
 
 FORMS = (
@@ -13,7 +13,7 @@ FORMS = (
     "a linear term such as 2n+1, or a range of terms such as 2n..4n, 2n..4n:2 or sum-40..sum"
 )
 _SUMMAND = re.compile(r"([+-]?)(?:(?:([0-9]+)\*?)?(n|sum)|([0-9]+))")
-_PLAIN = re.compile(r"-?[0-9]+((-|\.\.)[0-9]+(:[0-9]+)?)?")
+_PLAIN = re.compile(RANGE)
 
 
 class Term(NamedTuple):
@@ -70,7 +70,7 @@ def _parse_terms(part: str) -> tuple[Term, Term, int]:
     if colon and not dots:
         raise _unreadable(part)
     ends = _parse_term(first, part), _parse_term(last if dots else first, part)
-    return *ends, parse_whole(step if colon else "1", f"the step in {shown(part)}", 1)
+    return *ends, parse_whole(step if colon else "1", f"the step in {quoted(part)}", 1)
 
 
 def _parse_term(text: str, part: str) -> Term:
@@ -84,13 +84,13 @@ def _parse_term(text: str, part: str) -> Term:
         # 2n-4n and 1-sum are most likely meant as ranges, which would be a silent misreading.
         if name in factors or (match[1] == "-" and list(factors) == ["constant"]):
             raise InputError(
-                f"the total {shown(part)} could be a range or a difference; write a range with "
+                f"the total {quoted(part)} could be a range or a difference; write a range with "
                 "two dots, as in 2n..4n, and a difference with each name once, as in -2n+100"
             )
-        size = parse_whole(match[2] or match[4] or "1", f"each number in {shown(part)}", 0)
+        size = parse_whole(match[2] or match[4] or "1", f"each number in {quoted(part)}", 0)
         factors[name], at = -size if match[1] == "-" else size, match.end()
     return Term(**factors)
 
 
 def _unreadable(part: str) -> InputError:
-    return InputError(f"cannot read {shown(part)} as a total; {FORMS}")
+    return InputError(f"cannot read {quoted(part)} as a total; {FORMS}")

@@ -1,6 +1,6 @@
 """Solves every position of a game with `blocks`, and copies each block out as it is finished.
 
-For a table with lengths, the game is first solved under each deadline. See lengths.py.
+For a table with lengths, the game is first solved under each move limit. See lengths.py.
 """
 
 import sys
@@ -14,10 +14,10 @@ from parallel_solver.engines.blocks.memo import BlockMemo, Schedule
 from parallel_solver.engines.engine import Check, Memo, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import Deadline, Game
+from parallel_solver.game.question import Game, MoveLimit
 from parallel_solver.game.values import format_bytes
-from parallel_solver.parallel.clock import OutOfTimeError
-from parallel_solver.parallel.split import Split
+from parallel_solver.parallel.lease import Lease
+from parallel_solver.parallel.stopping import OutOfTimeError
 from parallel_solver.settings import Settings
 from parallel_solver.system.files import read_at
 from parallel_solver.system.memory import Region
@@ -25,7 +25,7 @@ from parallel_solver.tables import lengths
 from parallel_solver.tables.format import MAX_NUMBERS, Lengths, TableLayout
 from parallel_solver.tables.storage import InMemory, new_file, write_block
 
-Pass = Callable[[Deadline | None, Memo, Check, int], None]  # a task, given its deadline
+Pass = Callable[[MoveLimit | None, Memo, Check, int], None]  # a task, given its move limit
 
 
 @lru_cache(maxsize=64)
@@ -36,15 +36,15 @@ def cost(game: Game, settings: Settings) -> tuple[float, int]:
     return costs.PER_TABLE + plan.seconds + size * costs.PER_COPIED_BYTE, size
 
 
-def in_memory(game: Game, length: bool, split: Split) -> InMemory:
+def in_memory(game: Game, length: bool, lease: Lease) -> InMemory:
     """Raises LimitError. The memory must outlive the solver, so no workers share it or help."""
     stored = _lengths(game, length)
     if game.total > game.pool.sum:
         return InMemory(_draw(game, stored), b"")
-    settings, budget = split.machine.settings, split.machine.budget
+    settings, budget = lease.machine.settings, lease.machine.budget
     _, size = cost(game, settings)
     size *= 1 + (stored.planes if stored else 0)
-    room = budget.for_planning()(2 * size + (1 << 20))
+    room = budget.allowance()(2 * size + (1 << 20))
     if room <= size:
         raise LimitError(
             f"the table needs {format_bytes(size)} of memory, and the budget leaves "
@@ -52,46 +52,46 @@ def in_memory(game: Game, length: bool, split: Split) -> InMemory:
         )
     plan = _plan(game, settings, partial(min, room - size))._replace(splits=False)
     layout = _layout(plan, stored)
-    with budget.reserve(size, split.clock):
+    with budget.reserve(size, lease.stop):
         try:
             data = Region.allocate(layout.data_bytes + 1).view(layout.data_bytes)
         except OSError as error:
             raise LimitError(f"the system refused memory for the table: {error}") from None
-        _run(plan, layout, split, partial(_into_memory, layout, data))
+        _run(plan, layout, lease, partial(_into_memory, layout, data))
     return InMemory(layout, data)
 
 
-def in_file(game: Game, length: bool, path: Path, split: Split) -> None:
+def in_file(game: Game, length: bool, path: Path, lease: Lease) -> None:
     """Raises LimitError. Each worker writes its blocks, so the table need not fit into memory."""
     stored = _lengths(game, length)
     if game.total > game.pool.sum:
         with new_file(path, _draw(game, stored)):
             return
-    plan = _plan(game, split.machine.settings, split.machine.budget.for_planning())
+    plan = _plan(game, lease.machine.settings, lease.machine.budget.allowance())
     layout = _layout(plan, stored)
     with new_file(path, layout) as draft:
-        _run(plan, layout, split, partial(_into_file, layout, draft.path))
+        _run(plan, layout, lease, partial(_into_file, layout, draft.path))
 
 
-def _plan(game: Game, settings: Settings, afford: Callable[[int], int]) -> Plan[Schedule]:
+def _plan(game: Game, settings: Settings, allowance: Callable[[int], int]) -> Plan[Schedule]:
     _check_size(game)
     resources = Resources(
-        settings.kernel, afford, all_moves=True, block_numbers=settings.block_numbers
+        settings.kernel, allowance, all_moves=True, block_numbers=settings.block_numbers
     )
     return Blocks().plan(Position(game), resources)
 
 
-def _run(plan: Plan[Schedule], layout: TableLayout, split: Split, work: Pass) -> None:
-    """Solve the game under each deadline, and last of all without one. Raises OutOfTimeError."""
-    split.start_case()
-    passes = [*lengths.deadlines(layout), None]
-    for number, deadline in enumerate(passes, 1):
+def _run(plan: Plan[Schedule], layout: TableLayout, lease: Lease, work: Pass) -> None:
+    """Solve the game under each move limit, and last of all without one. Raises OutOfTimeError."""
+    lease.start_case()
+    passes = [*lengths.move_limits(layout), None]
+    for number, move_limit in enumerate(passes, 1):
         label = f"pass {number} of {len(passes)}" if layout.lengths else "the whole table"
-        # A deadline only makes more blocks dead, so the same schedule serves.
-        this_pass = plan._replace(position=Position(layout.game, 0, deadline))
-        split.open(this_pass)
-        tasks = range(split.workers or 1)  # in each, a process solves whichever blocks it can claim
-        if len(list(split.run(partial(work, deadline), tasks, label))) < len(tasks):
+        # A move limit only makes more blocks dead, so the same schedule serves.
+        this_pass = plan._replace(position=Position(layout.game, 0, move_limit))
+        lease.open(this_pass)
+        tasks = range(lease.workers or 1)  # in each, a process solves whichever blocks it can claim
+        if len(list(lease.run(partial(work, move_limit), tasks, label))) < len(tasks):
             raise OutOfTimeError
 
 
@@ -117,14 +117,14 @@ def _layout(plan: Plan[Schedule], stored: Lengths | None) -> TableLayout:
 def _into_memory(
     layout: TableLayout,
     data: memoryview,
-    deadline: Deadline | None,
+    move_limit: MoveLimit | None,
     memo: Memo,
     check: Check,
     task: int,
 ) -> None:
     def take(block: int, lost: memoryview) -> None:
-        if deadline:
-            lengths.mark(layout, deadline, block, lost, data[layout.planes_of(block)])
+        if move_limit:
+            lengths.mark(layout, move_limit, block, lost, data[layout.planes_of(block)])
         else:
             data[layout.offsets[block] : layout.offsets[block] + len(lost)] = lost
 
@@ -133,15 +133,20 @@ def _into_memory(
 
 
 def _into_file(
-    layout: TableLayout, path: str, deadline: Deadline | None, memo: Memo, check: Check, task: int
+    layout: TableLayout,
+    path: str,
+    move_limit: MoveLimit | None,
+    memo: Memo,
+    check: Check,
+    task: int,
 ) -> None:
     """Only the last pass writes checksums."""
 
     def take(block: int, lost: memoryview) -> None:
         start = len(layout.head) + layout.planes_of(block).start
         planes = bytearray(read_at(earlier.fileno(), start, layout.stride - layout.block_bytes))
-        if deadline:
-            lengths.mark(layout, deadline, block, lost, memoryview(planes))
+        if move_limit:
+            lengths.mark(layout, move_limit, block, lost, memoryview(planes))
             file.seek(start)
             file.write(planes)
         else:

@@ -14,12 +14,12 @@ from parallel_solver.errors import CacheWarning, InputError, LimitError, TableEr
 from parallel_solver.game.question import Game
 from parallel_solver.game.result import Answer, Miss, Outcome
 from parallel_solver.game.values import format_bytes
-from parallel_solver.parallel.clock import Clock, OutOfTimeError
+from parallel_solver.parallel.lease import Lease, Machine
 from parallel_solver.parallel.progress import Display
-from parallel_solver.parallel.split import Machine, Split
+from parallel_solver.parallel.stopping import OutOfTimeError, StopCondition
 from parallel_solver.system.files import remove_abandoned
 from parallel_solver.tables import build
-from parallel_solver.tables.lengths import wins_by_deadline
+from parallel_solver.tables.lengths import wins_within_limit
 from parallel_solver.tables.storage import InFile, InMemory, Storage
 from parallel_solver.tables.table import Table, read_wins
 
@@ -58,18 +58,18 @@ class TableCache:
             self._spent[game] = self._spent.get(game, 0) + seconds
 
     def build_where_cheaper(
-        self, misses: list[Miss], clock: Clock, display: Display | None
+        self, misses: list[Miss], stop: StopCondition, display: Display | None
     ) -> list[Answer | Miss]:
         """Build a game's table if the time spent on that game, plus the estimate for its misses,
         reaches the table's cost. Returns the same as read()."""
         found: list[Answer | Miss] = list(misses)
-        for game, places in self.cheaper_as_tables(misses, clock).items():
+        for game, places in self.cheaper_as_tables(misses, stop).items():
             self._spent.pop(game, None)
             log.info("building the table of the %s: it is cheaper than its positions", game)
             try:
                 self._make_room(game)
-                with Split(self._machine, clock, self._settings.timeout, display) as split:
-                    table = self._hold(game, False, split)
+                with Lease(self._machine, stop, self._settings.timeout, display) as lease:
+                    table = self._hold(game, False, lease)
             except (LimitError, OutOfTimeError) as limit:
                 log.info("not holding the table of the %s: %s", game, limit)
                 continue
@@ -77,16 +77,16 @@ class TableCache:
                 found[at] = _answer(table, misses[at])
         return found
 
-    def cheaper_as_tables(self, misses: list[Miss], clock: Clock) -> dict[Game, list[int]]:
+    def cheaper_as_tables(self, misses: list[Miss], stop: StopCondition) -> dict[Game, list[int]]:
         """The games whose table is cheaper than their misses, each with the places of those."""
         places = defaultdict[Game, list[int]](list)
         for at, (question, position, *_) in enumerate(misses):
-            if position.mask and not (position.deadline or question.length):
+            if position.mask and not (position.move_limit or question.length):
                 places[position.game].append(at)
         return {
             game: of_game
             for game, of_game in places.items()
-            if self._is_cheaper(game, {misses[at].position.mask for at in of_game}, clock)
+            if self._is_cheaper(game, {misses[at].position.mask for at in of_game}, stop)
         }
 
     def table(
@@ -95,7 +95,7 @@ class TableCache:
         length: bool,
         keep: bool,
         out: Path | None,
-        clock: Clock,
+        stop: StopCondition,
         display: Display | None,
     ) -> Table:
         """The game's table: in the cache if `keep`, else in the file `out`, else in memory.
@@ -105,11 +105,11 @@ class TableCache:
                 f"there are no tables under {game.rule}: its totals are quick to solve"
             )
         timeout = self._settings.timeout
-        with Split(self._machine, clock.within(timeout), timeout, display) as split:
+        with Lease(self._machine, stop.within(timeout), timeout, display) as lease:
             try:
-                return self._table(game, length, keep, out, split)
+                return self._table(game, length, keep, out, lease)
             except OutOfTimeError:
-                waited = ", part of which it waited for other threads" if split.waited else ""
+                waited = ", part of which it waited for other threads" if lease.waited else ""
                 raise LimitError(
                     f"the table was not finished within {timeout:g} s{waited}"
                 ) from None
@@ -119,26 +119,26 @@ class TableCache:
         if self._kept:
             self._kept.close()
 
-    def _table(self, game: Game, length: bool, keep: bool, out: Path | None, split: Split) -> Table:
+    def _table(self, game: Game, length: bool, keep: bool, out: Path | None, lease: Lease) -> Table:
         table = self._existing(game, length)
         if not table and self._settings.cached_only:
             raise LimitError("there is no such table yet, and solving was not asked for")
         if not table and game.total <= game.pool.sum:
-            split.wait_for_turn(build.cost(game, self._settings)[0])
+            lease.wait_for_lock(build.cost(game, self._settings)[0])
             table = self._existing(game, length)  # the thread before this one may have made it
         if keep and not (table and table.path):
-            table = self._write(game, length, table, self._kept_path(game), split)
+            table = self._write(game, length, table, self._kept_path(game), lease)
         if out:
-            return self._write(game, length, table, out, split)
+            return self._write(game, length, table, out, lease)
         if table:
             return table
         self._budget.drop_held()
-        return Table(self._hold(game, length, split))
+        return Table(self._hold(game, length, lease))
 
     def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
-        game, _, deadline = miss.position
+        game, _, move_limit = miss.position
         for table in self._budget.held(game), kept.get(game) if kept else None:
-            if table and table.layout.serves(deadline is not None):
+            if table and table.layout.serves(move_limit is not None):
                 break
         else:
             return miss
@@ -150,7 +150,7 @@ class TableCache:
             del kept[game]
             return miss
 
-    def _is_cheaper(self, game: Game, masks: set[int], clock: Clock) -> bool:
+    def _is_cheaper(self, game: Game, masks: set[int], stop: StopCondition) -> bool:
         """A position with k numbers used costs about 2^-k of its game's table."""
         outside_kernel = self._spent.get(game, 0) + len(masks) * costs.PER_SOLVE
         if outside_kernel < costs.PER_TABLE:
@@ -160,7 +160,7 @@ class TableCache:
         except LimitError:
             return False
         in_kernel = seconds * sum(0.5 ** mask.bit_count() for mask in masks)
-        time_allowed = clock.within(self._settings.timeout).seconds_left
+        time_allowed = stop.within(self._settings.timeout).seconds_left
         is_quicker = seconds <= min(outside_kernel + in_kernel, time_allowed)
         return is_quicker and self._budget.fits(2 * size - self._budget.held_bytes)
 
@@ -173,8 +173,8 @@ class TableCache:
                 return
         raise LimitError(f"{format_bytes(size)} is more than half of the memory budget")
 
-    def _hold(self, game: Game, length: bool, split: Split) -> InMemory:
-        storage = build.in_memory(game, length, split)
+    def _hold(self, game: Game, length: bool, lease: Lease) -> InMemory:
+        storage = build.in_memory(game, length, lease)
         self._budget.hold(game, storage, storage.layout.data_bytes)
         return storage
 
@@ -203,26 +203,26 @@ class TableCache:
         return self._kept.path(game)
 
     def _write(
-        self, game: Game, length: bool, table: Table | None, path: Path, split: Split
+        self, game: Game, length: bool, table: Table | None, path: Path, lease: Lease
     ) -> Table:
         if table:
             table.save(path)
         else:
             self._budget.drop_held()
-            build.in_file(game, length, path, split)
+            build.in_file(game, length, path, lease)
         try:
             return Table(InFile(path.expanduser(), memory=self._file_bytes))
         except TableError:
             if path.expanduser().exists():
                 raise
         # It was cleared as soon as it was there.
-        return self._write(game, length, table, path, split)
+        return self._write(game, length, table, path, lease)
 
 
 def _answer(table: Storage, miss: Miss) -> Answer:
     wins = read_wins(table, miss.position.mask, miss.question.remaining)
-    if miss.position.deadline:
-        wins = tuple(wins_by_deadline(table, miss.position, wins))
+    if miss.position.move_limit:
+        wins = tuple(wins_within_limit(table, miss.position, wins))
     return Answer(Outcome.WIN if wins else Outcome.LOSS, wins, "table")
 
 

@@ -1,9 +1,9 @@
 """Game lengths in a table: how they are found, and how they are read.
 
-A deadline is a number of moves from the opening, so it means the same for every position of a
-game. The table is solved once for each deadline, the latest first. Wherever the player in a hurry
-still wins, that deadline is written over the one before. So each position is left with the first
-deadline that its winner meets, and that is where its game ends under best play.
+A move limit is a number of moves from the opening, so it means the same for every position of a
+game. The table is solved once for each move limit, the latest first. Wherever the player in a hurry
+still wins, that move limit is written over the one before. So each position is left with the first
+move limit that its winner meets, and that is where its game ends under best play.
 
 What is stored is how many moves sooner that is than the end of the longest possible game.
 """
@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from parallel_solver.engines import kernels
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import Deadline, Game
+from parallel_solver.game.question import Game, MoveLimit
 from parallel_solver.tables.format import Lengths, TableLayout
 from parallel_solver.tables.storage import Storage
 
@@ -25,19 +25,19 @@ def lengths_of(game: Game) -> Lengths:
     return Lengths(longest=possible[-1], planes=(len(possible) - 1).bit_length())
 
 
-def deadlines(layout: TableLayout) -> Iterator[Deadline]:
+def move_limits(layout: TableLayout) -> Iterator[MoveLimit]:
     """Those to solve, in order. Every winner meets the latest, so that one is left out."""
     opening = Position(layout.game)
     for plies in reversed(opening.lengths[:-1] if layout.lengths else ()):
         for mover_hurries in True, False:
             if plies in opening.winning_lengths(mover_hurries):
-                yield Deadline(plies, mover_hurries)
+                yield MoveLimit(plies, mover_hurries)
 
 
 def mark(
-    layout: TableLayout, deadline: Deadline, block: int, lost: memoryview, planes: memoryview
+    layout: TableLayout, move_limit: MoveLimit, block: int, lost: memoryview, planes: memoryview
 ) -> None:
-    """Write a deadline into a block's planes, given the block's losing bits under that deadline.
+    """Write a move limit into a block's planes, given the block's losing bits under that limit.
 
     Doing so twice does no harm, which matters when a worker dies and its work is repeated.
     """
@@ -45,13 +45,13 @@ def mark(
     if_lost = if_won = 0
     for low_left in range(layout.low + 1):
         played = layout.game.pool.size - block.bit_count() - low_left
-        if played >= deadline.plies:
+        if played >= move_limit.plies:
             continue
-        if (played % 2 == 0) == deadline.mover_hurries:
+        if (played % 2 == 0) == move_limit.mover_hurries:
             if_won |= 1 << low_left
         else:
             if_lost |= 1 << low_left
-    sooner = layout.lengths.longest - deadline.plies
+    sooner = layout.lengths.longest - move_limit.plies
     kernels.available()[kernels.kernel_name()].mark_length(planes, lost, if_lost, if_won, sooner)
 
 
@@ -69,14 +69,14 @@ def read_plies(storage: Storage, mask: int) -> int:
     return layout.lengths.longest - sooner - mask.bit_count()
 
 
-def wins_by_deadline(storage: Storage, position: Position, wins: tuple[int, ...]) -> list[int]:
-    """The moves that win under a position's deadline, given those that win without it."""
-    assert position.deadline
-    deadline, hurries = position.deadline
+def wins_within_limit(storage: Storage, position: Position, wins: tuple[int, ...]) -> list[int]:
+    """The moves that win under a position's move limit, given those that win without it."""
+    assert position.move_limit
+    move_limit, hurries = position.move_limit
 
     def ends_in_time(move: int) -> bool:
         later = 0 if move >= position.remaining else read_plies(storage, position.after(move).mask)
-        return 1 + later <= deadline
+        return 1 + later <= move_limit
 
     if hurries:
         return list(filter(ends_in_time, wins))

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from parallel_solver.errors import InputError, TableError, missing_package
 from parallel_solver.game.position import with_used
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 from parallel_solver.game.result import Outcome
-from parallel_solver.game.values import file_path
+from parallel_solver.game.values import case_name, file_path
 from parallel_solver.tables.format import TableLayout
 from parallel_solver.tables.storage import InFile, Storage, new_file, write_block
 
@@ -47,7 +47,7 @@ class Table:
 
     def winning_moves(self, used: Iterable[SupportsIndex] = ()) -> tuple[int, ...]:
         """Every winning move, ascending. A finished game raises InputError."""
-        question = ask(self.pool, self.total, used, self.rule)
+        question = make_question(self.pool, self.total, used, self.rule)
         if self.total > self.pool.sum:
             return ()
         mask = with_used(self.pool, 0, question.used)
@@ -115,7 +115,7 @@ class Table:
         return type(self), (self._storage, self.has_lengths)
 
     def __repr__(self) -> str:
-        return f"<Table of pool {self.pool}, total {self.total}, rule {self.rule}>"
+        return f"<Table of {case_name(self.pool, self.total, self.rule)}>"
 
     def _layout_to_save(self) -> TableLayout:
         layout = self._storage.layout

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 
 from parallel_solver import Solver
 from parallel_solver.engines.closed_forms import Form, closed_form
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 from tests.support import RULES, left_after, needs_c, positions, reference, run
 
 
@@ -41,7 +41,7 @@ def test_every_closed_form_gives_right_replies(make_solver):
         for n in 1, 2, 7, 8:
             for total in range(39):
                 replay(solver, range(1, n + 1), total, (), rule)
-                seen.add(getattr(closed_form(ask(n, total, (), rule)), "form", None))
+                seen.add(getattr(closed_form(make_question(n, total, (), rule)), "form", None))
     assert seen == {*Form, None}
 
 

@@ -179,3 +179,25 @@ def test_a_case_that_is_nested_beside_a_statement_gets_a_note():
     record = {"text": "Input: n = 10, total = 11", "more": [{"deep": {"n": 18, "total": 79}}]}
     done = run("batch", "-", "--quiet", stdin=json.dumps(record))
     assert (len(rows(done.stdout)), "part of a case: line 1" in done.stderr) == (1, True)
+
+
+def test_every_column_of_a_result_file():
+    given = "pool,total,used,rule\n10,40,3 7,\n1-3x2,12,,exact\n99,2000,,\n"
+    found = rows(run("batch", "-", "--all-moves", "--length", stdin=given, code=3).stdout)
+    assert all(float(row.pop("seconds")) >= 0 for row in found)
+    assert "too long" in found[2].pop("reason")
+    assert [list(row.values()) for row in found] == [
+        ["10", "40", "win", "6", "blocks", "6", "3 7", "10", "reach", "", "7", "6 1 5 2 4 8 9"],
+        ["6", "12", "loss", "", "rule", "", "", "1-3x2", "exact", "", "6", "1 1 2 2 3 3"],
+        ["99", "2000", "unknown", "", "rule", "", "", "99", "reach", "", ""],
+    ]
+
+
+def test_winning_moves_are_checked_as_far_as_one_move_allows():
+    given = "n,total,winning_moves\n20,39,9 18\n20,39,1 2\n10,11,3\n"
+    assert re.findall(r"line (\d+)", run("batch", "-", stdin=given, code=1).stderr) == ["3", "4"]
+
+
+def test_an_unknown_is_neither_checked_nor_wrong():
+    done = run("batch", "-", stdin="99 2000 true\n99 2000 false\n10 11 false\n", code=3)
+    assert "1 expected answer checked, 0 wrong" in done.stderr

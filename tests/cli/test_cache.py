@@ -4,18 +4,18 @@ import re
 import pytest
 
 from parallel_solver import Cache, InputError
-from parallel_solver.cache.store import Store
+from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 from tests.support import DATA, rows, run
 
 EXPORT = (DATA / "formats/export-v1.txt").read_text()
 
 
 def store_a_lie(directory):
-    store = Store(directory)
-    store.save(Position.of(ask(10, 40)), {1: True})
-    store.close()
+    cache = RecordCache(directory)
+    cache.save(Position.of(make_question(10, 40)), {1: True})
+    cache.close()
 
 
 def test_info(cache_dir):
@@ -24,7 +24,7 @@ def test_info(cache_dir):
     run("sweep", "--n", "9-10")
     facts = json.loads(run("cache", "info", "--json").stdout)
     assert (facts["path"], facts["format"]) == (str(cache_dir), 1)
-    assert facts["coverage"] == {"9": 22, "10": 27}
+    assert facts["coverage"] == {"9": 13, "10": 24}
     run("solve", 11, 40)
     run("solve", 11, 40, "--used", 1, "--all-moves")
     text = run("cache", "--cache-dir", cache_dir, "info").stdout

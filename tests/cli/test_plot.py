@@ -4,13 +4,13 @@ import sys
 import matplotlib.image
 import numpy as np
 import pytest
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from parallel_solver import InputError, Solver, plot
 from parallel_solver.files.plot import OUTCOMES, UNKNOWN_COLOUR, MapRow, show_map
-from parallel_solver.game.question import ask
-from tests.support import DATA, run
+from parallel_solver.game.question import make_question
+from tests.support import DATA, known, run
 
 
 def test_the_map_shows_wins_and_losses_in_proportion(tmp_path):
@@ -41,23 +41,23 @@ def test_mixed_games_are_named(tmp_path):
 def test_refusals(tmp_path):
     cases, results = DATA / "inputs/plain.csv", DATA / "formats/results-v1.csv"
     assert "no outcomes" in run("plot", cases, "--out", tmp_path / "a.png", code=2).stderr
-    assert ".png or .svg" in run("plot", results, "--out", tmp_path / "a.gif", code=2).stderr
+    assert ".png, .svg or .pdf" in run("plot", results, "--out", tmp_path / "a.gif", code=2).stderr
     assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
-    ("module", "arguments", "extra"),
+    ("module", "arguments"),
     [
-        ("matplotlib", ["plot", "r.csv", "--out", "a.png"], "plot"),
-        ("distributed", ["sweep", "--n", "3", "--scheduler", "tcp://127.0.0.1:1"], "dask"),
+        ("matplotlib", ["plot", "r.csv", "--out", "a.png"]),
+        ("distributed", ["sweep", "--n", "3", "--scheduler", "tcp://127.0.0.1:1"]),
     ],
 )
-def test_a_missing_extra_is_named(module, arguments, extra):
+def test_a_missing_extra_is_named(module, arguments):
     script = (
         f"import sys; sys.modules[{module!r}] = None; import parallel_solver.cli as c; c.main()"
     )
     done = run(*arguments, command=[sys.executable, "-c", script], code=1)
-    assert f'pip install ".[{extra}]"' in done.stderr
+    assert f"pipx inject parallel-solver {module}" in done.stderr
 
 
 @pytest.mark.slow
@@ -90,7 +90,9 @@ def test_a_value_that_the_results_lack(value, option, tmp_path):
 )
 def test_each_axis_lines_up_its_own_pattern(x, total_of):
     def row(n):
-        return MapRow(str(n), {ask(n, t): t == total_of(n) for t in range(1, n * (n + 1) // 2)})
+        return MapRow(
+            str(n), {make_question(n, t): t == total_of(n) for t in range(1, n * (n + 1) // 2)}
+        )
 
     image = show_map(Figure().subplots(), [row(n) for n in (6, 9, 14)], x).get_array()
     assert (image == 1).filled(False).all(axis=0).any()
@@ -126,3 +128,30 @@ def test_the_library_names_a_bad_argument():
     ]:
         with pytest.raises(InputError, match=cause):
             call()
+
+
+def meanings(axes):
+    """For each cell of a map, what the legend says that its colour means."""
+    image, legend = axes.images[-1], axes.get_legend()
+    keys = zip(legend.get_patches(), legend.get_texts(), strict=True)
+    meaning = {to_hex(patch.get_facecolor()): text.get_text() for patch, text in keys}
+    return [[meaning.get(to_hex(cell)) for cell in row] for row in image.to_rgba(image.get_array())]
+
+
+def test_each_cell_has_the_colour_that_the_legend_gives_its_answer(tmp_path):
+    run("sweep", "--n", 7, "--all-moves", "--out", tmp_path / "r.csv")
+    answers = [known()[7, total] for total in range(1, 29)]
+    outcomes, openings = plot(tmp_path / "r.csv").axes
+    words = {"win": "player to move wins", "loss": "player to move loses"}
+    assert meanings(outcomes) == [[words[outcome] for outcome, _ in answers]]
+    assert meanings(openings) == [
+        ["this move wins" if move in wins else "this move does not" for _, wins in answers]
+        for move in range(1, 8)
+    ]
+
+
+def test_a_pdf(tmp_path):
+    run("plot", DATA / "formats/results-v1.jsonl", "--out", tmp_path / "map.PDF")
+    assert (tmp_path / "map.PDF").read_bytes().startswith(b"%PDF")
+    with pytest.raises(InputError, match=r"missing\.csv: cannot read it"):
+        plot("missing.csv")

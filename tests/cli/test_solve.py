@@ -172,3 +172,21 @@ def test_a_result_describes_itself_as_the_command_does():
     assert timeless[0] == timeless[1]
     assert result._repr_mimebundle_(include=None) == {"text/plain": result.describe()}
     assert str(result).startswith("Result(n=6,")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "batch",
+        "plot",
+        "plot r.csv --out",
+        "sweep --out",
+        "table 5 9 --out",
+        "cache import",
+        "cache export",
+        "solve --cache-dir",
+    ],
+)
+def test_the_shell_completes_file_names(words):
+    line = {"COMP_WORDS": f"parallel-solver {words} ", "COMP_CWORD": str(len(words.split()) + 1)}
+    assert run(env=line | {"_PARALLEL_SOLVER_COMPLETE": "bash_complete"}).stdout.strip() == "file,"

@@ -62,12 +62,12 @@ def test_a_terminal_gets_a_map():
 
 def test_a_dry_run_counts_and_solves_nothing(cache_dir):
     assert (
-        "55 cases: 28 by rule, 0 cached, 27 to solve" in run("sweep", "--n", 10, "--dry-run").stdout
+        "55 cases: 31 by rule, 0 cached, 24 to solve" in run("sweep", "--n", 10, "--dry-run").stdout
     )
     assert not cache_dir.exists()
     run("sweep", "--n", 10)
     report = run("sweep", "--n", "10,33", "--dry-run").stdout
-    assert re.search(r"27 cached.*\nestimated time: .*\nestimated peak memory: .* GiB", report)
+    assert re.search(r"24 cached.*\nestimated time: .*\nestimated peak memory: .* GiB", report)
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ import pytest
 
 from parallel_solver.engines.kernels import python
 from parallel_solver.game.position import Ending, Position
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 from tests.support import ROOT, known, needs_unix
 
 SOURCES = ROOT / "parallel_solver/engines/kernels"
@@ -23,7 +23,7 @@ def games():
     """(numbers, ending, the known winning moves if there are any)."""
     for (n, total), (_, wins) in list(known().items())[::9]:
         if n < total and n <= 22:
-            at = Position.of(ask(n, total))
+            at = Position.of(make_question(n, total))
             yield at.numbers, at.ending(), wins
     chance = random.Random(0)
     for count in [*range(1, 22)] * 2:

@@ -102,5 +102,5 @@ class Parity:
 
 def test_a_new_engine_needs_only_its_line_in_the_registry(make_solver, monkeypatch):
     monkeypatch.setattr(auto, "ENGINES", (Parity(), *auto.ENGINES))
-    results = list(make_solver(cache=True).sweep(Pool([1] * 9), range(5, 9)))
-    assert [(r.source, r.outcome) for r in results] == [("parity", "win"), ("parity", "loss")] * 2
+    results = list(make_solver(cache=True).sweep(Pool([1] * 9), [5, 7], all_moves=True))
+    assert [(r.source, r.winning_moves) for r in results] == [("parity", (1,))] * 2

@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from parallel_solver import LimitError, Pool
-from parallel_solver.engines.blocks import memo
 from parallel_solver.engines.blocks.layout import (
     BlockOrder,
     bound_bandwidth,
@@ -14,7 +13,7 @@ from parallel_solver.engines.blocks.layout import (
     most_bandwidth,
 )
 from parallel_solver.game.position import Ending, Position
-from parallel_solver.game.question import Deadline, ask
+from parallel_solver.game.question import MoveLimit, make_question
 from tests.support import KERNELS, assert_known, move_values, needs_c, plan_of, positions, reference
 
 
@@ -32,7 +31,7 @@ def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
 @pytest.mark.parametrize("jobs", [1, 2, 3])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch):
-    for module in "memory", "split":  # so that 3 workers fit
+    for module in "memory", "lease":  # so that 3 workers fit
         monkeypatch.setattr(f"parallel_solver.parallel.{module}.PROCESS_BYTES", 25_000)
     monkeypatch.setattr("parallel_solver.solver.SECONDS_FOR_DEPTH", (0, 0))
     n, memory = 21, 200_000
@@ -42,10 +41,12 @@ def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch)
     results += assert_known((solver.solve(n, t, all_moves=True) for t in range(113, 231, 26)), True)
     assert {result.source for result in results} == {"blocks"}
     # What a ring leaves in the cache must not come from slots that were used again.
-    plain = make_solver(KERNELS[0])
-    for move in 1, 15, 21:
-        stored = solver.solve(n, 165, [move], all_moves=True)
-        assert stored.winning_moves == plain.solve(n, 165, [move], all_moves=True).winning_moves
+    plain, checked = make_solver(KERNELS[0]), 0
+    for move in range(1, 22):
+        if (stored := solver.lookup(n, 165, [move], all_moves=True)) is not None:
+            assert stored.winning_moves == plain.solve(n, 165, [move], all_moves=True).winning_moves
+            checked += stored.source == "cache" and stored.outcome == "win"
+    assert checked
 
 
 @pytest.mark.parametrize("rule", ["reach", "exact", "misere"])
@@ -107,13 +108,13 @@ def test_a_budget_that_is_too_small_is_refused(make_solver):
 @settings(max_examples=400)
 @given(
     positions(most=12, rules=["reach", "exact", "misere"]),
-    st.none() | st.builds(Deadline, st.integers(1, 5), st.booleans()),
+    st.none() | st.builds(MoveLimit, st.integers(1, 5), st.booleans()),
 )
-def test_live_blocks_are_counted_and_ordered(position, deadline):
+def test_live_blocks_are_counted_and_ordered(position, move_limit):
     pool, total, used, rule = position
     if sum(pool) < total:
         return
-    at = Position.of(ask(pool, total, used, rule))._replace(deadline=deadline)
+    at = Position.of(make_question(pool, total, used, rule))._replace(move_limit=move_limit)
     layout = BlockOrder(at.numbers, at.ending(), 1, by_level=True)
     assert len(layout.blocks) <= count_live(at.numbers, at.ending(), 1)
     assert min(gaps(layout), default=1) > 0
@@ -149,10 +150,9 @@ def test_seventeen_billion_positions(make_solver):
     assert (result.winning_moves, result.source, result.workers) == ((1,), "blocks", 2)
 
 
-def test_a_repeated_solve_does_its_work_again(make_solver, monkeypatch):
+def test_a_repeated_solve_does_its_work_again(make_solver, caplog):
     """Otherwise the benchmark would time nothing."""
-    solved, fill = [], memo.BlockMemo._fill
-    monkeypatch.setattr(memo.BlockMemo, "_fill", lambda *args: solved.append(fill(*args)))
+    caplog.set_level("DEBUG", "parallel_solver")
     solver = make_solver(engine="blocks")
     assert_known([solver.solve(12, 49), solver.solve(12, 49)])
-    assert len(solved) == 2
+    assert caplog.text.count("running blocks") == 2

@@ -9,7 +9,7 @@ import pytest
 from parallel_solver import Rule
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.pairing import every_move_wins, may_fit, proof_of_loss, proved_win
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 
 RULES = ["reach", "exact", "misere"]
 
@@ -33,7 +33,7 @@ def test_every_position_of_many_small_games_against_reference(rule, make_solver)
     plain, counts = make_solver(engine="reference", n_jobs=1), Counter()
     for pool in *(range(1, n + 1) for n in range(2, 9)), *paired_pools(12):
         for total, used in every_position(pool):
-            game = ask(pool, total, (), rule).game
+            game = make_question(pool, total, (), rule).game
             lost, move = proof_of_loss(game, used), proved_win(game, used)
             moves = set(game.pool.unused(used))
             leave_a_loss = [
@@ -55,8 +55,8 @@ def test_every_position_of_many_small_games_against_reference(rule, make_solver)
 @pytest.mark.parametrize("pool", [24, 25, "1-6x4", "2-42:2"])
 def test_the_proofs_win_every_game_against_random_moves(pool, rule):
     chance, games = random.Random(0), 0
-    for total in list(range(1, ask(pool, 0).pool.sum)) * 3:
-        question = ask(pool, total, (), rule)
+    for total in list(range(1, make_question(pool, 0).pool.sum)) * 3:
+        question = make_question(pool, total, (), rule)
         if not (answer := closed_form(question)):
             continue
         provers_turn, verdict, games = bool(answer.wins), None, games + 1

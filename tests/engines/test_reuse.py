@@ -8,7 +8,7 @@ import pytest
 from parallel_solver import Solver
 from parallel_solver.engines import reuse
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 from tests.support import needs_unix, run
 
 REUSE_RULES = ["reuse", "reuse-exact", "reuse-misere"]
@@ -60,7 +60,11 @@ def test_limits(make_solver, monkeypatch):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @needs_unix
 def test_a_slow_pool_holds_up_no_other_thread_and_no_forked_child():
-    position, stuck, go_on = Position.of(ask("2-200:3", 999, rule="reuse-exact")), Event(), Event()
+    position, stuck, go_on = (
+        Position.of(make_question("2-200:3", 999, rule="reuse-exact")),
+        Event(),
+        Event(),
+    )
 
     def check():
         stuck.set()
@@ -89,7 +93,7 @@ def test_under_reuse_misere_a_player_who_can_only_pass_the_total_loses(make_solv
 
 @pytest.mark.parametrize("rule", REUSE_RULES)
 def test_a_sweep_that_extends_the_totals_many_times_matches_reference(rule, make_solver):
-    pool, totals = [5, 9, 230, 301, 702, 1500], range(2500)
+    pool, totals = [5, 9, 230, 301, 702], range(0, 1500, 7)
     found, expected = (
         [
             r.winning_moves

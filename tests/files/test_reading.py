@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from parallel_solver import InputError
 from parallel_solver.files import batch, text
-from parallel_solver.files.shapes import read_batch
-from parallel_solver.game.question import ask
+from parallel_solver.files.read import read_batch
+from parallel_solver.game.question import make_question
 from tests.support import DATA
 
 FIVE = [(10, 11), (10, 0), (18, 79), (20, 152), (5, 50)]
@@ -28,10 +28,10 @@ class Entries(list):
     def __init__(self, found):
         self.reports = found.reports
         for section in found.sections:
-            questions, remarks = section.questions.unpack(), section.remarks.unpack()
+            questions, expectations = section.questions.unpack(), section.expectations.unpack()
             for rows in section.row_lists:
                 for line, index, cells in zip(*rows.unpack(), strict=True):
-                    expected, _, names, *_ = remarks[index]
+                    expected, _, names, *_ = expectations[index]
                     extras = tuple(zip(names, cells, strict=True))
                     self.append(Entry(line, questions[index], expected, extras))
 
@@ -132,7 +132,7 @@ def test_positions_variants_and_other_columns(read):
         'pool,total,used,Rule,source,\n1-6x4,31,"1, 1",Exact,"a\nb",x\n10,"1,000,000",,,,\n'
     )
     first, second = cases
-    assert first.question == ask("1-6x4", 31, (1, 1), "exact")
+    assert first.question == make_question("1-6x4", 31, (1, 1), "exact")
     assert first.extras == (("input_source", "a\nb"), ("column_6", "x"))
     assert (second.line, second.question.total) == (4, 10**6)
     (entry,) = read('{"pool": [5], "total": 3, "used": [], "tags": ["x"]}')
@@ -375,7 +375,7 @@ def test_a_file_of_many_sections(shape, read, monkeypatch):
 def test_the_solver_is_asked_each_distinct_case_once(tmp_path):
     (tmp_path / "cases").write_text("id,n,total\n" + "a,10,11\nb,18,79\nc,10,11\n" * 5000)
     found = read_batch([str(tmp_path / "cases")])
-    assert (len(found), list(found)) == (2, [ask(10, 11), ask(18, 79)])
+    assert (len(found), list(found)) == (2, [make_question(10, 11), make_question(18, 79)])
     assert found.reports[0].cases == 15_000
 
 
@@ -390,3 +390,34 @@ def test_a_chinese_page_that_is_mostly_markup(read):
     page = (DATA / "inputs/reported/gbk.txt").read_bytes().replace(b"\n", b"<br>\n")
     cases = read(b'<meta charset="gbk">\n' + b'<div class="menu"></div>\n' * 500 + page)
     assert [entry.expected for entry in cases] == [FALSE, TRUE]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "n,total,used,expected",
+        "maxChoosableInteger,desiredTotal,taken,output",
+        "max,target,picked,answer",
+        "pool,goal,used,result",
+        "n,total,used,outcome",
+        "n,total,used,want",
+        "n,total,used,ans",
+    ],
+)
+def test_every_documented_name_of_a_column(header, read):
+    (entry,) = read(f"{header}\n10,40,3 7,true\n")
+    assert (entry.question, entry.expected) == (make_question(10, 40, (3, 7)), TRUE)
+
+
+@pytest.mark.parametrize(
+    ("words", "outcomes"),
+    [
+        ("true T yes Y 1 win W", TRUE),
+        ("false F no N 0", FALSE),
+        ("loss L", {"loss"}),
+        ("draw", {"draw"}),
+    ],
+)
+def test_every_documented_word_for_an_answer(words, outcomes, read):
+    cases = read("n,total,expected\n" + "".join(f"10,11,{word}\n" for word in words.split()))
+    assert [entry.expected for entry in cases] == [outcomes] * len(words.split())

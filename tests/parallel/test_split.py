@@ -15,7 +15,7 @@ def test_small_work_stays_in_process_unless_jobs_are_asked_for(make_solver):
     before = worker_ids()
     assert make_solver().solve(20, 152).workers == 0
     assert worker_ids() <= before
-    assert make_solver(n_jobs=2).solve(5, 12).workers == 2
+    assert make_solver(n_jobs=2).solve(12, 49).workers == 2
     assert len(worker_ids() - before) == 2
     assert make_solver(n_jobs=2).solve(10, 11).workers == 0
 
@@ -27,7 +27,7 @@ def test_there_are_no_more_workers_than_moves_or_than_fit_the_budget(make_solver
 
 def test_the_first_winning_move_stops_the_rest_and_the_pool_stays_warm(make_solver):
     solver = make_solver(engine="reference", n_jobs=2)
-    solver.solve(5, 12)
+    solver.solve(12, 49)
     warm = worker_ids()
     # After 10**9 any reply passes the total. Every other subgame would take `reference` for ever.
     result = solver.solve([*range(2, 60), 10**9], 10**9 + 1, rule="exact")

@@ -53,7 +53,7 @@ def test_one_that_uses_the_remainder(check):
     )
     report = check(source, code=1, function=":f")
     assert report.startswith("For n=4, total=9 the solution returns True.")
-    assert "short of the pool's sum" in report
+    assert "the numbers left sum to 1 or less" in report
 
 
 @pytest.mark.parametrize(

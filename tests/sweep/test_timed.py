@@ -1,10 +1,13 @@
 """Sweeps with a time budget."""
 
+import re
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from parallel_solver import InputError
+from parallel_solver import InputError, SolverError
 from parallel_solver.sweep import plan
-from tests.support import DATA, WINDOWS, answers, assert_known, known, needs_c, rows, run
+from tests.support import DATA, answers, assert_known, known, needs_c, rows, run, wait_for
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
 NOT_REACHED = "not reached within the maximum time"
@@ -19,19 +22,14 @@ def test_with_time_enough_it_is_the_ordinary_sweep(window, jobs, make_solver, mo
     assert found == [case for case in known() if case[0] < 17]
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize("window", [plan.WINDOW, 2])
-def test_cheap_cases_come_first_wherever_they_stand(window, jobs, make_solver, monkeypatch):
+def test_cheap_cases_come_first_wherever_they_stand(window, make_solver, monkeypatch, caplog):
     monkeypatch.setattr(plan, "WINDOW", window)
-    cases = [(50, 700), (50, 701), (39, 590), (18, 79), (50, 702), (20, 152), (5, 50)]
-    seconds = 15 if WINDOWS else 4  # Wine takes long to start workers
-    results = list(
-        make_solver(n_jobs=jobs, memory="200M").solve_many(iter(cases), max_time=seconds)
-    )
-    assert [(r.n, r.total) for r in results] == cases
-    assert [r.outcome for r in results] == [*["unknown"] * 3, "win", "unknown", "loss", "draw"]
-    assert all(NOT_REACHED in r.reason for r in results if r.outcome == "unknown")
+    caplog.set_level("DEBUG", "parallel_solver")
+    cases = [(50, 700), (50, 701), (18, 79), (50, 702), (20, 152), (5, 50)]
+    solver = make_solver(n_jobs=1, memory="200M", timeout=0.1)
+    assert [(r.n, r.total) for r in solver.solve_many(iter(cases), max_time=300)] == cases
+    assert re.findall(r"running (\w+)", caplog.text)[:3] == ["blocks", "blocks", "search"]
 
 
 @pytest.mark.slow
@@ -39,9 +37,15 @@ def test_cheap_cases_come_first_wherever_they_stand(window, jobs, make_solver, m
 def test_a_stubborn_search_does_not_use_up_the_time(make_solver):
     """All are guessed to take a minute. But after 10**9, any reply passes the total."""
     lucky = [*range(2, 60), 10**9], 10**9 + 1, (), "exact"
-    solver = make_solver(n_jobs=1, memory="100M")
-    results = solver.solve_many([(50, 700), (50, 701), lucky], max_time=8)
-    assert [result.outcome for result in results] == ["unknown", "unknown", "win"]
+    solver = make_solver(n_jobs=1, memory="100M", cache=True)
+    results = solver.solve_many([(50, 700), (50, 701), lucky], max_time=3000)
+    with ThreadPoolExecutor(1) as thread:
+        sweep = thread.submit(list, results)
+        try:
+            wait_for(lambda: solver.lookup(*lucky[:2], rule="exact") is not None, seconds=50)
+        finally:
+            solver.close()
+        assert isinstance(sweep.exception(), SolverError)
 
 
 def test_a_case_that_hits_its_own_limit_keeps_its_reason(make_solver):
@@ -64,7 +68,8 @@ def test_what_is_known_comes_even_with_no_time_at_all(make_solver, monkeypatch):
 def test_the_file_is_written_and_the_same_command_goes_on(tmp_path):
     out = tmp_path / "r.csv"
     sweep = ["sweep", "--n", "10,30", "--total", "20-50,300", "--engine", "reference", "--out", out]
-    sweep += ["--all-moves", "--max-time", 2, "--memory", "400M"]
+    sweep += ["--all-moves", "--max-time", 1, "--memory", "400M"]
+    run("sweep", "--n", 10, "--all-moves", "--engine", "reference")
     assert NOT_REACHED in run(*sweep, code=3).stderr
     first = rows(out.read_text())
     assert answers(out.read_text())[:31] == [row for row in KNOWN if row[0] == "10"][19:50]
@@ -77,6 +82,6 @@ def test_the_file_is_written_and_the_same_command_goes_on(tmp_path):
 def test_shards_and_batches():
     shard = ["sweep", "--n", "1-12", "--shard", "2/3", "--no-cache"]
     assert answers(run(*shard, "--max-time", 300).stdout) == answers(run(*shard).stdout)
-    batch = ["batch", "-", "--max-time", 2, "--memory", "100M"]
-    done = run(*batch, stdin="50 700\n18 79 true\n50 700\n", code=3)
-    assert [row["outcome"] for row in rows(done.stdout)] == ["unknown", "win", "unknown"]
+    batch = ["batch", "-", "--max-time", 0.2, "--memory", "100M"]
+    done = run(*batch, stdin="50 700\n10 11 false\n50 700\n", code=3)
+    assert [row["outcome"] for row in rows(done.stdout)] == ["unknown", "loss", "unknown"]

@@ -9,7 +9,7 @@ import pytest
 
 from parallel_solver import Cache, CacheWarning, LimitError, Solver
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 from parallel_solver.game.result import Miss
 from tests.support import busy_workers, in_mount_namespace, needs_c, needs_unix, rows, run, started
 
@@ -71,7 +71,7 @@ def test_every_command_uses_a_kept_table(tmp_path):
     assert solved["winning_moves"] == json.loads(plain.stdout)["winning_moves"]
     assert rows(run("sweep", "--n", 18, "--total", 120).stdout)[0]["source"] == "table"
     assert rows(run("batch", "-", stdin="n,total,used\n18,120,5").stdout)[0]["source"] == "table"
-    assert "table:   pool 1-18, total 120, rule reach" in run("cache", "info").stdout
+    assert "table:   pool 1-18, total 120, " in run("cache", "info").stdout
     assert "1 table checked, 0 problems" in run("cache", "verify").stdout
 
 
@@ -162,8 +162,8 @@ def test_a_few_answers_from_a_held_table_are_cached():
 def test_a_question_that_is_cached_builds_no_table(make_solver):
     solver = make_solver(cache=True)
     assert solver.solve(10, 40, [3, 7]).source == "blocks"
-    question = ask(10, 40, [3, 7])
-    solver._core().tables.add_time(Miss(question, Position.of(question)), seconds=1000)
+    question = make_question(10, 40, [3, 7])
+    solver._pipeline().tables.add_time(Miss(question, Position.of(question)), seconds=1000)
     assert [solver.solve(10, 40, used).source for used in ([7, 3], [1, 2])] == ["cache", "table"]
 
 
@@ -182,4 +182,4 @@ def test_a_table_that_is_being_built_outlasts_a_clear(portable):
 
 
 def test_a_draw_is_not_for_one_player():
-    assert run("table", 4, 99).stdout.startswith("Pool 1-4, total 99, rule reach: a draw.\n")
+    assert run("table", 4, 99).stdout.startswith("Pool 1-4, total 99: a draw.\n")

@@ -1,13 +1,14 @@
 import os
 import pickle
 import random
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import joblib
 import numpy as np
-import psutil
 import pytest
 from hypothesis import given, settings
 
@@ -214,9 +215,12 @@ def test_a_list_may_mix_small_masks_with_the_highest_bit(make_solver):
 
 
 def bytes_read(work):
-    before = psutil.Process().io_counters().read_chars
+    def so_far():
+        return int(re.search(r"rchar: (\d+)", Path("/proc/thread-self/io").read_text())[1])
+
+    before = so_far()
     work()
-    return psutil.Process().io_counters().read_chars - before
+    return so_far() - before
 
 
 @needs_c

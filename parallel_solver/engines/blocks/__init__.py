@@ -22,7 +22,7 @@ from parallel_solver.engines.blocks.memo import (
     Schedule,
     ring_slots,
 )
-from parallel_solver.engines.engine import Memory, Plan, Resources
+from parallel_solver.engines.engine import MemoBuffer, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.values import format_bytes
@@ -60,15 +60,15 @@ class Blocks:
         for whole in _ever_smaller_blocks(position, fastest):
             seconds = in_kernel + _overhead(whole)
             schedule = _ring_if_cheaper(position, whole, seconds, resources) or whole
-            room = resources.afford(wanted := schedule.size)
+            room = resources.allowance(wanted := schedule.size)
             if fitting := schedule if room == wanted else _tight_ring(position, whole, room):
                 size, zeroed, keeps_all = fitting.size, fitting.state_bytes, not fitting.slots
                 return Plan(self, position, fitting, seconds, size, zeroed, serves_family=keeps_all)
             if room < LEAST_RING_SHARE * positions / POSITIONS_PER_BYTE:
                 break  # no size of block helps, as even small blocks hold far too many positions
-        raise LimitError(_too_big(position, fastest, resources.afford(fastest.size)))
+        raise LimitError(_too_big(position, fastest, resources.allowance(fastest.size)))
 
-    def open(self, plan: Plan[Schedule], memory: Memory) -> BlockMemo:
+    def open(self, plan: Plan[Schedule], memory: MemoBuffer) -> BlockMemo:
         return LevelByLevel(plan, memory) if plan.layout.slots else DepthFirst(plan, memory)
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from parallel_solver.engines import costs, kernels
 from parallel_solver.engines.blocks.layout import bound_bandwidth, order_of
-from parallel_solver.engines.engine import Check, Memo, Memory, Plan
+from parallel_solver.engines.engine import Check, Memo, MemoBuffer, Plan
 from parallel_solver.engines.kernels.python import DONE, FREE
 from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.game.position import Position
@@ -78,7 +78,7 @@ def _shape(kernel: str, numbers: tuple[int, ...]) -> Any:
 class BlockMemo(Memo):
     """What both schedules share: solving one block, and reading the solved ones."""
 
-    def __init__(self, plan: Plan[Schedule], memory: Memory) -> None:
+    def __init__(self, plan: Plan[Schedule], memory: MemoBuffer) -> None:
         numbers, schedule = plan.position.numbers, plan.layout
         self._schedule, self._shared = schedule, memory.processes > 1
         self._sink: Callable[[int, memoryview], None] | None = None
@@ -218,7 +218,7 @@ class LevelByLevel(BlockMemo):
     never has to wait. A ring that was stopped may hold claims, and must not be used again.
     """
 
-    def __init__(self, plan: Plan[Schedule], memory: Memory) -> None:
+    def __init__(self, plan: Plan[Schedule], memory: MemoBuffer) -> None:
         super().__init__(plan, memory)
         bandwidth = bound_bandwidth(plan.position.numbers, plan.position.ending(), self._low)
         self._slots = min(plan.layout.slots, ring_slots(bandwidth))

@@ -9,10 +9,10 @@ enum { MAX_NUMBERS = 64 };
 
 /* Which positions are won before any child is looked at, by the numbers left in the pool. */
 typedef struct {
-    int64_t spare;        /* won: their sum is at most this ... */
-    bool without_largest; /* ... not counting the largest of them, if set */
-    int horizon;          /* won: fewer than this many are left, or exactly this many ... */
-    int64_t finished;     /* ... and their sum is more than this */
+    int64_t spare;        /* A position is won if the numbers left sum to no more than this. */
+    bool without_largest; /* If set, that sum leaves out the largest number. */
+    int horizon;          /* A position is won if fewer numbers than this are left. */
+    int64_t finished;     /* With exactly `horizon` left, it is won if their sum is above this. */
 } Ending;
 
 #endif

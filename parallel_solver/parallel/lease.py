@@ -1,4 +1,7 @@
-"""The split: tasks that all work on one memo, in worker processes or else in this process."""
+"""A solver's memory and workers, which are its `Machine`, and one thread's `Lease` on them.
+
+A lease runs the split: tasks that all work on one memo, in workers or else in this process.
+"""
 
 import logging
 import math
@@ -11,15 +14,15 @@ from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from parallel_solver import internals
-from parallel_solver.cache.store import LOCK_WAIT, Collector, Store
+from parallel_solver.cache.record_cache import LOCK_WAIT, Collector, RecordCache
 from parallel_solver.engines import auto
-from parallel_solver.engines.engine import AnyPlan, Check, Memo, Memory, Resources
+from parallel_solver.engines.engine import AnyPlan, Check, Memo, MemoBuffer, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.values import format_bytes
-from parallel_solver.parallel.clock import POLL_SECONDS, Clock, OutOfTimeError
 from parallel_solver.parallel.memory import PROCESS_BYTES, Budget
 from parallel_solver.parallel.progress import TICK, Display, ticking
+from parallel_solver.parallel.stopping import POLL_SECONDS, OutOfTimeError, StopCondition
 from parallel_solver.parallel.workers import Workers, jobs_from_joblib, may_start_processes
 from parallel_solver.settings import Settings
 from parallel_solver.system.memory import Region, SharedRegion
@@ -44,8 +47,8 @@ class Machine:
         self.settings, self._display, self._expected_seconds = settings, display, 0.0
         self.budget: Budget[Any] = Budget(settings)
         self.workers = Workers(settings.fork, failed=threading.Event())
-        self.turn = threading.RLock()  # held by the thread that runs long work or uses the workers
-        self.turn_seconds = 0.0  # how long that thread's plan is expected to run
+        self.lock = threading.RLock()  # held by the thread that runs long work or uses the workers
+        self.lock_seconds = 0.0  # how long that thread's plan is expected to run
 
     def expect(self, seconds: float) -> None:
         """Count work that is about to start. Once there is much, say if the kernel is slow."""
@@ -55,12 +58,12 @@ class Machine:
             if display:
                 display.say(SLOW_KERNEL)
 
-    def resources(self, all_moves: bool, case_count: int = 1) -> Resources:
+    def resources(self, all_moves: bool = False, case_count: int = 1) -> Resources:
         """What the engines may plan with, as things stand."""
         settings, budget = self.settings, self.budget
-        afford, warm = budget.for_planning(), budget.warm_bytes
+        allowance, warm = budget.allowance(), budget.warm_bytes
         return Resources(
-            settings.kernel, afford, all_moves, warm, case_count, settings.block_numbers
+            settings.kernel, allowance, all_moves, warm, case_count, settings.block_numbers
         )
 
     def plans(self, position: Position, all_moves: bool, timeout: float | None) -> list[AnyPlan]:
@@ -94,34 +97,34 @@ class Machine:
 
     def close(self) -> None:
         """End the workers and free the memory. They come back when they are needed."""
-        with self.turn:
+        with self.lock:
             self.workers.close()
             self.budget.free_warm()
             self.budget.drop_held()
 
 
-class Split:
-    """One thread's use of a machine, for a `with` block. It has one memo open at a time.
+class Lease:
+    """One thread's hold on memory and workers, for a `with` block. It has one memo open at a time.
 
-    Long plans take turns. But a short plan never waits for its turn, nor does any plan wait for
-    a far longer one: it runs beside that, in its own thread.
+    Long plans run one after another, each holding the machine's lock. But a short plan never waits
+    for the lock, nor does any plan wait for a far longer one: it runs beside it, in its own thread.
     """
 
     def __init__(
         self,
         machine: Machine,
-        clock: Clock,
+        stop: StopCondition,
         timeout: float | None,
         display: Display | None = None,
-        store: Store | Collector | None = None,
+        cache: RecordCache | Collector | None = None,
     ) -> None:
-        """`timeout` is for each case. The store is flushed during long work, and at the end."""
+        """`timeout` is for each case. The cache is flushed during long work, and at the end."""
         self.machine, self.timeout, self.display = machine, timeout, display
         self.workers = 0  # 0 means that the tasks run in this process
-        self.store, self._clock = store, clock
-        self.waited = 0.0  # seconds, for its turn or for memory
+        self.cache, self._stop = cache, stop
+        self.waited = 0.0  # seconds, for the lock or for memory
         self._case_ends_at = math.inf
-        self._has_turn = False
+        self._has_lock = False
         self._plan: AnyPlan | None = None
         self._region: Region | None = None
 
@@ -132,15 +135,15 @@ class Split:
         try:
             self._close_memo(keep_warm=kind is None)  # after a failure, a worker may still write
         finally:
-            if self._has_turn:
-                self.machine.turn.release()
-        if isinstance(self.store, Store):
-            self.store.flush(min(LOCK_WAIT, self.clock.seconds_left))
+            if self._has_lock:
+                self.machine.lock.release()
+        if isinstance(self.cache, RecordCache):
+            self.cache.flush(min(LOCK_WAIT, self.stop.seconds_left))
 
     @property
-    def clock(self) -> Clock:
+    def stop(self) -> StopCondition:
         """When the work on the present case must end."""
-        return self._clock.until(self._case_ends_at)
+        return self._stop.until(self._case_ends_at)
 
     def start_case(self) -> None:
         """Start the timeout. Waiting for other threads does not use it up."""
@@ -149,12 +152,12 @@ class Split:
 
     def check(self) -> None:
         """Raise if the work on the present case must end."""
-        self.clock.check()
+        self.stop.check()
 
-    def wait_for_turn(self, seconds: float) -> None:
+    def wait_for_lock(self, seconds: float) -> None:
         """Call it before work that should take so long. Raises OutOfTimeError."""
-        while seconds > auto.TRIAL_SECONDS and not self._take_turn(seconds):
-            if self.machine.turn_seconds >= FAR_LONGER * seconds:
+        while seconds > auto.TRIAL_SECONDS and not self._take_lock(seconds):
+            if self.machine.lock_seconds >= FAR_LONGER * seconds:
                 return
             self._pause()
 
@@ -163,11 +166,11 @@ class Split:
     ) -> Iterator[AnyPlan]:
         """The plans to try in turn, or new ones if there are none. Raises LimitError.
 
-        Memory may have gone elsewhere before a plan's turn comes. Then new plans take its place.
+        Memory may have gone elsewhere while a plan waits. Then new plans take its place.
         """
         plans = plans or self.machine.plans(position, all_moves, self.timeout)
         for plan in plans:
-            if not self._fits_when_its_turn_comes(plan):
+            if not self._fits_after_waiting(plan):
                 yield from self.machine.plans(position, all_moves, self.timeout)
                 return
             if plan is plans[-1] and plan.notice and self.display:
@@ -185,7 +188,7 @@ class Split:
         if plan is self._plan and (machine.workers.running or not self.workers):
             return self.memo
         self._close_memo()
-        self.wait_for_turn(_seconds(plan))
+        self.wait_for_lock(_seconds(plan))
         machine.expect(_seconds(plan))
         jobs = self._claim_workers(plan)
         # The workers start first, so that forked ones do not inherit the memo.
@@ -202,8 +205,8 @@ class Split:
         With workers, each key is a joblib task. Closing the generator stops all workers at once.
         """
         assert self._plan
-        clock = self.clock.within(self._plan.time_limit)
-        results = self._results(work, keys, clock)
+        stop = self.stop.within(self._plan.time_limit)
+        results = self._results(work, keys, stop)
         if _seconds(self._plan) > TICK:
             return self._with_ticks(results, len(keys), label)
         return results
@@ -215,23 +218,23 @@ class Split:
         limit = f", for at most {plan.time_limit:.2g} s" if plan.time_limit else ""
         return f"running {method} in {format_bytes(plan.size)} of memory, {where}{limit}"
 
-    def _fits_when_its_turn_comes(self, plan: AnyPlan) -> bool:
+    def _fits_after_waiting(self, plan: AnyPlan) -> bool:
         if plan is self._plan:
             return True
         self._close_memo()
         with suppress(OutOfTimeError):  # open() will find that out too
-            self.wait_for_turn(_seconds(plan))
+            self.wait_for_lock(_seconds(plan))
         return self.machine.budget.fits(plan.size)
 
-    def _take_turn(self, seconds: float) -> bool:
-        self._has_turn = self._has_turn or self.machine.turn.acquire(blocking=False)
-        if self._has_turn:
-            self.machine.turn_seconds = seconds
-        return self._has_turn
+    def _take_lock(self, seconds: float) -> bool:
+        self._has_lock = self._has_lock or self.machine.lock.acquire(blocking=False)
+        if self._has_lock:
+            self.machine.lock_seconds = seconds
+        return self._has_lock
 
     def _pause(self) -> None:
         """Waiting uses up the time of the call, but not the timeout of the case."""
-        self._clock.pause()
+        self._stop.pause()
         self.waited += POLL_SECONDS
         self._case_ends_at += POLL_SECONDS
 
@@ -240,14 +243,14 @@ class Split:
             return 1
         machine, tasks = self.machine, len(plan.position.moves)
         jobs = machine.jobs(_seconds(plan), machine.workers.startup_seconds, tasks, plan.size)
-        return jobs if jobs > 1 and self._take_turn(_seconds(plan)) else 1
+        return jobs if jobs > 1 and self._take_lock(_seconds(plan)) else 1
 
     def _open_memo(self, plan: AnyPlan, workers: int) -> None:
         """If the system will not share that much memory, the memo is for this process alone."""
         shared = workers > 0  # shared memory has one more byte, for the flag that stops the workers
         lend = partial(self.machine.budget.lend, plan.size + shared, plan.zeroed, shared)
         try:
-            while (region := lend(self.clock)) is None:
+            while (region := lend(self.stop)) is None:
                 self._pause()
         except OSError as error:
             refusal = f"the system refused {format_bytes(plan.size)} of memory: {error.strerror}"
@@ -265,15 +268,15 @@ class Split:
             self.machine.budget.give_back(region, keep_warm)
 
     def _results(
-        self, work: Work[T], keys: Sequence[int], clock: Clock
+        self, work: Work[T], keys: Sequence[int], stop: StopCondition
     ) -> Generator[tuple[int, T], None, None]:
         """The workers take the tasks. If there are none, or none any more, this process does."""
         assert self._plan
-        plan, check = self._plan, clock.check
+        plan, check = self._plan, stop.check
         with suppress(OutOfTimeError):
             if self.workers:
                 todo = {key: partial(_in_worker, plan, self.workers, work, key) for key in keys}
-                yield from self._on_workers(plan, todo, clock)
+                yield from self._on_workers(plan, todo, stop)
                 if not (keys := list(todo)):
                     return
                 check()
@@ -282,15 +285,15 @@ class Split:
                 yield key, work(self.memo, check, key)
 
     def _on_workers(
-        self, plan: AnyPlan, todo: dict[int, Any], clock: Clock
+        self, plan: AnyPlan, todo: dict[int, Any], stop: StopCondition
     ) -> Iterator[tuple[int, Any]]:
         def memory() -> Iterator[SharedRegion]:
             while isinstance(self._region, SharedRegion):
                 yield self._region
                 self._reopen_memo(plan, self.workers)  # for another try, after a worker died
 
-        name = f"pool {plan.position.pool}, total {plan.position.total}"
-        return self.machine.workers.run(todo, self.workers, memory(), clock, lambda key: name)
+        name = str(plan.position.game)
+        return self.machine.workers.run(todo, self.workers, memory(), stop, lambda key: name)
 
     def _reopen_memo(self, plan: AnyPlan, workers: int) -> None:
         """A worker that died may have left blocks claimed, so start afresh."""
@@ -305,8 +308,8 @@ class Split:
         def tick() -> None:
             if self.display:
                 self.display.show(self.memo.progress(), label or f"{done}/{count} first moves")
-            if isinstance(self.store, Store):
-                self.store.flush_if_due()
+            if isinstance(self.cache, RecordCache):
+                self.cache.flush_if_due()
 
         with ticking(tick), closing(results):
             for result in results:
@@ -321,11 +324,11 @@ def _seconds(plan: AnyPlan) -> float:
 
 def _memo_over(region: Region, plan: AnyPlan, workers: int, check: Check) -> Memo:
     return plan.engine.open(
-        plan, Memory(region.view(plan.size), region.prepare, workers or 1, check)
+        plan, MemoBuffer(region.view(plan.size), region.prepare, workers or 1, check)
     )
 
 
 def _in_worker(
-    plan: AnyPlan, workers: int, work: Work[T], key: int, region: SharedRegion, clock: Clock
+    plan: AnyPlan, workers: int, work: Work[T], key: int, region: SharedRegion, stop: StopCondition
 ) -> T:
-    return work(_memo_over(region, plan, workers, clock.check), clock.check, key)
+    return work(_memo_over(region, plan, workers, stop.check), stop.check, key)

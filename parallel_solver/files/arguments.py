@@ -4,17 +4,17 @@ from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.question import Question, ask
+from parallel_solver.game.question import Question, make_question
 from parallel_solver.game.result import Result
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import items, shown
+from parallel_solver.game.values import quoted, require_iterable
 
 
 def questions_of(
     cases: Any, rule: Any, all_moves: bool, length: bool
 ) -> tuple[Iterator[Question], int | None]:
     """Validate a user's cases as they are needed. Also gives their number, if it is known."""
-    listed = items(cases, "cases", "a collection of (n, total) pairs")
+    listed = require_iterable(cases, "cases", "a collection of (n, total) pairs")
     count = len(cases) if isinstance(cases, Sized) else None
     return _questions(listed, Rule.of(rule), all_moves, length), count
 
@@ -47,7 +47,7 @@ def _question(case: Any, rule: Rule) -> Question:
 
         return cells.question_of_mapping(case, rule)
     else:
-        parts = tuple(items(case, "a case", "(n, total), with optional used and rule"))
+        parts = tuple(require_iterable(case, "a case", "(n, total), with optional used and rule"))
     if not 2 <= len(parts) <= 4:
-        raise InputError(f"expected (n, total[, used[, rule]]), not {shown(case)}")
-    return ask(*parts, *((), rule)[len(parts) - 2 :])
+        raise InputError(f"expected (n, total[, used[, rule]]), not {quoted(case)}")
+    return make_question(*parts, *((), rule)[len(parts) - 2 :])

@@ -12,7 +12,7 @@ from parallel_solver.errors import InputError
 from parallel_solver.files import cells, statement
 from parallel_solver.files.batch import Batch, CaseFile, Report
 from parallel_solver.files.cells import field_of, names_a_case
-from parallel_solver.files.records import (
+from parallel_solver.files.rows import (
     SEPARATORS,
     Header,
     Row,
@@ -36,7 +36,7 @@ from parallel_solver.files.text import (
     numbered,
     read_text,
 )
-from parallel_solver.game.values import shown
+from parallel_solver.game.values import quoted
 
 _SIMPLEST = "The simplest shape that works is one case on each line, as in `10 11 false`"
 _HINT = "name the columns in a header, such as n,total,expected"
@@ -188,7 +188,7 @@ def _read_json(text: str, cases: CaseFile) -> None:
             if not statements:
                 raise
             if any(isinstance(part, dict) and names_a_case(list(part)) for part in parts):
-                cases.report.doubt(line)
+                cases.report.warn_skipped(line)
             for string in statements:
                 statement.read(string, cases, at=line)
 
@@ -199,7 +199,7 @@ def _add_record(line: int, value: Any, cases: CaseFile) -> None:
         inner = _named(line, fields.pop("input"))
         for name in inner.keys() & fields.keys():
             if inner[name] != fields[name]:
-                both = f"{shown(inner[name])} in `input` and {shown(fields[name])} beside it"
+                both = f"{quoted(inner[name])} in `input` and {quoted(fields[name])} beside it"
                 raise at_line(line, f"{name} is given twice: {both}")
         fields = inner | fields
     cases.add_named(line, {name: as_cell(cell) for name, cell in fields.items()})
@@ -263,7 +263,7 @@ def _unnamed(row: Row) -> Row:
     """Check that a row's values need no names: they are n, the total, and perhaps an answer."""
     number, values = row
     if len(values) != 2 and not (len(values) == 3 and values[2].isalpha()):
-        raise at_line(number, f"expected n and total, not {shown(' '.join(values))}; or {_HINT}")
+        raise at_line(number, f"expected n and total, not {quoted(' '.join(values))}; or {_HINT}")
     return row
 
 
@@ -304,7 +304,7 @@ def _check_title(number: int, line: str, row: list[str]) -> None:
     in_words = row == line.split()
     named = len(row) <= 3 and any(w.isdigit() or field_of(w) for w in row)
     if looks_like_case(line) or (len(row) > 1 and (named or (len(row) <= 3 and not in_words))):
-        raise at_line(number, f"{shown(line)} is neither a case nor a known header; {_HINT}")
+        raise at_line(number, f"{quoted(line)} is neither a case nor a known header; {_HINT}")
 
 
 def _counted(rows: Iterator[Row]) -> Iterator[Row]:
@@ -317,7 +317,7 @@ def _counted(rows: Iterator[Row]) -> Iterator[Row]:
     if cells.tidy(count) != str(found):
         raise at_line(
             line,
-            f"{shown(count)} is either an n without a total, "
+            f"{quoted(count)} is either an n without a total, "
             f"or a wrong count of the cases below it, which number {found:,}",
         )
 
@@ -340,7 +340,7 @@ def _paired(rows: Iterator[Row]) -> Iterator[Row]:
                 raise at_line(number, error) from None
         start, case = start if case else number, case + row
     if len(case) == 1:
-        cause = f"n is {shown(case[0])}, but no total follows it"
+        cause = f"n is {quoted(case[0])}, but no total follows it"
         if found and first_value == str(found):
             cause += f"; or else line {first_line} is the number of cases, and must be removed"
         raise at_line(start, cause)

@@ -10,9 +10,9 @@ import pytest
 from parallel_solver import CacheWarning, Solver
 from parallel_solver.cache import records
 from parallel_solver.cache.database import Database, cache_directory
-from parallel_solver.cache.store import Store
+from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import ask
+from parallel_solver.game.question import make_question
 from tests.support import (
     FAST,
     PACKAGE,
@@ -43,7 +43,7 @@ def execute(cache_dir, statement, *values):
 def test_a_new_process_answers_the_position_and_its_children():
     n, total = (32, 400) if FAST else (26, 240)
     assert json.loads(run("solve", n, total, "--json").stdout)["source"] == "blocks"
-    for used in "", "9", str(n):
+    for used in "", "9", str(n - 1):
         stored = json.loads(run("solve", n, total, "--used", used, "--json").stdout)
         assert (stored["source"], stored["outcome"]) == ("cache", "win" if used else "loss")
 
@@ -82,27 +82,27 @@ def test_variants_have_records_of_their_own():
     assert solve(12, 40).source == "blocks"
     assert solve(range(1, 13), 40).source == "cache"
     assert solve(13, 53, [13]).source == "cache"
-    assert solve(12, 40, rule="exact").source == solve(12, 40, rule="misere").source == "blocks"
+    assert solve(12, 41, rule="exact").source == solve(12, 41, rule="misere").source == "blocks"
     assert solve([*range(1, 12), 13], 40).source == solve([12] * 12, 40).source == "blocks"
 
 
 def test_an_interrupted_solve_keeps_its_first_moves(cache_dir):
-    position = Position.of(ask(19, 140))
+    position = Position.of(make_question(19, 140))
     command = "solve", 19, 140, "--all-moves", "--engine", "reference", "--jobs", 2
-    with closing(Store(cache_dir)) as store:
+    with closing(RecordCache(cache_dir)) as cache:
         with started(*command) as process:
-            wait_for(lambda: store.load([position])[0])
+            wait_for(lambda: cache.load([position])[0])
             process.kill()
-        assert len(store.load([position])[0]) < 19
+        assert len(cache.load([position])[0]) < 19
     assert_known([solve(19, 140, all_moves=True)], all_moves=True)
 
 
 def test_settled_first_moves_are_skipped(cache_dir):
     # No engine could refute the moves 1 to 59 in time, so only skipping them gives an answer.
     pool = [*range(1, 60), 10**9]
-    position = Position.of(ask(pool, 900, rule="misere"))
-    with closing(Store(cache_dir)) as store:
-        store.save(position, dict.fromkeys(range(1, 60), False))
+    position = Position.of(make_question(pool, 900, rule="misere"))
+    with closing(RecordCache(cache_dir)) as cache:
+        cache.save(position, dict.fromkeys(range(1, 60), False))
     with Solver(engine="reference", timeout=20) as solver:
         assert solver.solve(pool, 900, rule="misere").outcome == "loss"
 
@@ -241,7 +241,7 @@ def test_two_solvers_that_meet_one_corrupt_database_both_save(cache_dir):
 def test_first_moves_that_come_together_are_saved_while_the_next_takes_long(cache_dir):
     # After either large number, any reply passes the total. No engine could settle a small one.
     pool, total = [*range(3, 60), 10**9 - 1, 10**9], 10**9 + 1
-    position, text = Position.of(ask(pool, total, rule="exact")), ",".join(map(str, pool))
+    position, text = Position.of(make_question(pool, total, rule="exact")), ",".join(map(str, pool))
     options = ["--rule", "exact", "--all-moves", "--engine", "reference", "--jobs", 1]
-    with started("solve", text, total, *options), closing(Store(cache_dir)) as store:
-        wait_for(lambda: len(store.load([position])[0]) == 2, seconds=30)
+    with started("solve", text, total, *options), closing(RecordCache(cache_dir)) as cache:
+        wait_for(lambda: len(cache.load([position])[0]) == 2, seconds=30)

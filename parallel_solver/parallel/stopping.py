@@ -21,20 +21,20 @@ def never() -> bool:
     return False
 
 
-class Clock(NamedTuple):
+class StopCondition(NamedTuple):
     """When work must end: at a time on the clock that all local processes share, or as soon as
     it is cancelled."""
 
     ends_at: float = math.inf
     cancelled: Callable[[], object] = never
 
-    def within(self, seconds: float | None) -> "Clock":
-        """The same clock, but ending no later than that many seconds from now."""
+    def within(self, seconds: float | None) -> "StopCondition":
+        """The same, but ending no later than that many seconds from now."""
         return self if seconds is None else self.until(time.monotonic() + seconds)
 
-    def until(self, moment: float) -> "Clock":
-        """The same clock, but ending no later than that."""
-        return self if moment >= self.ends_at else Clock(moment, self.cancelled)
+    def until(self, moment: float) -> "StopCondition":
+        """The same, but ending no later than that."""
+        return self if moment >= self.ends_at else StopCondition(moment, self.cancelled)
 
     @property
     def expired(self) -> bool:

@@ -14,7 +14,7 @@ from parallel_solver.cache.database import (
     Database,
     LockedError,
     explain,
-    may_pass,
+    is_transient,
     when_unlocked,
 )
 from parallel_solver.errors import CacheWarning
@@ -27,7 +27,7 @@ MOST_PARENTS = 64  # positions a move earlier that are looked up
 
 
 class Collector:
-    """Takes a store's place where there is no cache to write to, as in a sweep's worker."""
+    """Takes the place of the cache in a sweep's worker, which sends its records to the parent."""
 
     def __init__(self) -> None:
         self.records: dict[Position, Verdicts] = {}
@@ -39,7 +39,7 @@ class Collector:
         self.records.setdefault(position, {}).update(verdicts)
 
 
-class Store:
+class RecordCache:
     """Solved states in diskcache, and a buffer of those that are not written yet.
 
     Threads may share it.
@@ -133,7 +133,7 @@ class Store:
             try:
                 return self._load(positions, self._database.exists())
             except FAULTS as error:
-                if not may_pass(error) or time.monotonic() >= give_up:
+                if not is_transient(error) or time.monotonic() >= give_up:
                     raise
             self._database.close()
             time.sleep(0.01)
@@ -209,8 +209,8 @@ class Store:
 
 def _parents(position: Position) -> list[tuple[Position, int]]:
     """The positions one move earlier, each with the move that leads from it to this one."""
-    game, mask, deadline = position
-    bits = () if deadline else range(max(mask.bit_length() - MOST_PARENTS, 0), mask.bit_length())
+    game, mask, move_limit = position
+    bits = () if move_limit else range(max(mask.bit_length() - MOST_PARENTS, 0), mask.bit_length())
     return [
         (Position(game, mask ^ 1 << bit), game.pool.numbers[bit]) for bit in bits if mask >> bit & 1
     ]

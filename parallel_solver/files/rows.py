@@ -24,7 +24,7 @@ from parallel_solver.files.text import (
     is_comment,
     looks_like_case,
 )
-from parallel_solver.game.values import MAX_DIGITS, shown
+from parallel_solver.game.values import MAX_DIGITS, quoted
 
 # Tables
 
@@ -246,5 +246,5 @@ def as_cell(value: Any) -> str:
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = dict(pairs)
     if len(fields) < len(pairs):
-        raise InputError(f"an object has the same key twice: {shown([key for key, _ in pairs])}")
+        raise InputError(f"an object has the same key twice: {quoted([key for key, _ in pairs])}")
     return fields

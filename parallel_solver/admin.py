@@ -1,0 +1,205 @@
+"""The public face of the cache as a whole: describe, verify, export, import and clear it."""
+
+import os
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from parallel_solver.cache import records, transfer
+from parallel_solver.cache.database import FAULTS, SQLITE_FAULTS, Database, cache_directory, explain
+from parallel_solver.cache.record_cache import Collector
+from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.errors import CacheError, TableError
+from parallel_solver.game.pool import Pool
+from parallel_solver.game.position import Position, Verdicts
+from parallel_solver.game.question import Game, Question
+from parallel_solver.game.result import Miss, Outcome
+from parallel_solver.game.rule import Rule
+from parallel_solver.game.values import file_path
+from parallel_solver.parallel.lease import Lease, Machine
+from parallel_solver.parallel.stopping import StopCondition
+from parallel_solver.settings import Settings
+from parallel_solver.solver import compute
+from parallel_solver.tables.cache import KeptTables
+from parallel_solver.tables.table import Table
+
+REFERENCE_NUMBERS = 14  # the most for which `reference` checks a record
+SECONDS_PER_SOLVE = 0.25
+MOST_COUNTED = 64  # the largest n whose closed forms are counted, total by total
+
+PathLike = str | os.PathLike[str]
+
+
+class Verification(NamedTuple):
+    """What was looked at, and what was wrong."""
+
+    records: int
+    sampled: int
+    confirmed: Counter[str]  # for each engine, the sampled records that it confirmed in time
+    problems: list[str]
+    tables: int
+
+
+class Cache:
+    """The cache in a directory, by default the one that `Solver` uses. Faults raise CacheError."""
+
+    def __init__(self, directory: PathLike | None = None) -> None:
+        self.directory = cache_directory(directory)
+        self._tables = KeptTables(self.directory)
+
+    def info(self) -> dict[str, Any]:
+        """Place, format, size, and how much of the standard game is answered.
+
+        For each n, `coverage` counts the totals that are stored. For n up to 64, `known` also
+        counts those that a closed form answers.
+        """
+        damaged = mid_game = openings = 0
+        stored = defaultdict[int, set[int]](set)
+        with self._database() as database:
+            size = database.size()
+            for key, value in database.rows():
+                if not records.is_intact(key, value):
+                    damaged += 1
+                elif b" 0x0" not in key:
+                    mid_game += 1
+                else:
+                    openings += 1
+                    if case := _standard_case(key, value):
+                        stored[case[0]].add(case[1])
+        tables = [self._describe(path) for path in self._tables.paths()]
+        for table in tables:
+            if table.get("rule") == "reach" and table["pool"].isdigit():
+                stored[int(table["pool"])].add(table["total"])
+        return {
+            "path": str(self.directory),
+            "format": records.FORMAT,
+            "bytes": size,
+            "records": openings + mid_game,
+            "mid_game": mid_game,
+            "damaged": damaged,
+            "coverage": {n: len(stored[n]) for n in sorted(stored)},
+            "known": {n: _known_totals(n, stored[n]) for n in sorted(stored) if n <= MOST_COUNTED},
+            "tables": tables,
+            "newer_formats": database.newer_formats(),
+            "set_aside": [str(path) for path in database.set_aside_folders()],
+        }
+
+    def verify(self, sample: int = 20) -> Verification:
+        """Check every checksum, and solve a random sample of records again with two engines."""
+        drawn: list[tuple[bytes, Position, Verdicts]] = []
+        with self._database() as database:
+            problems, count = [f"the database is damaged: {f}" for f in database.faults()], 0
+            for count, (key, value) in enumerate(database.rows(), 1):
+                record = records.checked(key, value)
+                if record is None:
+                    problems.append(f"the record '{key.decode(errors='replace')}' is damaged")
+                elif len(drawn) < sample:
+                    drawn.append((key, *record))
+                elif (place := random.randrange(count)) < sample:
+                    drawn[place] = (key, *record)
+        confirmed = Counter[str]()
+        for key, position, verdicts in drawn:
+            small = len(position.numbers) <= REFERENCE_NUMBERS
+            for engine in ("reference", "blocks") if small else ("blocks", "search"):
+                agrees = _agrees(position, verdicts, engine)
+                confirmed[engine] += agrees is True
+                if agrees is False:
+                    problems.append(f"the record '{key.decode()}' is wrong, according to {engine}")
+        tables = self._tables.paths()
+        for path in tables:
+            try:
+                with Table(self._tables.open(path)) as table:
+                    table.verify()
+            except TableError as error:
+                if path.exists():  # else another process has cleared it
+                    problems.append(str(error))
+        return Verification(count, len(drawn), +confirmed, problems, len(tables))
+
+    def export(self, file: TextIO) -> tuple[int, int]:
+        """Write every sound record. Returns their number, and that of the damaged ones left out."""
+        with self._database(SQLITE_FAULTS) as database:  # an OSError comes from the user's file
+            return transfer.export(database, file)
+
+    def import_files(self, paths: PathLike | Iterable[PathLike]) -> tuple[int, int]:
+        """Merge one export or several: all of them, or nothing. Returns how many records they
+        hold, and how many of those added something."""
+        if isinstance(paths, str) or not isinstance(paths, Iterable):
+            paths = [paths]
+        files = [file_path(path, "each export") for path in paths]
+        with self._database() as database:
+            return transfer.import_files(database, files)
+
+    def kept_tables(self) -> list[Path]:
+        """The files of the kept tables, which an export does not hold."""
+        return self._tables.paths()
+
+    def clear(self, only_tables: bool = False) -> None:
+        """Remove the kept tables and the solved states. All else in the directory stays."""
+        try:
+            self._tables.remove_all()
+            if not only_tables:
+                Database(self.directory).remove()
+        except OSError as error:
+            raise CacheError(
+                f"cannot clear the cache at {self.directory}: {explain(error)}"
+            ) from None
+
+    @contextmanager
+    def _database(self, faults: tuple[type[Exception], ...] = FAULTS) -> Iterator[Database]:
+        """Here a failure of the database is an error that names its cause, not a warning."""
+        database = Database(self.directory)
+        with database.lock, closing(database):
+            try:
+                yield database
+            except faults as error:
+                state = f"cannot be used: {explain(error)}; nothing was changed"
+                if database.is_damaged(error):
+                    state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"
+                raise CacheError(f"the cache at {self.directory} {state}") from None
+
+    def _describe(self, path: Path) -> dict[str, Any]:
+        try:
+            with Table(self._tables.open(path)) as table:
+                game = {"pool": table.pool.text, "total": table.total, "rule": str(table.rule)}
+                lengths = {"lengths": True} if table.has_lengths else {}
+                return {"path": str(path), "bytes": table.bytes, **game, **lengths}
+        except TableError as error:
+            return {"path": str(path), "error": str(error)}
+
+
+def _standard_case(key: bytes, value: bytes) -> tuple[int, int] | None:
+    """n and total, if the record answers an opening of the standard game."""
+    match = re.fullmatch(rb"reach ([0-9]+) ([0-9]+) 0x0", key)
+    verdicts = records.decode(key, value) if match else None
+    if match and verdicts and (any(verdicts.values()) or len(verdicts) == int(match[1])):
+        return int(match[1]), int(match[2])
+    return None
+
+
+def _known_totals(n: int, stored: set[int]) -> int:
+    pool = Pool(n)
+    totals = range(1, pool.sum + 1)
+    return sum(
+        total in stored or bool(closed_form(Question(Game(pool, Rule.REACH, total))))
+        for total in totals
+    )
+
+
+def _agrees(position: Position, verdicts: Verdicts, engine: str) -> bool | None:
+    """Solve the recorded moves again. None if the time ran out before any difference showed."""
+    game, _, move_limit = position
+    used = tuple((Counter(game.pool.numbers) - Counter(position.numbers)).elements())
+    # Calling the other moves settled keeps them from being solved.
+    others = dict.fromkeys(position.moves - verdicts.keys(), False)
+    miss = Miss(Question(game, used, all_moves=True, move_limit=move_limit), position, others)
+    machine, fresh = Machine(Settings.of(engine, jobs=1)), Collector()
+    with closing(machine), Lease(machine, StopCondition(), SECONDS_PER_SOLVE, cache=fresh) as lease:
+        answer = compute(miss, lease)
+    found = fresh.records.get(position, {})
+    if any(found.get(move, wins) != wins for move, wins in verdicts.items()):
+        return False
+    return None if answer.outcome is Outcome.UNKNOWN else True
