@@ -79,11 +79,11 @@ def test_solve_and_solve_many_find_the_same_in_the_cache():
 
 
 def test_variants_have_records_of_their_own():
-    assert solve(12, 40).source == "blocks"
-    assert solve(range(1, 13), 40).source == "cache"
-    assert solve(13, 53, [13]).source == "cache"
+    assert solve(12, 41).source == "blocks"
+    assert solve(range(1, 13), 41).source == "cache"
+    assert solve(13, 54, [13]).source == "cache"
     assert solve(12, 41, rule="exact").source == solve(12, 41, rule="misere").source == "blocks"
-    assert solve([*range(1, 12), 13], 40).source == solve([12] * 12, 40).source == "blocks"
+    assert solve([*range(1, 12), 13], 41).source == solve([12] * 12, 41).source == "blocks"
 
 
 def test_an_interrupted_solve_keeps_its_first_moves(cache_dir):

@@ -246,7 +246,7 @@ def test_a_variable_in_the_name_of_the_working_folder(tmp_path, monkeypatch):
 
 @needs_unix
 def test_ctrl_c_under_a_lock_ends_soon_and_counts_only_written_records(cache_dir):
-    run("solve", 11, 40)
+    run("solve", 11, 41)
     sweep = ["sweep", "--n", "12-19", "--engine", "reference", "--jobs", 1]
     with locked(cache_dir), started(*sweep) as process:
         for _ in range(60):

@@ -25,8 +25,8 @@ def test_info(cache_dir):
     facts = json.loads(run("cache", "info", "--json").stdout)
     assert (facts["path"], facts["format"]) == (str(cache_dir), 1)
     assert facts["coverage"] == {"9": 13, "10": 24}
-    run("solve", 11, 40)
-    run("solve", 11, 40, "--used", 1, "--all-moves")
+    run("solve", 11, 41)
+    run("solve", 11, 41, "--used", 1, "--all-moves")
     text = run("cache", "--cache-dir", cache_dir, "info").stdout
     assert "n=9-10     100 of 100, complete\n" in text
     assert re.search(r"n=11 +\d+ of 66\n", text)
