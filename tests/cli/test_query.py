@@ -6,7 +6,7 @@ from subprocess import PIPE
 
 import pytest
 
-from tests.support import WINDOWS, known, needs_unix, run, started
+from tests.support import WINDOWS, known, needs_linux, needs_unix, python, run, started
 
 
 def replies(text, *options):
@@ -139,11 +139,13 @@ def test_a_slow_request_holds_up_neither_the_others_nor_the_end(threads, jobs, e
     options = "--threads", threads, "--jobs", jobs, "--memory", "400M", "--timeout", 300
     with started("query", *options, "--verbose", stdin=PIPE) as process:
         small = [f"18 {total}" for total in range(60, 160)] if threads > 1 else []
-        print("50 700", *small, sep="\n", file=process.stdin, flush=True)
+        waiting = ["50 700"] * 9
+        print("50 700", *small, *waiting, sep="\n", file=process.stdin, flush=True)
         assert {json.loads(process.stdout.readline())["n"] for _ in small} <= {18}
         next(line for line in process.stderr if "for at most 3e+02 s" in line)
         if ending == "Ctrl-C":
             os.killpg(process.pid, signal.SIGINT)
+            assert process.stdout.read() == ""
         else:
             process.stdout.close()
         assert process.wait(30) == (130 if ending == "Ctrl-C" else 0)
@@ -161,3 +163,16 @@ def test_requests_wait_in_the_pipe_while_nobody_reads_the_replies():
             assert sent < 1_000_000
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
+
+
+@needs_linux
+def test_a_process_that_may_start_no_thread():
+    script = """
+        import threading
+        from parallel_solver.cli import main
+
+        threading.stack_size(1 << 50)  # more than any system gives
+        main()
+    """
+    replies = python(script, "query", "--threads", 3, stdin="10 11\n18 79\n").stdout.splitlines()
+    assert [json.loads(reply)["outcome"] for reply in replies] == ["loss", "win"]
