@@ -151,11 +151,9 @@ class Solver:
         game, pipeline = make_question(n, total, (), rule).game, self._pipeline()
         timeout = None if timeout is None else positive_seconds(timeout, "timeout")
         with self._call() as (stop, display):
-            limit = timeout or self._settings.timeout
-            solve = partial(
-                pipeline.solve, stop=stop.within(timeout), timeout=limit, display=display
-            )
-            return review(game, moves, pipeline.known, solve)
+            stop, limit = stop.within(timeout), timeout or self._settings.timeout
+            solve = partial(pipeline.solve, stop=stop, timeout=limit, display=display)
+            return review(game, moves, pipeline.known, solve, stop)
 
     def table(
         self,

@@ -9,6 +9,7 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Answer, Miss, Outcome
 from parallel_solver.game.values import require_int, require_iterable
+from parallel_solver.parallel.stopping import StopCondition
 
 MAX_MOVES = 4096
 
@@ -28,6 +29,7 @@ def review(
     given: Any,
     known: Callable[[list[Question]], list[Answer | Miss]],
     solve: Callable[[Question], Answer],
+    stop: StopCondition,
 ) -> list[ReviewedMove]:
     """A verdict for each move, up to the first illegal one.
 
@@ -46,8 +48,9 @@ def review(
     found = known([Question(game, moves[:at]) for at in range(legal + (not is_over))])
 
     def answer(at: int) -> Answer:
-        entry = found[at]
-        return entry if isinstance(entry, Answer) else solve(entry.question)
+        if isinstance(entry := found[at], Answer):
+            return entry
+        return Answer(Outcome.UNKNOWN) if stop.expired else solve(entry.question)
 
     reviewed = []
     after = Outcome.of(not last_move_wins) if is_over else answer(legal).outcome

@@ -137,8 +137,8 @@ class Lease:
         finally:
             if self._has_lock:
                 self.machine.lock.release()
-        if isinstance(self.cache, RecordCache):
-            self.cache.flush(min(LOCK_WAIT, self.stop.seconds_left))
+        if isinstance(self.cache, RecordCache):  # the call may need its time for further solves
+            self.cache.flush(min(LOCK_WAIT, self.stop.seconds_left / 10))
 
     @property
     def stop(self) -> StopCondition:

@@ -55,6 +55,12 @@ def test_later_moves_are_judged_when_early_ones_are_out_of_reach(make_solver):
     assert {move.verdict for move in review[-3:]} <= {"winning", "blunder", "lost"}
 
 
+def test_nothing_is_solved_once_the_time_is_up(make_solver, caplog):
+    caplog.set_level("DEBUG", "parallel_solver")
+    review = make_solver().review(14, 60, [3, 7, 5, 1], timeout=1e-9)
+    assert ([move.verdict for move in review[1:]], caplog.messages) == (["unknown"] * 3, [])
+
+
 def test_a_game_that_only_a_proof_decides(make_solver):
     review = make_solver(cached_only=True).review(100, 1010, [3, 98, 50, 1])
     assert [move.verdict for move in review] == ["lost", "winning", "lost", "unknown"]
