@@ -261,9 +261,17 @@ def _expectation(
         cells.expected_outcomes(answer),
         tuple(sorted(cells.numbers(moves, "each move"))),
         extra_names,
-        cells.number(move, "winning_move", 1) if cells.tidy(move) else None,
-        cells.number(plies, "plies", 1) if cells.tidy(plies) else None,
+        _claimed(move),
+        _claimed(plies),
     )
+
+
+def _claimed(cell: str) -> int | None:
+    """A number of a result file. Other programs may write NA or 0 for an empty cell."""
+    try:
+        return cells.number(cell, "it", 1)
+    except InputError:
+        return None
 
 
 def _columns(names: list[str]) -> Columns:

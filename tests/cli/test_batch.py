@@ -175,6 +175,18 @@ def test_a_referee_catches_a_false_move_and_a_false_length(name, tmp_path):
     }
 
 
+@pytest.mark.parametrize("empty", ["NA", "0"])
+def test_a_result_file_whose_empty_cells_another_program_filled(empty):
+    header = "n,total,outcome,winning_move,winning_moves,source,seconds,plies"
+    said = run("batch", "-", stdin=f"{header}\n10,11,loss,{empty},,rule,0,{empty}\n").stderr
+    assert "1 expected answer checked, 0 wrong" in said
+
+
+def test_verbose_lists_tell_of_the_whole_run_and_not_of_each_case():
+    cases = "".join(f"14 {total}\n" for total in range(40, 80))
+    assert len(run("batch", "-", "--verbose", stdin=cases).stderr.splitlines()) < 20
+
+
 def test_a_case_that_is_nested_beside_a_statement_gets_a_note():
     record = {"text": "Input: n = 10, total = 11", "more": [{"deep": {"n": 18, "total": 79}}]}
     done = run("batch", "-", "--quiet", stdin=json.dumps(record))
