@@ -214,10 +214,12 @@ def _near_the_sum(lost: Question, proof: Pairing, winner: str) -> str:
             f"{text}As the count is even, {winner} picks the last large number, completes any "
             "pairs, and so reaches the total."
         )
+    text += "As the count is odd, the other player picks the last large number"
+    if count == large:
+        return f"{text}, and loses."
     return (
-        f"{text}As the count is odd, the other player picks the last large number. If the game "
-        f"goes on, {winner} picks the largest number, and then completes each pair. The other "
-        "player must move with one pair left, and loses."
+        f"{text}. If the game goes on, {winner} picks the largest number, and then completes each "
+        "pair. The other player must move with one pair left, and loses."
     )
 
 

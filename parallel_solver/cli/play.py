@@ -120,7 +120,10 @@ class _Match:
         """The computer never gives a win back. So the blunder came at your last chance to win."""
         found = ""
         for number, at in enumerate(range(self._your_first, len(self._moves), 2), 1):
-            if not (better := self._solve(self._moves[:at]).winning_move):
+            result = self._solve(self._moves[:at])
+            if result.outcome is Outcome.UNKNOWN:
+                return ""
+            if not (better := result.winning_move):
                 break
             found = (
                 f"Your first blunder was your move {number}: at the sum {sum(self._moves[:at])} "
