@@ -1,7 +1,8 @@
 """Proves a table file right or wrong, from the rules of the game alone: check_table.py FILE
 
 A table is right exactly when every position loses unless one of its moves wins. That can be
-checked position by position, so it needs no trust in the solver. docs/tables.md has the format.
+checked position by position, so it needs no trust in the solver. The format is in
+docs/development/formats.md.
 """
 
 import json

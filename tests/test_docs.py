@@ -2,16 +2,19 @@
 
 import doctest
 import importlib
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.support import PACKAGE, ROOT, needs_c, needs_unix
+from tests.support import PACKAGE, ROOT, needs_c, needs_unix, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MODULES = [p for p in sorted(PACKAGE.rglob("*.py")) if ">>> " in p.read_text()]
 
 
@@ -66,5 +69,20 @@ def test_docstrings(path):
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [text.replace(" ", "-") for text in headings], (page.name, anchor)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+@needs_c
+@needs_unix
+def test_the_client_of_query(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    (client,) = blocks(ROOT / "docs/query.md", "js")
+    said = run("-e", client, command=["node"]).stdout
+    assert (said.count("} win"), "verdict: 'blunder'" in said) == (2, True)

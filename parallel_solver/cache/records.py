@@ -1,4 +1,4 @@
-"""The bytes of a record. docs/cache.md describes the format.
+"""The bytes of a record. docs/development/formats.md describes it.
 
 key      reach 32 400 0x100          rule, pool (n for 1..n), total, mask
 value    3,8;1,2,4 0c9e4f1a          winning moves; losing moves, checksum

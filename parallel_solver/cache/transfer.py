@@ -1,4 +1,4 @@
-"""Export and import: the cache as a text file. docs/cache.md describes the format."""
+"""Export and import: the cache as a text file. docs/development/formats.md describes it."""
 
 import hashlib
 import io

@@ -1,4 +1,4 @@
-"""The layout of a table, in memory and in a file. docs/tables.md describes the format.
+"""The layout of a table, in memory and in a file. docs/development/formats.md describes the format.
 
     title line | header line (JSON) | index | CRC | blocks | a CRC for each page of the blocks
 
