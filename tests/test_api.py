@@ -5,6 +5,7 @@ import pickle
 import re
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -256,3 +257,9 @@ def test_threads_that_ask_one_long_question_solve_it_once(make_solver):
         ("blocks", "loss"),
         *[("cache", "loss")] * 2,
     ]
+
+
+def test_seconds_is_the_time_of_the_call(make_solver):
+    solver, started = make_solver(cache=True), time.perf_counter()
+    results = solver.solve(12, 49), solver.lookup(12, 49), *solver.solve_many([(13, 49)])
+    assert all(0 <= result.seconds <= time.perf_counter() - started for result in results)

@@ -38,6 +38,11 @@ def test_mixed_games_are_named(tmp_path):
     assert "pool 1-10 after 3,7, reach" in (tmp_path / "map.svg").read_text()
 
 
+def test_a_position_is_named_although_all_rules_are_the_same():
+    axes = plot(Solver().solve_many([(10, 40), (10, 40, [3, 7])])).axes[0]
+    assert any("after 3,7" in label.get_text() for label in axes.get_yticklabels())
+
+
 def test_refusals(tmp_path):
     cases, results = DATA / "inputs/plain.csv", DATA / "formats/results-v1.csv"
     assert "no outcomes" in run("plot", cases, "--out", tmp_path / "a.png", code=2).stderr
@@ -155,3 +160,12 @@ def test_a_pdf(tmp_path):
     assert (tmp_path / "map.PDF").read_bytes().startswith(b"%PDF")
     with pytest.raises(InputError, match=r"missing\.csv: cannot read it"):
         plot("missing.csv")
+
+
+def test_neighbouring_totals_touch_on_the_axis_of_rounds():
+    def width(totals):
+        (image,) = plot(Solver().sweep(9, totals), x="rounds").axes[0].images
+        left, right, *_ = image.get_extent()
+        return right - left
+
+    assert [width([20]), width([20, 21]), width([20, 25])] == pytest.approx([0.1, 0.2, 1])

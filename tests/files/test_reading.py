@@ -421,3 +421,16 @@ def test_every_documented_name_of_a_column(header, read):
 def test_every_documented_word_for_an_answer(words, outcomes, read):
     cases = read("n,total,expected\n" + "".join(f"10,11,{word}\n" for word in words.split()))
     assert [entry.expected for entry in cases] == [outcomes] * len(words.split())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Experiment,2026\nn,total\n10,11\n",
+        "n,total\n# made in 2026\n10,11\n",
+        'note,n,total\n# a remark,"in quotes"\n#3,10,11\n',
+        'note,text,n,total\n#3,"two\nlines",10,11\n',
+    ],
+)
+def test_titles_and_comments_are_told_from_rows(content, read):
+    assert pairs(read(content)) == [(10, 11)]

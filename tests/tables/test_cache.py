@@ -183,3 +183,10 @@ def test_a_table_that_is_being_built_outlasts_a_clear(portable):
 
 def test_a_draw_is_not_for_one_player():
     assert run("table", 4, 99).stdout.startswith("Pool 1-4, total 99: a draw.\n")
+
+
+def test_a_kept_table_counts_towards_the_coverage(make_solver):
+    solver = make_solver(cache=True)
+    solver.table(10, 40, keep=True)
+    solver.table(11, 40, "misere", keep=True)
+    assert Cache().info()["coverage"] == {10: 1}
