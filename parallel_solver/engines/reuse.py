@@ -77,7 +77,7 @@ class _Outcomes(Memo):
         is_within_reach = total <= MAX_TOTALS or self._solved[1]
         if short and not (is_within_reach and self._loses(total, check)):
             for move in islice(reversed(moves), len(moves) - short, None):
-                if self._loses(total - move, check):
+                if self.child_loses(position, move, check):
                     yield move
 
     def _loses(self, total: int, check: Check) -> bool:
