@@ -28,7 +28,7 @@ from parallel_solver.tables.cache import TableCache
 # A solve that takes the first of these times also saves the positions one move later, and one
 # that takes the second also saves those two moves later.
 SECONDS_FOR_DEPTH = (0.05, 1.0)
-MOST_RECALLS = (128**2, 64**3)  # for each of those depths; a wide pool has too many positions
+MOST_SAVED_MOVES = (128**2, 64**3)  # for each of those depths; a wide pool has too many
 MANY_POSITIONS = 100  # so many take longer to save than to read from a new table
 
 NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
@@ -217,9 +217,9 @@ def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answe
             found[at] = better
 
 
-def _step(length: Miss, lease: Lease, step: Question) -> Answer:
+def _step(miss: Miss, lease: Lease, step: Question) -> Answer:
     """Answer one of the questions that a length is found by."""
-    found = length.steps.get(step) or Miss(step, Position.of(step))
+    found = miss.steps.get(step) or Miss(step, Position.of(step))
     return found if isinstance(found, Answer) else _solve(found, lease)
 
 
@@ -229,7 +229,7 @@ def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[P
         seconds = min(seconds, plan.seconds)
     found: set[Position] = set()
     for depth, least_seconds in enumerate(SECONDS_FOR_DEPTH):
-        too_wide = len(position.moves) ** (depth + 2) > MOST_RECALLS[depth]
+        too_wide = len(position.moves) ** (depth + 2) > MOST_SAVED_MOVES[depth]
         if seconds < least_seconds or too_wide or position.move_limit:
             break
         found.add(position)

@@ -247,8 +247,9 @@ class Lease:
 
     def _open_memo(self, plan: AnyPlan, workers: int) -> None:
         """If the system will not share that much memory, the memo is for this process alone."""
-        shared = workers > 0  # shared memory has one more byte, for the flag that stops the workers
-        lend = partial(self.machine.budget.lend, plan.size + shared, plan.zeroed, shared)
+        shared = workers > 0
+        size = plan.size + 1 if shared else plan.size  # one byte is the flag that stops the workers
+        lend = partial(self.machine.budget.lend, size, plan.zeroed, shared)
         try:
             while (region := lend(self.stop)) is None:
                 self._pause()

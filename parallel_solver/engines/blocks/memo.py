@@ -1,5 +1,6 @@
 """Solves blocks, depth first or level by level.
 
+layout.py shows what a block is, and which blocks are live.
 The memo is a state byte for each live block, followed by the slots that hold solved blocks. A
 large one ends with a scratch block, from which the kernel streams each block into its slot. Any
 number of processes may work on one memo: the process that claims a block solves it.
