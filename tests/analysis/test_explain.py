@@ -110,3 +110,8 @@ def test_known_periods_and_one_that_is_out_of_reach():
     assert "period 7." in explained("1,3,4")
     assert "period 22." in explained("2,5,7")
     assert "No period was found within 10,000,000 totals" in explained("1000,999999999")
+
+
+def test_the_whole_pool_is_explained_with_the_numbers_that_are_left(make_solver):
+    said = make_solver().solve(10, 55, [3, 7, 9], explain=True).explanation
+    assert "With 7 left, the player to move picks the last" in said

@@ -123,3 +123,11 @@ def test_one_export_may_be_given_without_a_list():
     assert (Cache().import_files(str(path)), Cache().import_files(path)) == ((23, 23), (23, 0))
     with pytest.raises(InputError, match="must be a path"):
         Cache().import_files([3])
+
+
+def test_records_count_openings_and_later_positions(make_solver):
+    solver = make_solver(cache=True, engine="blocks")
+    for used in (), (3,), (3, 7):
+        solver.solve(11, 41, used)
+    facts = Cache().info()
+    assert (facts["records"], facts["mid_game"]) == (3, 2)

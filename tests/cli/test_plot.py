@@ -41,6 +41,7 @@ def test_mixed_games_are_named(tmp_path):
 def test_a_position_is_named_although_all_rules_are_the_same():
     axes = plot(Solver().solve_many([(10, 40), (10, 40, [3, 7])])).axes[0]
     assert any("after 3,7" in label.get_text() for label in axes.get_yticklabels())
+    assert axes.get_ylabel() == "game"
 
 
 def test_refusals(tmp_path):

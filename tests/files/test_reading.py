@@ -434,3 +434,17 @@ def test_every_documented_word_for_an_answer(words, outcomes, read):
 )
 def test_titles_and_comments_are_told_from_rows(content, read):
     assert pairs(read(content)) == [(10, 11)]
+
+
+def test_a_line_of_separators_above_the_header_is_no_title(read):
+    (report,) = read("sep=,\n,,\nMy cases,,\nn,total,note\n10,11,a\n").reports
+    assert report.titles == [3]
+
+
+def test_a_header_may_hold_an_equals_sign(read):
+    assert pairs(read("n,total,won (yes=1)\n10,11,0\n18,79,1\n")) == [(10, 11), (18, 79)]
+
+
+def test_a_padded_row_is_read_without_its_padding(read):
+    (padded, plain) = read("n,total,note\n10, 11, a\n10,12, b\n")
+    assert (padded.extras, plain.extras) == ((("note", "a"),), (("note", " b"),))
