@@ -154,7 +154,7 @@ def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thre
         from parallel_solver import Solver
 
         def child():
-            with Solver() as own:
+            with Solver(engine="blocks") as own:
                 own.solve(16, 50)
                 child_has_solved.set()
                 parent_has_closed.wait()
@@ -284,7 +284,7 @@ def test_many_clears_beside_running_solvers():
             print("started", flush=True)
             while stop.is_alive():
                 [solver.solve(12, total, rule=sys.argv[1]) for total in range(30, 60)]
-            solver.solve(13, 50, rule=sys.argv[1])
+            solver.solve(13, 47, rule=sys.argv[1])
     """
     command, rules = [sys.executable, "-c", textwrap.dedent(script)], ["exact", "misere"]
     with ExitStack() as stack:
@@ -294,7 +294,7 @@ def test_many_clears_beside_running_solvers():
             Cache().clear()
             time.sleep(0.005)
         assert [process.communicate("", timeout=60)[1] for process in solvers] == ["", ""]
-    assert [source(13, 50, "--rule", rule) for rule in rules] == ["cache", "cache"]
+    assert [source(13, 47, "--rule", rule) for rule in rules] == ["cache", "cache"]
 
 
 def test_the_database_heeds_the_umask(cache_dir):

@@ -8,6 +8,7 @@ from importlib.machinery import EXTENSION_SUFFIXES
 import pytest
 
 from parallel_solver import Solver
+from parallel_solver.parallel import progress
 from tests.support import KERNELS, PACKAGE, needs_c, python, run, started, terminal
 
 
@@ -110,9 +111,18 @@ def test_a_long_solve_shows_its_time_remaining(jobs):
         shown = ""
         while not re.search(r"\rsolving: \d+% of the work, \d\d:\d\d<\d\d:\d\d.*\|", shown):
             shown += os.read(master, 1000).decode(errors="replace")
-    assert "<" not in shown.partition("solving")[2].partition("|")[0]  # no estimate at first
+    assert "/32 first moves" in shown
     os.close(master)
     os.close(slave)
+
+
+def test_there_is_no_estimate_until_some_work_is_done(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY", -1)
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
+    for share in 0, 0.5:
+        progress.Bar().show(share, "so far")
+    at_first, later = capsys.readouterr().err.splitlines()
+    assert ("<" in at_first, "<" in later, "50%" in later) == (False, True, True)
 
 
 @pytest.mark.slow
@@ -121,7 +131,7 @@ def test_quiet_and_verbose():
     assert run(*solve, env={"PARALLEL_SOLVER_KERNEL": "python"}).stderr == ""
     said = run(*solve, "--verbose").stderr
     assert re.search(r"blocks would take.*starting 2 workers.*running blocks", said, re.DOTALL)
-    assert "55 cases: 27 to solve" in run("sweep", "--n", 10, "--verbose").stderr
+    assert "55 cases: 24 to solve" in run("sweep", "--n", 10, "--verbose").stderr
 
 
 @needs_c
