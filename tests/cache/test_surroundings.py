@@ -284,7 +284,7 @@ def test_many_clears_beside_running_solvers():
             print("started", flush=True)
             while stop.is_alive():
                 [solver.solve(12, total, rule=sys.argv[1]) for total in range(30, 60)]
-            solver.solve(13, 47, rule=sys.argv[1])
+            solver.solve(13, 45, rule=sys.argv[1])
     """
     command, rules = [sys.executable, "-c", textwrap.dedent(script)], ["exact", "misere"]
     with ExitStack() as stack:
@@ -294,7 +294,7 @@ def test_many_clears_beside_running_solvers():
             Cache().clear()
             time.sleep(0.005)
         assert [process.communicate("", timeout=60)[1] for process in solvers] == ["", ""]
-    assert [source(13, 47, "--rule", rule) for rule in rules] == ["cache", "cache"]
+    assert [source(13, 45, "--rule", rule) for rule in rules] == ["cache", "cache"]
 
 
 def test_the_database_heeds_the_umask(cache_dir):
