@@ -118,12 +118,11 @@ class Position(NamedTuple):
         return [plies for plies in self.lengths if (mover_wins == (plies % 2 == 1)) in endings]
 
     def after(self, move: int) -> "Position":
-        """The position after a move that does not end the game."""
-        game, mask, move_limit = self
+        """The position after a move that does not end the game. It has no move limit."""
+        game, mask, _ = self
         if game.rule.reuses:
             return Position(game._replace(total=game.total - move))
-        move_limit = move_limit and MoveLimit(move_limit.plies - 1, not move_limit.mover_hurries)
-        return Position(game, with_used(game.pool, mask, [move]), move_limit)
+        return Position(game, with_used(game.pool, mask, [move]))
 
     def ending_moves(self) -> Verdicts:
         """The verdict of each move that ends the game."""

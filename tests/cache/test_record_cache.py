@@ -7,7 +7,7 @@ from itertools import combinations
 import diskcache
 import pytest
 
-from parallel_solver import CacheWarning, Solver
+from parallel_solver import Cache, CacheWarning, Solver
 from parallel_solver.cache import records
 from parallel_solver.cache.database import Database, cache_directory
 from parallel_solver.cache.record_cache import RecordCache
@@ -245,3 +245,10 @@ def test_first_moves_that_come_together_are_saved_while_the_next_takes_long(cach
     options = ["--rule", "exact", "--all-moves", "--engine", "reference", "--jobs", 1]
     with started("solve", text, total, *options), closing(RecordCache(cache_dir)) as cache:
         wait_for(lambda: len(cache.load([position])[0]) == 2, seconds=30)
+
+
+def test_records_that_keep_coming_are_written_without_a_flush(cache_dir):
+    with closing(RecordCache(cache_dir)) as cache:
+        position = Position.of(make_question(10, 40))
+        wait_for(lambda: cache.save(position, {1: False}) or Cache().info()["records"], 10)
+        assert Cache().info()["records"] == 1

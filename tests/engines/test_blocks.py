@@ -1,5 +1,8 @@
+import itertools
+import mmap
 import random
 import re
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -12,8 +15,11 @@ from parallel_solver.engines.blocks.layout import (
     count_live,
     most_bandwidth,
 )
+from parallel_solver.engines.engine import MemoBuffer
+from parallel_solver.engines.kernels.python import CLAIMED, DONE
 from parallel_solver.game.position import Ending, Position
 from parallel_solver.game.question import MoveLimit, make_question
+from parallel_solver.parallel.stopping import OutOfTimeError
 from tests.support import KERNELS, assert_known, move_values, needs_c, plan_of, positions, reference
 
 
@@ -47,6 +53,29 @@ def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch)
             assert stored.winning_moves == plain.solve(n, 165, [move], all_moves=True).winning_moves
             checked += stored.source == "cache" and stored.outcome == "win"
     assert checked
+
+
+@pytest.mark.parametrize("memory", [200_000, None], ids=["level by level", "depth first"])
+def test_a_block_waits_for_a_child_that_another_worker_has_claimed(memory, make_solver):
+    plan = plan_of(make_solver(engine="blocks", n_jobs=1, block_numbers=11, memory=memory), 21, 170)
+    assert bool(plan.layout.slots) == bool(memory)
+
+    def solved_blocks(claimed):
+        view, checks = memoryview(mmap.mmap(-1, plan.size)), itertools.count()
+        for index in claimed:
+            view[index] = CLAIMED
+
+        def check():
+            if next(checks) > 3 * plan.layout.blocks:
+                raise OutOfTimeError
+
+        memo = plan.engine.open(plan, MemoBuffer(view, lambda *_: None, 2, check))
+        with suppress(OutOfTimeError):
+            memo.solve_every_block(lambda *_: None, check)
+        return [index for index in range(plan.layout.blocks) if view[index] == DONE]
+
+    *_, child, root = solved_blocks([])
+    assert root not in solved_blocks([child])
 
 
 @pytest.mark.parametrize("rule", ["reach", "exact", "misere"])

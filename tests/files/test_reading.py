@@ -429,6 +429,8 @@ def test_every_documented_word_for_an_answer(words, outcomes, read):
         "Experiment,2026\nn,total\n10,11\n",
         "n,total\n# made in 2026\n10,11\n",
         'note,n,total\n# a remark,"in quotes"\n#3,10,11\n',
+        'note,text,n,total\n#3,"a ""b""\nc",10,11\n',
+        "n total\n# made in 2026\nn,total,note\n10,11,a\n",
         'note,text,n,total\n#3,"two\nlines",10,11\n',
     ],
 )
