@@ -17,10 +17,10 @@ class KernelSpeed(NamedTuple):
 
 
 KERNELS = {
-    "avx512": KernelSpeed(3e-11, 1e-8, 24, streams=True),  # an estimate, from avx2
-    "avx2": KernelSpeed(3.3e-11, 1e-8, 24, streams=True),
+    "avx512": KernelSpeed(2.9e-11, 1e-8, 24, streams=True),
+    "avx2": KernelSpeed(3.5e-11, 1e-8, 24, streams=True),
     "neon": KernelSpeed(7e-11, 1e-8, 24),  # a guess, as it has only run under emulation
-    "portable": KernelSpeed(1e-10, 1e-8, 24),
+    "portable": KernelSpeed(8.2e-11, 1e-8, 24),
     "python": KernelSpeed(1e-8, 1e-5, 18),
 }
 
