@@ -112,8 +112,8 @@ def _write_rows(
     return answered
 
 
-def _answered(expectations: Expectation, result: Result, writer: Writer) -> _Answered:
-    is_checked = expectations.checks(result)
-    mismatch = expectations.mismatch(result) if is_checked else None
+def _answered(expectation: Expectation, result: Result, writer: Writer) -> _Answered:
+    is_checked = expectation.checks(result)
+    mismatch = expectation.mismatch(result) if is_checked else None
     message = mismatch and f"{common.describe_case(result)}: {mismatch}"
-    return _Answered(result, writer.format(result), expectations.extra_names, is_checked, message)
+    return _Answered(result, writer.format(result), expectation.extra_names, is_checked, message)

@@ -160,7 +160,7 @@ class CaseFile:
         self._sections: list[Section] = []
         # The section that is being filled:
         self._questions: list[Question] = []
-        self._expectation: list[Expectation] = []
+        self._expectations: list[Expectation] = []
         # Each case's index, by the names of its extra cells and then by the cells that were read.
         self._index_of = defaultdict[tuple[str, ...], dict[tuple[str, ...], int]](dict)
         self._row_lists: list[Packed[Rows]] = []
@@ -228,15 +228,15 @@ class CaseFile:
         """Validate a case that is new to this section, and give its index."""
         n, pool, total, used, rule, answer, moves, *further = read
         question = cells.question(n, pool, total, used, cells.tidy(rule) or self._rule)
-        expectations = _expectation(answer, moves, extra_names, *further[:2])
-        self.report.has_answers |= expectations.has_answer
+        expectation = _expectation(answer, moves, extra_names, *further[:2])
+        self.report.has_answers |= expectation.has_answer
         if further:
             named = zip(_ANSWERS_OF_RESULTS, [moves, *further], strict=True)
             self.report.result_columns.update(name for name, cell in named if cells.tidy(cell))
         if len(self._questions) == SECTION_CASES:
             self._end_section()
         self._questions.append(question)
-        self._expectation.append(expectations)
+        self._expectations.append(expectation)
         return len(self._questions) - 1
 
     def _end_list(self) -> None:
@@ -246,14 +246,14 @@ class CaseFile:
 
     def _end_section(self) -> None:
         self._end_list()
-        packed = Packed(self._questions), Packed(self._expectation), self._row_lists
+        packed = Packed(self._questions), Packed(self._expectations), self._row_lists
         self._sections.append(Section(self.report.name, len(self._questions), *packed))
-        self._questions, self._expectation, self._row_lists = [], [], []
+        self._questions, self._expectations, self._row_lists = [], [], []
         for index_of in self._index_of.values():
             index_of.clear()
 
 
-@lru_cache(maxsize=256)  # so that equal remarks are one object, which is pickled once
+@lru_cache(maxsize=256)  # so that equal expectations are one object, which is pickled once
 def _expectation(
     answer: str, moves: str, extra_names: tuple[str, ...], move: str = "", plies: str = ""
 ) -> Expectation:
