@@ -1,7 +1,7 @@
 """The cost model: rough figures that steer choices and estimates, and never an answer.
 
-Times are seconds on one core of the machine in docs/performance.md. Each comment says how its
-figure is measured. Only their ratios matter for a choice.
+Times are seconds on one core of a recent x86-64 server. Each comment says how its figure is
+measured. Only their ratios matter for a choice.
 """
 
 from typing import NamedTuple
