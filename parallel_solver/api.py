@@ -290,8 +290,9 @@ class Solver:
         )
         self._sweeps: Sweeper | None = None
         self._starting = threading.Lock()
-        if cache := self._own_pipeline.cache:  # for a solver that is never closed
-            weakref.finalize(self, cache.close)
+        # For a solver that is never closed. Its sweeps may outlive it, and they hold the pipeline.
+        if cache := self._own_pipeline.cache:
+            weakref.finalize(self._own_pipeline, cache.close)
 
     def _pipeline(self) -> Pipeline:
         """A forked child starts afresh, since the workers and the files are its parent's."""

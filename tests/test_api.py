@@ -180,6 +180,19 @@ def test_threads_that_need_much_memory_take_turns():
     assert 60 < int(megabytes) < 150
 
 
+def test_a_sweep_that_outlives_its_solver_closes_the_cache():
+    """SQLite's log lies beside the database for as long as a connection is open."""
+    script = """
+        import gc, os
+        from parallel_solver import Solver
+
+        gc.disable()  # which would close a forgotten connection, sooner or later
+        list(Solver(n_jobs=1, engine="blocks").sweep(9))
+        print(*os.listdir(os.path.join(os.environ["PARALLEL_SOLVER_CACHE"], "states-v1")))
+    """
+    assert python(script).stdout == "cache.db\n"
+
+
 def test_a_script_may_end_with_a_sweep_unread():
     script = (
         "import parallel_solver as p; s = p.Solver(n_jobs=2, engine='search');"
