@@ -1,4 +1,5 @@
 import random
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -56,8 +57,12 @@ def test_later_moves_are_judged_when_early_ones_are_out_of_reach(make_solver):
 
 
 def test_nothing_is_solved_once_the_time_is_up(make_solver, caplog):
+    def late_moves():
+        time.sleep(0.05)  # longer than a tick of Windows' clock
+        yield from [3, 7, 5, 1]
+
     caplog.set_level("DEBUG", "parallel_solver")
-    review = make_solver().review(14, 60, [3, 7, 5, 1], timeout=1e-9)
+    review = make_solver().review(14, 60, late_moves(), timeout=0.001)
     assert ([move.verdict for move in review[1:]], caplog.messages) == (["unknown"] * 3, [])
 
 
