@@ -108,6 +108,10 @@ class Database:
             self._has_table = self._reader.execute(query).fetchall() == [(1,)]
         return self._has_table
 
+    def is_writable(self) -> bool:
+        """Whether the database is there, and this process may write to it and beside it."""
+        return os.access(self.folder, os.W_OK) and os.access(self._path, os.W_OK)
+
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The value of each key that has one. Call exists() first."""
         assert self._reader
@@ -272,12 +276,6 @@ class Database:
             reader.close()
             raise
         self._reader, self._opened = reader, version
-
-
-def is_transient(error: BaseException) -> bool:
-    """Whether a reader that may not write has met the log while a writer sets it up or ends it."""
-    names = ("SQLITE_READONLY_RECOVERY", "SQLITE_READONLY_CANTINIT", "SQLITE_CANTOPEN")
-    return getattr(error, "sqlite_errorname", "") in names
 
 
 def explain(error: BaseException) -> str:

@@ -9,14 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from parallel_solver.cache import records
-from parallel_solver.cache.database import (
-    FAULTS,
-    Database,
-    LockedError,
-    explain,
-    is_transient,
-    when_unlocked,
-)
+from parallel_solver.cache.database import FAULTS, Database, LockedError, explain, when_unlocked
 from parallel_solver.errors import CacheWarning
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer, Miss
@@ -128,12 +121,14 @@ class RecordCache:
             return not self._buffer and not self._is_failing
 
     def _load_patiently(self, positions: list[Position]) -> list[Verdicts]:
+        """A reader that may not write cannot take part in all of SQLite's locking. So it can meet
+        a write that is half done, and tries again after any fault."""
         give_up = time.monotonic() + (0 if self._is_failing else LOCK_WAIT)
         while True:
             try:
                 return self._load(positions, self._database.exists())
-            except FAULTS as error:
-                if not is_transient(error) or time.monotonic() >= give_up:
+            except FAULTS:
+                if self._database.is_writable() or time.monotonic() >= give_up:
                     raise
             self._database.close()
             time.sleep(0.01)

@@ -126,3 +126,23 @@ def test_a_read_only_reader_waits_while_a_writer_rebuilds_the_index_of_the_log(c
             time.sleep(0.1)
             owner.lookup(12, 49)
             assert reader.communicate() == ("cache\n", "")
+
+
+def test_a_read_only_reader_waits_while_a_writer_is_halfway_through_the_file(cache_dir, tmp_path):
+    script = f"""
+        import pathlib, time
+        from parallel_solver import Solver
+
+        file = pathlib.Path({str(cache_dir)!r}, "states-v1/cache.db")
+        whole = file.read_bytes()
+        file.write_bytes(whole[:4096])  # the first page already counts the others
+        time.sleep = lambda seconds: file.write_bytes(whole)  # the writer ends as the reader waits
+        with Solver({str(tmp_path / "view")!r}, engine="blocks") as solver:
+            print(solver.lookup(12, 49).source)
+    """
+    with Solver(engine="blocks") as owner:
+        owner.solve(12, 49)
+    (tmp_path / "view").mkdir()
+    prefix = in_mount_namespace(f"mount --bind -o ro {cache_dir} {tmp_path / 'view'}")
+    with started(command=[*prefix, sys.executable, "-c", textwrap.dedent(script)]) as reader:
+        assert reader.communicate() == ("cache\n", "")
