@@ -228,10 +228,12 @@ class Database:
             self._disconnect()
 
     def _disconnect(self) -> None:
-        if self._reader:
-            self._reader.close()
-        self._reader = self._writer = self._opened = None
-        self._immutable = self._has_table = False
+        try:
+            if self._reader:
+                self._reader.close()
+        finally:  # after Ctrl-C too, or the next read would use the closed connection
+            self._reader = self._writer = self._opened = None
+            self._immutable = self._has_table = False
 
     def _version(self) -> tuple[int, ...] | None:
         """What changes when the file must be opened again."""

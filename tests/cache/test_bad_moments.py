@@ -1,9 +1,11 @@
 """Interrupts, forks, kills and reads, each at the one moment at which it could do harm."""
 
 import os
+import sqlite3
 import sys
 import textwrap
 import time
+from functools import partial
 from subprocess import PIPE
 
 import pytest
@@ -37,6 +39,26 @@ def test_an_interrupt_at_either_end_of_a_write_leaves_no_transaction_open(statem
                 solver.solve(12, 50)
         solver.solve(12, 51)
         assert Cache().info()["coverage"] == {12: 3}
+
+
+@pytest.mark.parametrize("connection", ["writer", "reader"])
+def test_an_interrupt_as_a_connection_closes_leaves_the_cache_usable(connection, monkeypatch):
+    interrupts = []
+
+    class Interrupted(sqlite3.Connection):
+        def close(self):
+            super().close()
+            if interrupts:
+                raise interrupts.pop()
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Interrupted))
+    with Solver(engine="blocks") as solver:
+        solver.solve(12, 49)
+        interrupts.append(KeyboardInterrupt)
+        with pytest.raises(KeyboardInterrupt):
+            solver.solve(12, 50) if connection == "writer" else solver.close()
+        assert solver.solve(12, 49).source == "cache"
+        assert [solver.solve(12, 51).source for _ in range(2)] == ["blocks", "cache"]
 
 
 @needs_fork
