@@ -109,8 +109,9 @@ class Database:
         return self._has_table
 
     def is_writable(self) -> bool:
-        """Whether the database is there, and this process may write to it and beside it."""
-        return os.access(self.folder, os.W_OK) and os.access(self._path, os.W_OK)
+        """Whether the database is there, and this process may write to all of it."""
+        files = _files_in(self.folder)
+        return bool(files) and all(os.access(path, os.W_OK) for path in [self.folder, *files])
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The value of each key that has one. Call exists() first."""
@@ -214,8 +215,7 @@ class Database:
     def _confirms_damage(self, error: Exception) -> bool:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
             # If we may write to all of it, then its header claims a version that cannot be written.
-            files = _files_in(self.folder)
-            return bool(files) and all(os.access(path, os.W_OK) for path in [self.folder, *files])
+            return self.is_writable()
         damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
         if _code(error) not in (*damage, sqlite3.SQLITE_CONSTRAINT):
             return False

@@ -166,5 +166,5 @@ def test_a_read_only_reader_waits_while_a_writer_is_halfway_through_the_file(cac
         owner.solve(12, 49)
     (tmp_path / "view").mkdir()
     prefix = in_mount_namespace(f"mount --bind -o ro {cache_dir} {tmp_path / 'view'}")
-    with started(command=[*prefix, sys.executable, "-c", textwrap.dedent(script)]) as reader:
-        assert reader.communicate() == ("cache\n", "")
+    done = python(script, prefix=prefix)
+    assert (done.stdout, done.stderr) == ("cache\n", "")
