@@ -122,7 +122,10 @@ def run() -> int:
 
 
 def _heed_only_the_first_of_several_interrupts() -> None:
-    """`timeout` and impatient users send several. The later ones would cut the tidying up short."""
+    """Ctrl-C and SIGTERM both save what is solved, and end the command.
+
+    `timeout` and impatient users send several. The later ones would cut the tidying up short.
+    """
     deaf_until = 0.0
 
     def interrupt(number: int, frame: object) -> None:
@@ -131,8 +134,9 @@ def _heed_only_the_first_of_several_interrupts() -> None:
             deaf_until = time.monotonic() + TIDYING_SECONDS
             raise KeyboardInterrupt
 
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, interrupt)
+    for number in signal.SIGINT, signal.SIGTERM:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, interrupt)
 
 
 # The standard streams

@@ -4,7 +4,6 @@ import copy
 import logging
 import multiprocessing
 import os
-import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from concurrent.futures import BrokenExecutor, Future, as_completed
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import psutil
 from joblib.externals import loky
 
 from parallel_solver import internals
@@ -50,7 +50,7 @@ def start_pool(jobs: int, fork: bool) -> Any:
                     executor.shutdown(kill_workers=True)
             for process in started:
                 if process.is_alive():
-                    process.terminate()
+                    psutil.Process(process.pid).kill()  # it may still have SIGTERM blocked
                     process.join()
         raise
     finally:
@@ -113,7 +113,7 @@ def _failure_of_lokys_threads() -> Iterator["Future[None]"]:
 
 
 def _become_worker(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    processes.heed_interrupts()
     internals.allow_worker_to_grow()
     try:
         threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

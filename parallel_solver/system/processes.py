@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 
 from parallel_solver.system import use_linux_calls
 
+INTERRUPTS = (signal.SIGINT, signal.SIGTERM)  # Ctrl-C, and a scheduler's or a service's stop
+
 
 def can_fork() -> bool:
     """Forking is safe only on Linux, and only while the process has a single thread."""
@@ -18,7 +20,7 @@ def can_fork() -> bool:
 
 @contextmanager
 def interrupts_blocked(spawning: bool) -> Iterator[None]:
-    """Processes that are started meanwhile do not get Ctrl-C, even while they start up."""
+    """Processes that are started meanwhile get no interrupt until they call heed_interrupts()."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -26,28 +28,37 @@ def interrupts_blocked(spawning: bool) -> Iterator[None]:
         from multiprocessing import resource_tracker
 
         resource_tracker.ensure_running()  # now, because starting it later would unblock signals
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, INTERRUPTS)
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
+def heed_interrupts() -> None:
+    """In a worker: leave Ctrl-C to the parent, and end at SIGTERM without the parent's handler."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTS)
+
+
 @contextmanager
 def interrupts_deferred() -> Iterator[None]:
-    """Ctrl-C takes effect only after the block, which must be short."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    caught = []
-    signal.signal(signal.SIGINT, lambda number, frame: caught.append(number))
+    """An interrupt reaches its handler only after the block, which must be short."""
+    handlers = {}
+    if threading.current_thread() is threading.main_thread():
+        handlers = {n: handler for n in INTERRUPTS if callable(handler := signal.getsignal(n))}
+    caught = set()
     try:
+        for number in handlers:
+            signal.signal(number, lambda received, frame: caught.add(received))
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
-        if caught:
-            signal.raise_signal(signal.SIGINT)
+        for number, handler in reversed(handlers.items()):  # Ctrl-C's may raise, so it comes last
+            signal.signal(number, handler)
+        for received in caught:
+            signal.raise_signal(received)
 
 
 def wait_for_exit(parent: int) -> None:

@@ -72,7 +72,7 @@ def test_a_dry_run_counts_and_solves_nothing(cache_dir):
 
 @pytest.mark.slow
 @needs_unix
-@pytest.mark.parametrize("sign", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("sign", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_path):
     out = tmp_path / "r.csv"
     out.write_text("old")
@@ -87,7 +87,8 @@ def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_pat
     assert answers(out.read_text()) == KNOWN[:969]
     cached = sum(row["source"] == "cache" for row in rows(out.read_text()))
     assert 0 < cached <= stored < 969
-    if sign == "SIGINT":
+    if sign != "SIGKILL":
+        assert (process.returncode, "Traceback" in errors) == (130, False)
         said = re.search(r"interrupted; (\d+) cases are saved .* the same command resumes", errors)
         assert 0 < int(said[1]) <= cached
 
