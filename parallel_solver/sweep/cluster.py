@@ -7,6 +7,7 @@ it cannot cancel them, and waits for ever when one keeps killing workers.
 import logging
 import math
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
@@ -25,8 +26,8 @@ from parallel_solver.sweep.tasks import Finished, Solved, TaskOptions
 from parallel_solver.system.memory import available
 
 CONNECT_SECONDS = 10
-WORKER_WAIT = 20  # seconds without any worker, unless the user sets wait_for_workers_timeout
-JOBLIB_WORKER_WAIT = 10  # the value of that setting when the user has not set it
+NOTICE_SECONDS = 3  # without any worker, before a warning says that the sweep is waiting
+JOBLIB_WORKER_WAIT = 10  # the value of wait_for_workers_timeout when the user has not set it
 POLL_SECONDS = 0.01
 MEMORY_SHARE = 0.7  # Dask pauses a worker at 0.8 of its limit, and kills it at 0.95
 
@@ -62,6 +63,8 @@ def _connect(address: str) -> Any:
 def threads(backend: Any) -> int:
     """How many tasks the cluster runs at once, at present."""
     client, *_ = internals.dask_options(backend)
+    if client.asynchronous:
+        raise InputError("a sweep needs an ordinary Dask client, and this one is asynchronous")
     try:
         if client.status == "running":
             return sum(client.nthreads().values())
@@ -72,8 +75,7 @@ def threads(backend: Any) -> int:
 
 def run(backend: Any, options: TaskOptions, todo: list[Task], stop: StopCondition) -> Finished:
     """Yield each task's outcome as it comes. Leaving early cancels the rest."""
-    client, for_dask, wait = internals.dask_options(backend)
-    wait = WORKER_WAIT if wait == JOBLIB_WORKER_WAIT else wait or math.inf
+    client, for_dask, _ = internals.dask_options(backend)
     for_dask = {"fifo_timeout": "0ms", **for_dask, "pure": False}  # run tasks in the order given
     # Dask would take a task apart if it were an argument, so it is bound to the function.
     futures = {
@@ -84,7 +86,7 @@ def run(backend: Any, options: TaskOptions, todo: list[Task], stop: StopConditio
     finished = distributed.as_completed(  # type: ignore[no-untyped-call]
         futures, loop=client.loop, with_results=True, raise_errors=False
     )
-    checked = last_had_workers = time.monotonic()
+    watch = _WorkerWatch(backend)
     try:
         while futures:
             for future, solved in finished.next_batch(block=False):  # type: ignore[no-untyped-call]
@@ -94,14 +96,37 @@ def run(backend: Any, options: TaskOptions, todo: list[Task], stop: StopConditio
                 yield index, solved
             stop.check()
             time.sleep(POLL_SECONDS)
-            if (now := time.monotonic()) > checked + 1:
-                checked, last_had_workers = now, now if threads(backend) else last_had_workers
-                if now > last_had_workers + wait:
-                    raise WorkerError(f"the Dask cluster has had no worker for {wait:g} s")
+            watch.look()
     finally:
         if futures and client.status == "running":
             with suppress(OSError, RuntimeError):
                 client.cancel(list(futures))
+
+
+class _WorkerWatch:
+    """Notices a cluster without workers. They may still be in a queue, so the sweep waits."""
+
+    def __init__(self, backend: Any) -> None:
+        self._backend = backend
+        *_, wait = internals.dask_options(backend)
+        self._most_seconds = wait if wait and wait != JOBLIB_WORKER_WAIT else math.inf
+        self._looked_at = self._had_workers_at = time.monotonic()
+        self._has_warned = False
+
+    def look(self) -> None:
+        """Raises WorkerError if the scheduler is lost, or the user's limit for waiting is past."""
+        now = time.monotonic()
+        if now < self._looked_at + 1:
+            return
+        self._looked_at = now
+        if threads(self._backend):
+            self._had_workers_at = now
+        elif now > self._had_workers_at + self._most_seconds:
+            raise WorkerError(f"the Dask cluster has had no worker for {self._most_seconds:g} s")
+        elif now > self._had_workers_at + NOTICE_SECONDS and not self._has_warned:
+            self._has_warned = True
+            message = "the Dask cluster has no worker; waiting for one"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def _failure(future: Any, task: Task) -> WorkerError:

@@ -1,10 +1,12 @@
 """A real Dask cluster of two workers on 127.0.0.1."""
 
+import asyncio
 import json
 import logging
 import os
 import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL
@@ -184,6 +186,30 @@ def test_an_adaptive_cluster_scales_up_from_nothing():
         adaptive.adapt(minimum=0, maximum=1, interval="100ms")
         with joblib.parallel_config("dask", wait_for_workers_timeout=60), Solver() as solver:
             assert {result.workers for result in assert_known(solver.sweep(12, [49, 50]))} == {1}
+
+
+def test_a_sweep_waits_for_a_worker_that_comes_late_and_says_so():
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=0, **local) as queue,
+        started("sweep", "--n", 12, "--scheduler", queue.scheduler_address) as process,
+    ):
+        assert any("waiting" in line for line in process.stderr)
+        time.sleep(cluster.JOBLIB_WORKER_WAIT)  # joblib's default is no limit of ours
+        queue.scale(1)
+        output, _ = process.communicate(timeout=60)
+    assert (process.returncode, len(rows(output))) == (0, 78)
+
+
+def test_an_asynchronous_client_is_refused_by_name(client):
+    async def sweep():
+        options = {"asynchronous": True, "set_as_default": False}
+        async with distributed.Client(client.address, **options) as own:
+            with joblib.parallel_config("dask", client=own), Solver() as solver:
+                list(solver.sweep(12))
+
+    with pytest.raises(InputError, match="asynchronous"):
+        asyncio.run(sweep())
 
 
 def test_options_for_dask_are_passed_on(client):
