@@ -9,9 +9,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from parallel_solver.cache import records, transfer
-from parallel_solver.cache.database import FAULTS, SQLITE_FAULTS, Database, cache_directory, explain
+from parallel_solver.cache import location, records, transfer
+from parallel_solver.cache.faults import FAULTS, SQLITE_FAULTS, BusyError, explain
 from parallel_solver.cache.record_cache import Collector
+from parallel_solver.cache.store import Store
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import CacheError, TableError
 from parallel_solver.game.pool import Pool
@@ -48,7 +49,7 @@ class Cache:
     """The cache in a directory, by default the one that `Solver` uses. Faults raise CacheError."""
 
     def __init__(self, directory: PathLike | None = None) -> None:
-        self.directory = cache_directory(directory)
+        self.directory = location.cache_directory(directory)
         self._tables = KeptTables(self.directory)
 
     def info(self) -> dict[str, Any]:
@@ -59,9 +60,9 @@ class Cache:
         """
         damaged = mid_game = openings = 0
         stored = defaultdict[int, set[int]](set)
-        with self._database() as database:
-            size = database.size()
-            for key, value in database.rows():
+        with self._store() as store:
+            size = store.size()
+            for key, value in store.rows():
                 if not records.is_intact(key, value):
                     damaged += 1
                 elif b" 0x0" not in key:
@@ -70,6 +71,7 @@ class Cache:
                     openings += 1
                     if case := _standard_case(key, value):
                         stored[case[0]].add(case[1])
+        folders = location.database_folders(self.directory)
         tables = [self._describe(path) for path in self._tables.paths()]
         for table in tables:
             if table.get("rule") == "reach" and table["pool"].isdigit():
@@ -84,16 +86,17 @@ class Cache:
             "coverage": {n: len(stored[n]) for n in sorted(stored)},
             "known": {n: _known_totals(n, stored[n]) for n in sorted(stored) if n <= MOST_COUNTED},
             "tables": tables,
-            "newer_formats": database.newer_formats(),
-            "set_aside": [str(path) for path in database.set_aside_folders()],
+            "newer_formats": location.newer_formats(self.directory),
+            "databases": [path.name for path in folders if location.SET_ASIDE not in path.name],
+            "set_aside": [str(path) for path in folders if location.SET_ASIDE in path.name],
         }
 
     def verify(self, sample: int = 20) -> Verification:
         """Check every checksum, and solve a random sample of records again with two engines."""
         drawn: list[tuple[bytes, Position, Verdicts]] = []
-        with self._database() as database:
-            problems, count = [f"the database is damaged: {f}" for f in database.faults()], 0
-            for count, (key, value) in enumerate(database.rows(), 1):
+        with self._store() as store:
+            problems, count = [f"the database is damaged: {f}" for f in store.damage()], 0
+            for count, (key, value) in enumerate(store.rows(), 1):
                 record = records.checked(key, value)
                 if record is None:
                     problems.append(f"the record '{key.decode(errors='replace')}' is damaged")
@@ -121,8 +124,8 @@ class Cache:
 
     def export(self, file: TextIO) -> tuple[int, int]:
         """Write every sound record. Returns their number, and that of the damaged ones left out."""
-        with self._database(SQLITE_FAULTS) as database:  # an OSError comes from the user's file
-            return transfer.export(database, file)
+        with self._store((*SQLITE_FAULTS, BusyError)) as store:  # other OSErrors are the file's
+            return transfer.export(store, file)
 
     def import_files(self, paths: PathLike | Iterable[PathLike]) -> tuple[int, int]:
         """Merge one export or several: all of them, or nothing. Returns how many records they
@@ -130,8 +133,8 @@ class Cache:
         if isinstance(paths, str) or not isinstance(paths, Iterable):
             paths = [paths]
         files = [file_path(path, "each export") for path in paths]
-        with self._database() as database:
-            return transfer.import_files(database, files)
+        with self._store() as store:
+            return transfer.import_files(store, files)
 
     def kept_tables(self) -> list[Path]:
         """The files of the kept tables, which an export does not hold."""
@@ -142,22 +145,23 @@ class Cache:
         try:
             self._tables.remove_all()
             if not only_tables:
-                Database(self.directory).remove()
+                with self._store(faults=()) as store:
+                    store.remove()
         except OSError as error:
             raise CacheError(
                 f"cannot clear the cache at {self.directory}: {explain(error)}"
             ) from None
 
     @contextmanager
-    def _database(self, faults: tuple[type[Exception], ...] = FAULTS) -> Iterator[Database]:
+    def _store(self, faults: tuple[type[Exception], ...] = FAULTS) -> Iterator[Store]:
         """Here a failure of the database is an error that names its cause, not a warning."""
-        database = Database(self.directory)
-        with database.lock, closing(database):
+        store = Store(self.directory)
+        with store.lock, closing(store):
             try:
-                yield database
+                yield store
             except faults as error:
                 state = f"cannot be used: {explain(error)}; nothing was changed"
-                if database.is_damaged(error):
+                if store.own.is_damaged(error):
                     state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"
                 raise CacheError(f"the cache at {self.directory} {state}") from None
 
@@ -200,6 +204,6 @@ def _agrees(position: Position, verdicts: Verdicts, engine: str) -> bool | None:
     with closing(machine), Lease(machine, StopCondition(), SECONDS_PER_SOLVE, cache=fresh) as lease:
         answer = compute(miss, lease)
     found = fresh.records.get(position, {})
-    if any(found.get(move, wins) != wins for move, wins in verdicts.items()):
+    if records.contradict(found, verdicts):
         return False
     return None if answer.outcome is Outcome.UNKNOWN else True

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 from parallel_solver.analysis.review import ReviewedMove, review
-from parallel_solver.cache.database import cache_directory
+from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.record_cache import LOCK_WAIT
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import InputError, LimitError, SolverError, missing_package
@@ -130,7 +130,9 @@ class Solver:
         """The result if a closed form, the cache or a table gives it. It never solves or writes."""
         question = make_question(n, total, used, rule, flag(all_moves, "all_moves"))
         started = time.perf_counter()
-        (found,) = self._pipeline().known([question])
+        (found,) = self._pipeline().known(
+            [question], StopCondition().within(self._settings.timeout)
+        )
         if isinstance(found, Answer) and found.outcome is not Outcome.UNKNOWN:
             return found.to_result(question, time.perf_counter() - started)
         return None
@@ -153,7 +155,7 @@ class Solver:
         with self._call() as (stop, display):
             stop, limit = stop.within(timeout), timeout or self._settings.timeout
             solve = partial(pipeline.solve, stop=stop, timeout=limit, display=display)
-            return review(game, moves, pipeline.known, solve, stop)
+            return review(game, moves, partial(pipeline.known, stop=stop), solve, stop)
 
     def table(
         self,

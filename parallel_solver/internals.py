@@ -9,18 +9,23 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from parallel_solver.system.processes import interrupts_deferred
+
 # joblib
 
 
-def import_joblib_without_numpy() -> None:
+def import_joblib(without_numpy: bool) -> Any:
     """joblib imports NumPy if it can. That takes a tenth of a second, and starts threads, after
     which workers could not be forked. joblib has no switch for it, but works without NumPy."""
-    if "numpy" not in sys.modules and "joblib" not in sys.modules:
-        sys.modules["numpy"] = None  # type: ignore[assignment]
+    hides_numpy = without_numpy and "numpy" not in sys.modules and "joblib" not in sys.modules
+    with interrupts_deferred():  # a package whose import is cut short stays half loaded
+        if hides_numpy:
+            sys.modules["numpy"] = None  # type: ignore[assignment]
         try:
-            import_module("joblib")
+            return import_module("joblib")
         finally:
-            del sys.modules["numpy"]
+            if hides_numpy:
+                del sys.modules["numpy"]
 
 
 def joblib_context() -> tuple[str, Any, int | None]:

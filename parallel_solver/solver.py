@@ -131,22 +131,23 @@ class Pipeline:
         self.tables.add_time(found, time.monotonic() - started - lease.waited)
         return answer
 
-    def known(self, questions: Sequence[Question]) -> list[Answer | Miss]:
+    def known(self, questions: Sequence[Question], stop: StopCondition) -> list[Answer | Miss]:
         """For each question, its answer if that needs no solving. It never writes."""
         found = [self._closed_form_or_miss(question) for question in questions]
         _fill_in(found, self.tables.read)
         if self.cache:
-            _fill_in(found, self.cache.read)
+            wait = stop.within(self.settings.timeout).seconds_left / 4
+            _fill_in(found, partial(self.cache.read, wait=wait))
         for at, miss in enumerate(found):
             if isinstance(miss, Miss) and miss.question.length:
-                found[at] = self._known_length(miss)
+                found[at] = self._known_length(miss, stop)
         return found
 
     def look_up_or_build_tables(
         self, questions: Sequence[Question], stop: StopCondition, display: Display | None
     ) -> list[Answer | Miss]:
         """What is known, or is cheaper to read from a new table. Only the rest is left to solve."""
-        found = self.known(questions)
+        found = self.known(questions, stop)
         if self.settings.cached_only:
             absent = self._not_cached(length=any(question.length for question in questions))
             return [absent if isinstance(entry, Miss) else entry for entry in found]
@@ -179,12 +180,12 @@ class Pipeline:
         except LimitError as limit:
             return _refused(limit, self.settings)
 
-    def _known_length(self, miss: Miss) -> Answer | Miss:
+    def _known_length(self, miss: Miss, stop: StopCondition) -> Answer | Miss:
         """A length takes several steps, each of them a question. It is known if they all are."""
         steps: dict[Question, Answer | Miss] = {}
 
         def look_up(step: Question) -> Answer:
-            (found,) = self.known([step])
+            (found,) = self.known([step], stop)
             steps[step] = found
             return NOT_CACHED if isinstance(found, Miss) else found
 

@@ -13,7 +13,7 @@ def test_joblib_works_without_numpy_and_starts_no_thread():
         import sys
         from parallel_solver import internals
         from parallel_solver.system import processes
-        internals.import_joblib_without_numpy()
+        internals.import_joblib(without_numpy=True)
         print("joblib" in sys.modules, "numpy" in sys.modules, processes.can_fork())
     """
     assert python(script).stdout == f"True False {LINUX}\n"

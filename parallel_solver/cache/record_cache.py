@@ -4,19 +4,27 @@ import math
 import os
 import time
 import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from parallel_solver.cache import records
-from parallel_solver.cache.database import FAULTS, Database, LockedError, explain, when_unlocked
+from parallel_solver.cache import location, records
+from parallel_solver.cache.faults import FAULTS, BusyError, explain, patiently
+from parallel_solver.cache.store import Store
 from parallel_solver.errors import CacheWarning
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer, Miss
 
 FLUSH_INTERVAL = 0.25  # seconds; records that come faster are written together
 LOCK_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
+READ_WAIT = 5.0  # the same for a read, which is then a miss
+REST_SECONDS = 10.0  # how long a database that has failed is left alone
 MOST_PARENTS = 64  # positions a move earlier that are looked up
+
+IsEnough = Callable[[int, Verdicts], bool]  # given a position's place in a list, and its verdicts
 
 
 class Collector:
@@ -39,16 +47,24 @@ class RecordCache:
     """
 
     def __init__(self, directory: Path) -> None:
-        self.directory, self._database = directory, Database(directory)
-        self._lock, self._owner = self._database.lock, os.getpid()
+        self.directory = directory
+        self._store = Store(directory)
+        self._lock = self._store.lock
+        self._owner = os.getpid()
         self._buffer: dict[bytes, Verdicts] = {}
         self._flush_at = math.inf
+        self._read_again_at = self._write_again_at = 0.0  # after a failure
         self._is_locked_out = self._is_failing = False  # as the last write found
 
-    def read(self, misses: list[Miss]) -> list[Answer | Miss]:
-        """For each miss, the answer if enough is stored, and otherwise the miss with what is."""
+    def read(self, misses: list[Miss], wait: float = READ_WAIT) -> list[Answer | Miss]:
+        """For each miss, the answer if enough is stored, and otherwise the miss with what is.
+
+        It waits for another process's lock for up to `wait` seconds.
+        """
+        positions = [miss.position for miss in misses]
+        stored = self._load(positions, [miss.question.all_moves for miss in misses], wait)
         found: list[Answer | Miss] = []
-        for miss, verdicts in zip(misses, self.load([m.position for m in misses]), strict=True):
+        for miss, verdicts in zip(misses, stored, strict=True):
             if not verdicts:
                 found.append(miss)
             elif miss.position.is_answered_by(verdicts, miss.question.all_moves):
@@ -58,14 +74,8 @@ class RecordCache:
         return found
 
     def load(self, positions: list[Position]) -> list[Verdicts]:
-        """For each position, the verdicts that are stored."""
-        with self._lock:
-            try:
-                return self._load_patiently(positions)
-            except FAULTS as error:
-                if not self._set_aside(error):
-                    self._warn_once(explain(error))
-                return self._load(positions, from_disk=False)
+        """For each position, all verdicts that can be read at once."""
+        return self._load(positions, [True] * len(positions), wait=0)
 
     def save(self, position: Position, verdicts: Verdicts) -> None:
         """Add to what is known about a position. It is written by the next flush."""
@@ -87,9 +97,11 @@ class RecordCache:
 
         Once a wait for another process's lock has been in vain, later flushes do not wait.
         """
+        if time.monotonic() < self._write_again_at:
+            return False
         try:
-            return when_unlocked(self._flush, 0 if self._is_locked_out else lock_wait)
-        except LockedError:
+            return patiently(self._write_buffer, 0 if self._is_locked_out else lock_wait)
+        except BusyError:
             self._is_locked_out |= lock_wait > 0
             return False
 
@@ -98,61 +110,43 @@ class RecordCache:
         if os.getpid() != self._owner:  # a forked child's copy: the records are its parent's
             return
         try:
-            when_unlocked(self._flush, lock_wait)
-        except LockedError as error:
-            self._give_up(str(error))
+            patiently(self._write_buffer, lock_wait)
+        except BusyError as error:
+            self._give_up(error)
         with self._lock:
-            self._database.close()
+            self._store.close()
 
-    def _flush(self) -> bool:
-        """Raises LockedError. After any other fault it tries once more, as the database may just
-        have been replaced."""
-        with self._lock:
-            for is_last_try in False, True:
-                try:
-                    if self._buffer:
-                        self._write()
-                except LockedError:
-                    self._flush_at = time.monotonic() + FLUSH_INTERVAL
-                    raise
-                except FAULTS as error:
-                    if not self._set_aside(error) and is_last_try:
-                        self._give_up(explain(error))
-            return not self._buffer and not self._is_failing
-
-    def _load_patiently(self, positions: list[Position]) -> list[Verdicts]:
-        """A reader that may not write cannot take part in all of SQLite's locking. So it can meet
-        a write that is half done, and tries again after any fault."""
-        give_up = time.monotonic() + (0 if self._is_failing else LOCK_WAIT)
-        while True:
-            try:
-                return self._load(positions, self._database.exists())
-            except FAULTS:
-                if self._database.is_writable() or time.monotonic() >= give_up:
-                    raise
-            self._database.close()
-            time.sleep(0.01)
-
-    def _load(self, positions: list[Position], from_disk: bool) -> list[Verdicts]:
+    def _load(
+        self, positions: list[Position], all_moves: list[bool], wait: float
+    ) -> list[Verdicts]:
         """A position needs no record if a winning move leads to it: then all its moves lose."""
-        if not (from_disk or self._buffer):
-            return [{} for _ in positions]
-        found = self._records(positions, from_disk)
+
+        def is_answered(at: int, verdicts: Verdicts) -> bool:
+            return positions[at].is_answered_by(verdicts, all_moves[at])
+
+        found = self._records(positions, is_answered, wait)
         parents = [
             (at, parent, move)
             for at, position in enumerate(positions)
-            if position.mask and not position.is_answered_by(found[at], all_moves=True)
+            if position.mask and not is_answered(at, found[at])
             for parent, move in _parents(position)
         ]
-        of_parents = self._records([parent for _, parent, _ in parents], from_disk)
-        for (at, _, move), verdicts in zip(parents, of_parents, strict=True):
-            if verdicts.get(move):
-                found[at] = dict.fromkeys(positions[at].moves, False)
+        if parents:
+            places, earlier, moves = zip(*parents, strict=True)
+            stored = self._records(earlier, lambda at, verdicts: moves[at] in verdicts, wait)
+            for at, move, verdicts in zip(places, moves, stored, strict=True):
+                if verdicts.get(move):
+                    found[at] = dict.fromkeys(positions[at].moves, False)
         return found
 
-    def _records(self, positions: list[Position], from_disk: bool) -> list[Verdicts]:
+    def _records(
+        self, positions: Sequence[Position], is_enough: IsEnough, wait: float
+    ) -> list[Verdicts]:
+        """Each position's verdicts: this machine's, and then the others' until there are enough."""
         keys = [records.key_of(position) for position in positions]
-        values = self._database.get(keys) if from_disk else {}
+        with self._lock:  # what is written while the database is read must not be missed
+            unwritten = {key: self._buffer[key].copy() for key in keys if key in self._buffer}
+        values = self._read_own(keys, wait)
         found = []
         for key in keys:
             verdicts = records.decode(key, values[key]) if key in values else {}
@@ -160,18 +154,79 @@ class RecordCache:
                 where = f"in the cache at {self.directory}"
                 _warn(f"ignoring the damaged record '{key.decode()}' {where}")
                 verdicts = {}
-            found.append(verdicts | self._buffer[key] if key in self._buffer else verdicts)
+            found.append(verdicts | unwritten[key] if key in unwritten else verdicts)
+        with self._lock:
+            if self._store.others.exist():
+                self._add_from_others(keys, found, is_enough)
         return found
 
+    def _add_from_others(
+        self, keys: list[bytes], found: list[Verdicts], is_enough: IsEnough
+    ) -> None:
+        wanted = defaultdict[bytes, list[int]](list)  # each key with its places in the lists
+        for at, key in enumerate(keys):
+            if not is_enough(at, found[at]):
+                wanted[key].append(at)
+        for other in self._store.others:
+            if not wanted:
+                break
+            for key, value in other.get(list(wanted)).items():
+                if key in wanted and (verdicts := records.decode(key, value)):
+                    for at in wanted[key]:
+                        found[at] = verdicts | found[at]
+                    if all(is_enough(at, found[at]) for at in wanted[key]):
+                        del wanted[key]
+
+    def _read_own(self, keys: list[bytes], wait: float) -> dict[bytes, bytes]:
+        if time.monotonic() < self._read_again_at:
+            return {}
+        try:
+            return patiently(partial(self._try_to_read, keys), min(wait, READ_WAIT))
+        except BusyError as error:
+            if wait >= READ_WAIT:  # a shorter wait says little about the database
+                self._stop_reading(error)
+            return {}
+
+    def _try_to_read(self, keys: list[bytes]) -> dict[bytes, bytes]:
+        """Raises BusyError."""
+        with self._lock:
+            try:
+                return self._store.own.get(keys)
+            except BusyError:
+                raise
+            except FAULTS as error:
+                if not self._set_aside(error):
+                    self._stop_reading(error)
+                return {}
+
+    def _write_buffer(self) -> bool:
+        """Raises BusyError. After any other fault it tries once more, as the database may just
+        have been replaced."""
+        with self._lock:
+            for is_last_try in False, True:
+                try:
+                    if self._buffer:
+                        self._write()
+                except BusyError:
+                    self._flush_at = time.monotonic() + FLUSH_INTERVAL
+                    raise
+                except FAULTS as error:
+                    if not self._set_aside(error) and is_last_try:
+                        self._give_up(error)
+            return not self._buffer and not self._is_failing
+
     def _write(self) -> None:
-        if not self._database.exists() and (newer := self._database.newer_formats()):
+        own = self._store.own
+        if not os.path.exists(own.folder) and (newer := location.newer_formats(self.directory)):
             _warn(
                 f"the cache at {self.directory} has format {newer[-1]} and this release "
                 f"reads format {records.FORMAT}; leaving it untouched and starting one beside it"
             )
-        self._database.write(self._merge_buffer)
+        own.write(self._merge_buffer)
         self._buffer.clear()
-        self._flush_at, self._is_locked_out, self._is_failing = math.inf, False, False
+        self._flush_at = math.inf
+        self._read_again_at = self._write_again_at = 0.0
+        self._is_locked_out = self._is_failing = False
 
     def _merge_buffer(self, cache: Any) -> None:
         for key, verdicts in self._buffer.items():
@@ -184,22 +239,31 @@ class RecordCache:
     def _set_aside(self, error: Exception) -> bool:
         """If the error came from damage, move the database away. True if it did."""
         with suppress(OSError):
-            if aside := self._database.set_aside(error):
+            if aside := self._store.own.set_aside(error):
+                self._store.others.close()  # it is one of them now
                 _warn(f"the cache is corrupt ({error}); moved it to {aside} and started afresh")
                 return True
         return False
 
-    def _give_up(self, cause: str) -> None:
-        """Drop the buffer. Later records get a new try."""
+    def _stop_reading(self, error: Exception) -> None:
+        self._read_again_at = time.monotonic() + REST_SECONDS
+        self._warn_once("not reading", error)
+
+    def _give_up(self, error: Exception) -> None:
+        """Drop the buffer. Later records get a new try, after a rest."""
         with self._lock:
             self._buffer.clear()
             self._flush_at = math.inf
-            self._warn_once(cause)
+            self._write_again_at = time.monotonic() + REST_SECONDS
+            self._warn_once("not saving to", error)
 
-    def _warn_once(self, cause: str) -> None:
+    def _warn_once(self, consequence: str, error: Exception) -> None:
         if not self._is_failing:
             self._is_failing = True
-            _warn(f"not saving to the cache at {self.directory}: {cause}")
+            _warn(
+                f"{consequence} the cache at {self.directory}: {explain(error)}; "
+                "--cache-dir (cache_dir in Python) chooses another folder"
+            )
 
 
 def _parents(position: Position) -> list[tuple[Position, int]]:

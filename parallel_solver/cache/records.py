@@ -5,6 +5,7 @@ value    3,8;1,2,4 0c9e4f1a          winning moves; losing moves, checksum
 """
 
 import zlib
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -100,19 +101,38 @@ def is_intact(key: bytes, value: bytes) -> bool:
     return value[-9:] == _checksum(key, value[:-9])
 
 
-def merge(cache: Any, key: bytes, verdicts: Verdicts) -> bool:
+def joined(key: bytes, values: Sequence[bytes]) -> bytes:
+    """The value that holds all that these do. If they disagree, no checksum accepts it."""
+    verdicts: Verdicts = {}
+    for value in values:
+        more = decode(key, value)
+        if more is None or contradict(verdicts, more):
+            return b""
+        verdicts |= more
+    return encode(key, verdicts)
+
+
+def contradict(first: Verdicts, second: Verdicts) -> bool:
+    """Whether a move wins in one and loses in the other."""
+    return any(second.get(move, wins) != wins for move, wins in first.items())
+
+
+def merge(cache: Any, key: bytes, verdicts: Verdicts, elsewhere: Sequence[bytes] = ()) -> bool:
     """Add verdicts to a record in a diskcache.Cache, and say whether any of them was new.
 
-    Raises ValueError if one contradicts the record. A damaged record is replaced.
+    `elsewhere` holds the key's values in other databases. Raises ValueError if a verdict
+    contradicts one that is stored. A damaged record is replaced.
     """
     value = cache.get(key)
     stored = (value and decode(key, value)) or {}
-    if stored and any(stored.get(move, wins) != wins for move, wins in verdicts.items()):
-        raise ValueError("a move both wins and loses")
-    if verdicts.keys() <= stored.keys():
-        return False
-    cache.set(key, encode(key, stored | verdicts))
-    return True
+    new = verdicts.keys() - stored.keys()
+    for known in [stored, *(decode(key, other) or {} for other in elsewhere)]:
+        if contradict(known, verdicts):
+            raise ValueError("a move both wins and loses")
+        new -= known.keys()
+    if not verdicts.keys() <= stored.keys():
+        cache.set(key, encode(key, stored | verdicts))
+    return bool(new)
 
 
 def _checksum(key: bytes, text: bytes) -> bytes:

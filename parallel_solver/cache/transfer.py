@@ -3,26 +3,29 @@
 import hashlib
 import io
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any, TextIO
 
 from parallel_solver.cache import records
-from parallel_solver.cache.database import Database, when_unlocked
+from parallel_solver.cache.faults import patiently
+from parallel_solver.cache.reading import KEYS_PER_QUERY
+from parallel_solver.cache.store import LOCK_WAIT, Store
 from parallel_solver.errors import InputError
 from parallel_solver.game.position import Verdicts
 
 TITLE = "parallel-solver cache export, format"
 FORMAT = 1
 MAX_LINE = 200_000
-LOCK_WAIT = 60.0  # seconds
 
 
-def export(database: Database, file: TextIO) -> tuple[int, int]:
+def export(store: Store, file: TextIO) -> tuple[int, int]:
     """Write every sound record. Returns their number, and that of the damaged ones left out."""
     digest, count, damaged = hashlib.sha256(), 0, 0
     file.write(f"{TITLE} {FORMAT}\n")
-    for key, value in database.rows(in_order=True):
+    for key, value in store.rows(in_order=True):
         record = records.checked(key, value)
         if record:
             line = b"%s\t%s\n" % (key, value.partition(b" ")[0])
@@ -35,36 +38,45 @@ def export(database: Database, file: TextIO) -> tuple[int, int]:
     return count, damaged
 
 
-def import_files(database: Database, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
+def import_files(store: Store, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
     """Merge exports into the cache, in one transaction: all of them, or nothing.
 
     Returns how many records they hold, and how many of those added something.
     """
-    return when_unlocked(partial(database.write, partial(_merge_files, paths=paths)), LOCK_WAIT)
+    return patiently(partial(store.own.write, partial(_merge_files, store, paths)), LOCK_WAIT)
 
 
-def _merge_files(cache: Any, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:
+def _merge_files(
+    store: Store, paths: Sequence[str | os.PathLike[str]], cache: Any
+) -> tuple[int, int]:
     count = added = 0
     for path in paths:
         try:
-            for is_new in _merge_file(cache, path):
-                count, added = count + 1, added + is_new
+            for is_new in _merge_file(store, path, cache):
+                count += 1
+                added += is_new
         except InputError as error:
             raise InputError(f"{path}: {error}; nothing was imported") from None
     return count, added
 
 
-def _merge_file(cache: Any, path: str | os.PathLike[str]) -> Iterator[bool]:
+def _merge_file(store: Store, path: str | os.PathLike[str], cache: Any) -> Iterator[bool]:
     incoming = _read(path)
-    for key, verdicts in incoming:
-        try:
-            yield records.merge(cache, key, verdicts)
-        except ValueError:
-            for _ in incoming:  # a wrong checksum at the end would be the better explanation
-                pass
-            raise InputError(
-                f"the record '{key.decode()}' contradicts the stored answer, or an earlier record"
-            ) from None
+    while some := list(islice(incoming, KEYS_PER_QUERY)):
+        elsewhere = defaultdict[bytes, list[bytes]](list)
+        for other in store.others:
+            for key, value in other.get([key for key, _ in some]).items():
+                elsewhere[key].append(value)
+        for key, verdicts in some:
+            try:
+                yield records.merge(cache, key, verdicts, elsewhere[key])
+            except ValueError:
+                for _ in incoming:  # a wrong checksum at the end would be the better explanation
+                    pass
+                raise InputError(
+                    f"the record '{key.decode()}' contradicts the stored answer, "
+                    "or an earlier record"
+                ) from None
 
 
 def _read(path: str | os.PathLike[str]) -> Iterator[tuple[bytes, Verdicts]]:

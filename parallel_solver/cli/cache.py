@@ -52,6 +52,8 @@ def info(as_json: bool, cache_dir: str | None) -> None:
     print(f"size:    {format_bytes(facts['bytes'])}, {counted(facts['records'], 'record')}")
     if mid_game := facts["mid_game"]:
         print(f"         {facts['records'] - mid_game:,} of openings, {mid_game:,} mid-game")
+    if len(facts["databases"]) > 1:
+        print(f"         in the databases of {len(facts['databases']):,} machines")
     if facts["damaged"]:
         print(f"damaged: {counted(facts['damaged'], 'record')}")
     for table in facts["tables"]:

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from parallel_solver import internals
@@ -85,11 +84,10 @@ class Machine:
             return 1
         if self.workers.failed.is_set() or not may_start_processes():
             return 1
-        if self.settings.fork:
-            internals.import_joblib_without_numpy()
+        joblib = internals.import_joblib(without_numpy=self.settings.fork)
         wanted, least = asked or -1, 2 if asked else 1
         if wanted < 0:
-            wanted = max(import_module("joblib").cpu_count() + 1 + wanted, 1)
+            wanted = max(joblib.cpu_count() + 1 + wanted, 1)
         if wanted <= least:
             return wanted
         fitting = (self.budget.total() - size) // PROCESS_BYTES - 1

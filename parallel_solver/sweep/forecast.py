@@ -32,7 +32,7 @@ def forecast(pipeline: Pipeline, questions: Iterable[Question], startup_seconds:
     cases, seconds, largest, jobs = 0, 0.0, 0, 1
     tables: set[Game] = set()  # that the sweep would build by itself
     for window in windows(questions):
-        found = pipeline.known(window)
+        found = pipeline.known(window, StopCondition())
         sources.update(None if a.reason else a.source for a in found if isinstance(a, Answer))
         misses = [miss for miss in found if isinstance(miss, Miss)]
         if pipeline.settings.cached_only:

@@ -1,6 +1,8 @@
 """Files that threads and processes share, and files that appear only when they are complete."""
 
+import errno
 import os
+import re
 import shutil
 import sys
 import threading
@@ -12,6 +14,14 @@ from pathlib import Path
 from parallel_solver.system import SWITCH, use_linux_calls
 
 MOST_LINKS = 40  # as many as Linux follows
+WINDOWS_OPEN_FILES = 2048  # it has no limit that matters, so this is only a moderate figure
+
+# The file systems that no second machine can have mounted. Any other kind may be shared.
+LOCAL_KINDS = {
+    *("ext2", "ext3", "ext4", "xfs", "btrfs", "bcachefs", "zfs", "f2fs", "jfs", "reiserfs"),
+    *("tmpfs", "ramfs", "overlay", "apfs", "hfs", "ufs"),
+    *("ntfs", "ntfs3", "refs", "vfat", "fat32", "exfat"),
+}
 
 _seeking = threading.Lock()
 
@@ -43,6 +53,64 @@ def folder_lock(folder: Path, exclusive: bool = False) -> Iterator[None]:
     finally:
         if descriptor is not None:
             os.close(descriptor)
+
+
+def locks_work(folder: Path) -> bool:
+    """False if the folder's file system refuses locks, as NFS does without a lock server."""
+    import tempfile
+
+    try:
+        import fcntl
+
+        with tempfile.TemporaryFile(dir=folder) as file:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (ImportError, OSError) as error:
+        return getattr(error, "errno", None) != errno.ENOLCK
+    return True
+
+
+def is_on_local_disk(path: Path) -> bool:
+    """Whether a path, which need not exist yet, is known to be on a disk of this machine."""
+    kinds = _file_system_kinds()
+    path = Path(os.path.realpath(path))
+    for folder in (path, *path.parents):
+        if str(folder) in kinds and os.path.ismount(folder):
+            return kinds[str(folder)].lower() in LOCAL_KINDS
+    return False
+
+
+def _file_system_kinds() -> dict[str, str]:
+    """The kind of file system at each mount point. Importing psutil would slow every command."""
+    with suppress(OSError):
+        if use_linux_calls():
+            text = os.fsdecode(Path("/proc/self/mounts").read_bytes())
+            mounts = (line.split(" ") for line in text.split("\n") if line)
+            return {_unescaped(point): kind for _, point, kind, *_ in mounts}
+        import psutil
+
+        partitions = psutil.disk_partitions(all=True)
+        return {p.mountpoint: "remote" if "remote" in p.opts else p.fstype for p in partitions}
+    return {}
+
+
+def _unescaped(mount_point: str) -> str:
+    """Linux writes a space in a mount point as \\040."""
+    return re.sub(r"\\([0-7]{3})", lambda digits: chr(int(digits[1], 8)), mount_point)
+
+
+def host_name() -> str:
+    """What tells this machine from the others that share a folder."""
+    import socket
+
+    return socket.gethostname()
+
+
+def descriptor_limit() -> int:
+    """How many files this process may have open."""
+    if sys.platform == "win32":
+        return WINDOWS_OPEN_FILES
+    limit = os.sysconf("SC_OPEN_MAX")
+    return limit if limit > 0 else sys.maxsize
 
 
 def cause_of(error: OSError) -> str:
@@ -117,9 +185,7 @@ def remove_abandoned(folder: Path) -> None:
 
 
 def _prefix() -> str:
-    import socket
-
-    return f".parallel-solver-{zlib.crc32(socket.gethostname().encode()):08x}-"
+    return f".parallel-solver-{zlib.crc32(host_name().encode()):08x}-"
 
 
 def with_path(descriptor: int) -> tuple[int, str] | None:

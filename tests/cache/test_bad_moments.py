@@ -61,6 +61,32 @@ def test_an_interrupt_as_a_connection_closes_leaves_the_cache_usable(connection,
         assert [solver.solve(12, 51).source for _ in range(2)] == ["blocks", "cache"]
 
 
+@pytest.mark.parametrize("module", ["diskcache.fanout", "joblib.externals.loky.process_executor"])
+def test_an_interrupt_while_a_package_is_imported_leaves_it_usable(module):
+    script = """
+        import signal, sys
+        from parallel_solver import Solver
+
+        class Interrupting:
+            def find_spec(self, name, *rest):
+                if name == sys.argv[1]:
+                    sys.meta_path.remove(self)
+                    signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.meta_path.insert(0, Interrupting())
+        for total in 49, 50:
+            try:
+                with Solver(n_jobs=2) as solver:
+                    print(solver.solve(12, total).workers)
+            except KeyboardInterrupt:
+                print("interrupted")
+    """
+    done = python(script, module)
+    assert (done.stdout.split(), done.stderr) == (["interrupted", "2"], "")
+    assert Solver().lookup(12, 50).source == "cache"
+
+
 @needs_fork
 def test_an_interrupt_during_a_fork_leaves_the_cache_to_other_threads():
     script = """

@@ -9,8 +9,9 @@ import pytest
 
 from parallel_solver import Cache, CacheWarning, Solver
 from parallel_solver.cache import records
-from parallel_solver.cache.database import Database, cache_directory
+from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.record_cache import RecordCache
+from parallel_solver.cache.store import Store
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
 from tests.support import (
@@ -206,10 +207,10 @@ def test_where_the_cache_lives(cache_dir, monkeypatch, tmp_path):
 def test_a_stock_diskcache_gets_the_same_bytes(cache_dir):
     with Solver() as solver:
         list(solver.sweep(range(8, 13)))
-    with closing(Database(cache_dir)) as database, diskcache.Cache(database.folder) as stock:
+    with closing(Store(cache_dir)) as store, diskcache.Cache(store.own.folder) as stock:
         theirs = {key: stock[key] for key in stock}
         assert len(theirs) > 100
-        assert dict(database.rows()) == database.get(list(theirs)) == theirs
+        assert dict(store.rows()) == store.own.get(list(theirs)) == theirs
 
 
 def test_every_position_that_solve_is_asked_is_stored():

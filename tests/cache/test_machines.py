@@ -1,0 +1,327 @@
+"""Machines that share a cache: each writes one database, and reads them all.
+
+The first tests only pretend that the folder is shared. The last use real mounts.
+"""
+
+import io
+import json
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from subprocess import DEVNULL
+
+import psutil
+import pytest
+
+from parallel_solver import Cache, CacheWarning, InputError, Solver
+from parallel_solver.cache import others
+from parallel_solver.cache.record_cache import RecordCache
+from parallel_solver.game.position import Position
+from parallel_solver.game.question import make_question
+from parallel_solver.system import files
+from tests.support import (
+    COMMAND,
+    DATA,
+    assert_known,
+    in_shell,
+    needs_c,
+    needs_linux,
+    needs_unix,
+    python,
+    replaces_open_files,
+    rows,
+    run,
+    started,
+    wait_for,
+)
+
+EXPORT = DATA / "formats/export-v1.txt"
+OPENING = Position.of(make_question(10, 40))
+
+
+@pytest.fixture
+def become(monkeypatch):
+    """Makes this process a machine of that name, to which the cache's folder is shared."""
+    monkeypatch.setattr(files, "is_on_local_disk", lambda path: False)
+    return lambda name: monkeypatch.setattr(files, "host_name", lambda: name)
+
+
+def solve(*question, **options):
+    with Solver() as solver:
+        return solver.solve(*question, **options)
+
+
+def store(directory, verdicts):
+    with closing(RecordCache(directory)) as cache:
+        cache.save(OPENING, verdicts)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.iterdir()}
+
+
+def exported():
+    Cache().export(file := io.StringIO())
+    return file.getvalue()
+
+
+def test_each_machine_writes_only_its_own_database_and_reads_all(become, cache_dir):
+    become("a")
+    solve(12, 49)
+    before = contents(cache_dir / "states-v1@a")
+    become("b/../b")
+    assert [solve(12, total).source for total in (49, 50)] == ["cache", "blocks"]
+    assert contents(cache_dir / "states-v1@a") == before
+    assert Cache().info()["databases"] == ["states-v1@a", "states-v1@b%2F..%2Fb"]
+    become("a")
+    assert solve(12, 50).source == "cache"
+
+
+def test_a_local_disk_has_one_database(cache_dir):
+    solve(12, 49)
+    assert [path.name for path in cache_dir.iterdir()] == ["states-v1"]
+
+
+@needs_linux
+def test_a_kind_of_file_system_that_is_not_listed_counts_as_shared(tmp_path):
+    (tmp_path / "link").symlink_to("/proc")
+    assert files.is_on_local_disk(tmp_path / "not/there/yet")
+    assert not files.is_on_local_disk(tmp_path / "link/cache")
+
+
+def test_verdicts_are_joined_and_a_record_counts_once(become, cache_dir):
+    for name, moves in ("a", range(1, 7)), ("b", range(5, 11)):
+        become(name)
+        store(cache_dir, dict.fromkeys(moves, False))
+    become("c")
+    assert (solve(10, 40).source, Cache().info()["records"]) == ("cache", 1)
+    assert Cache().verify()[:2] == (1, 1)
+    assert "reach 10 40 0x0\t;1,2,3,4,5,6,7,8,9,10\nend 1 " in exported()
+    Cache().clear()
+    assert not list(cache_dir.iterdir())
+
+
+def test_verify_and_import_see_a_contradiction_with_another_machine(become, cache_dir):
+    become("a")
+    store(cache_dir, {1: True})
+    become("b")
+    with pytest.raises(InputError, match="contradicts"):
+        Cache().import_files(EXPORT)
+    store(cache_dir, {1: False})
+    assert "reach 10 40 0x0" in Cache().verify(sample=0).problems[0]
+
+
+def test_a_released_cache_on_a_shared_disk_opens_whole_and_stays_as_it_is(become, cache_dir):
+    shutil.copytree(DATA / "formats/states-v1", cache_dir / "states-v1")
+    before = contents(cache_dir / "states-v1")
+    become("a")
+    assert (solve(10, 40).source, exported()) == ("cache", EXPORT.read_text())
+    assert Cache().import_files(EXPORT) == (23, 0)
+    assert contents(cache_dir / "states-v1") == before
+
+
+def test_what_a_killed_writer_left_in_its_log_is_read(become, cache_dir):
+    python("import os, parallel_solver as p; s = p.Solver(); s.solve(12, 49); os._exit(0)")
+    before = contents(cache_dir / "states-v1")
+    assert before[cache_dir / "states-v1/cache.db-wal"]
+    become("a")
+    assert (solve(12, 49).source, Cache().info()["records"]) == ("cache", 1)
+    assert contents(cache_dir / "states-v1") == before
+
+
+def test_a_write_that_was_killed_halfway_loses_no_earlier_record(become, cache_dir):
+    become("a")
+    Cache().import_files(EXPORT)
+    script = """
+        import os, sqlite3, sys
+        database = sqlite3.connect(sys.argv[1])
+        database.execute("PRAGMA cache_size = 1")  # so that pages are written before the commit
+        database.execute("UPDATE Cache SET value = zeroblob(100000)")
+        os._exit(0)
+    """
+    python(script, cache_dir / "states-v1@a/cache.db")
+    become("b")
+    assert exported() == EXPORT.read_text()
+
+
+def test_damage_in_another_machines_database_is_only_a_miss(become, cache_dir):
+    become("a")
+    with Solver() as solver:
+        list(solver.sweep(range(1, 19)))
+    path = cache_dir / "states-v1@a/cache.db"
+    whole, chance, cached = path.read_bytes(), random.Random(1), []
+    become("b")
+    for _ in range(20):
+        at = chance.randrange(len(whole))
+        path.write_bytes(whole[:at] + chance.choice([b"", bytes(4096) + whole[at + 4096 :]]))
+        with Solver(cached_only=True) as solver:
+            known = [r for r in solver.sweep(range(1, 19)) if r.outcome != "unknown"]
+        cached.append(sum(result.source == "cache" for result in assert_known(known)))
+        assert not Cache().verify(sample=0).problems
+    assert len(set(cached)) > 5  # the intact pages still count
+    assert [path.name for path in cache_dir.iterdir()] == ["states-v1@a"]
+
+
+@replaces_open_files
+def test_the_intact_records_of_a_database_that_was_set_aside_count(cache_dir):
+    solve(12, 49)
+    with closing(sqlite3.connect(cache_dir / "states-v1/cache.db")) as database:
+        database.execute("ALTER TABLE Cache RENAME COLUMN tag TO tog")
+    with pytest.warns(CacheWarning, match="corrupt"):
+        solve(12, 50)
+    assert (solve(12, 49).source, Cache().info()["records"]) == ("cache", 2)
+
+
+def test_an_open_solver_notices_new_records_and_new_machines(become):
+    become("a")
+    solve(12, 49)
+    become("b")
+    with Solver() as reader:
+        assert reader.lookup(12, 49).source == "cache"
+        for name, total in ("a", 50), ("c", 51):
+            become(name)
+            solve(12, total)
+        wait_for(lambda: None not in [reader.lookup(12, total) for total in (50, 51)], 10)
+
+
+@needs_unix
+def test_many_databases_are_not_opened_for_each_request_nor_all_at_once(
+    become, cache_dir, monkeypatch
+):
+    become("a")
+    solve(12, 49)
+    for machine in range(100):
+        shutil.copytree(DATA / "formats/states-v1", cache_dir / f"states-v1@{machine}")
+    replies = run("query", stdin="12 49\n12 50\n" * 3, prefix=in_shell('ulimit -n 40 && "$@"'))
+    sources = [json.loads(line)["source"] for line in replies.stdout.splitlines()]
+    assert (sources, replies.stderr) == (["cache", "blocks", *["cache"] * 4], "")
+    become("b")
+    monkeypatch.setattr(others, "LOOK_AGAIN_SECONDS", 0)
+    monkeypatch.setattr(others, "descriptor_limit", lambda: 1024)
+    with Solver() as solver:
+        solver.lookup(12, 51)
+        monkeypatch.setattr(sqlite3, "connect", None)
+        assert solver.lookup(12, 49).source == "cache"
+
+
+@needs_linux
+@needs_c
+def test_locks_that_fail_give_one_warning_and_hold_up_no_answer(tmp_path):
+    library = tmp_path / "locks.so"
+    source = Path(__file__).with_name("failing_locks.c")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
+    requests = "".join(f"18 {total}\n" for total in range(79, 89))
+    for _ in "an empty cache", "one with records":
+        done = run("query", "--timeout", 20, stdin=requests, env={"LD_PRELOAD": str(library)})
+        assert not any(json.loads(line)["reason"] for line in done.stdout.splitlines())
+        (warning,) = done.stderr.splitlines()
+        assert "locks do not work" in warning
+        assert "--cache-dir" in warning
+        run("solve", 12, 49)
+
+
+def test_a_cache_that_has_failed_is_left_alone_for_a_while(cache_dir):
+    cache_dir.write_text("a file")
+    with Solver() as solver:
+        with pytest.warns(CacheWarning, match="not saving"):
+            solver.solve(12, 49)
+        cache_dir.unlink()
+        solver.solve(12, 50)
+        assert not cache_dir.exists()
+    assert solve(12, 50).source == "cache"
+
+
+# Mounts of one folder share its files, but neither locks nor cached pages, as machines do.
+
+
+class Machine:
+    def __init__(self, mount):
+        as_host = in_shell(f'hostname {mount.name} && exec "$@"')
+        self.command = ["unshare", "--uts", *as_host, *COMMAND]
+        self.env = os.environ | {"PARALLEL_SOLVER_CACHE": str(mount / "cache")}
+
+    def run(self, *arguments, **options):
+        return run(*arguments, command=self.command, env=self.env, **options)
+
+    def start(self, *arguments):
+        return started(*arguments, command=self.command, env=self.env, stdout=DEVNULL)
+
+    def stored(self):
+        return set(self.run("cache", "export", "-").stdout.splitlines()[1:-1])
+
+
+@pytest.fixture
+def machines(tmp_path):
+    (tmp_path / "server").mkdir()
+    with ExitStack() as stack:
+        mounts = [tmp_path / name for name in "abcdefgh"]
+        try:
+            subprocess.run(["unshare", "--uts", "true"], check=True, capture_output=True)
+            for mount in mounts:
+                mount.mkdir()
+                command = ["bindfs", tmp_path / "server", mount]
+                subprocess.run(command, check=True, capture_output=True)
+                stack.callback(subprocess.run, ["umount", "--lazy", mount], check=True)
+        except (OSError, subprocess.CalledProcessError):
+            pytest.skip("needs bindfs, and the right to mount and to set a host name")
+        yield [Machine(mount) for mount in mounts]
+
+
+def shard(part):
+    return ["sweep", "--n", "17-28", "--shard", f"{part + 1}/8", "--jobs", 1, "--quiet"]
+
+
+def let_mounts_forget():
+    time.sleep(1.5)  # a mount believes what it knows of a file for a second
+
+
+@pytest.mark.slow
+@needs_linux
+@needs_c
+def test_eight_machines_lose_nothing_though_they_are_killed(machines, tmp_path):
+    chance = random.Random(os.environ.get("MIXED_USE_SEED", "1"))
+    machines[0].run("sweep", "--n", "1-16")
+    earlier = machines[0].stored()
+    with ExitStack() as stack:
+        jobs = [stack.enter_context(m.start(*shard(at))) for at, m in enumerate(machines)]
+        wait_for(lambda: len(list(tmp_path.glob("server/cache/*/cache.db"))) > 4)
+        for job in chance.sample(jobs, 6):
+            time.sleep(chance.random() / 5)
+            if job.status() != psutil.STATUS_ZOMBIE:
+                job.send_signal(chance.choice([signal.SIGKILL, signal.SIGTERM]))
+        assert not any("warning" in job.communicate()[1] for job in jobs)
+        # Each shard resumes on another machine, and the first two machines never come back.
+        jobs = [stack.enter_context(machines[2 + at % 6].start(*shard(at))) for at in range(8)]
+        assert " 0 problems" in machines[2].run("cache", "verify", "--sample", 2).stdout
+        assert [(job.communicate()[1], job.returncode) for job in jobs] == [("", 0)] * 8
+    let_mounts_forget()
+    assert earlier <= machines[7].stored()
+    for machine in machines[2:5]:
+        done = machine.run("sweep", "--n", "1-28", "--cached-only", "--quiet")
+        assert ({row["source"] for row in rows(done.stdout)}, done.stderr) == (
+            {"rule", "cache"},
+            "",
+        )
+
+
+@pytest.mark.slow
+@needs_linux
+@needs_c
+def test_machines_go_on_saving_while_another_clears(machines, tmp_path):
+    with ExitStack() as stack:
+        jobs = [stack.enter_context(m.start(*shard(at))) for at, m in enumerate(machines)]
+        wait_for(lambda: list(tmp_path.glob("server/cache/*/cache.db")))
+        while any(job.poll() is None for job in jobs):
+            machines[0].run("cache", "clear", "--yes")
+        assert [(job.communicate()[1], job.returncode) for job in jobs] == [("", 0)] * 8
+    for at, machine in enumerate(machines):
+        assert not machine.run(*shard(at)).stderr
+    let_mounts_forget()
+    machines[1].run("sweep", "--n", "17-28", "--cached-only")
+    assert " 0 problems" in machines[1].run("cache", "verify", "--sample", 2).stdout
