@@ -7,14 +7,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO, cast
 
 from parallel_solver.cache import location, records, transfer
 from parallel_solver.cache.faults import FAULTS, SQLITE_FAULTS, BusyError, explain
 from parallel_solver.cache.record_cache import Collector
 from parallel_solver.cache.store import Store
 from parallel_solver.engines.closed_forms import closed_form
-from parallel_solver.errors import CacheError, TableError
+from parallel_solver.errors import CacheError, InputError, TableError
+from parallel_solver.files.output import text_output
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Game, Question
@@ -93,6 +94,8 @@ class Cache:
 
     def verify(self, sample: int = 20) -> Verification:
         """Check every checksum, and solve a random sample of records again with two engines."""
+        if not self.directory.is_dir():
+            raise InputError(f"there is no cache at {self.directory}")
         drawn: list[tuple[bytes, Position, Verdicts]] = []
         with self._store() as store:
             problems, count = [f"the database is damaged: {f}" for f in store.damage()], 0
@@ -122,10 +125,19 @@ class Cache:
                     problems.append(str(error))
         return Verification(count, len(drawn), +confirmed, problems, len(tables))
 
-    def export(self, file: TextIO) -> tuple[int, int]:
+    def export(self, file: PathLike | TextIO) -> tuple[int, int]:
         """Write every sound record. Returns their number, and that of the damaged ones left out."""
-        with self._store((*SQLITE_FAULTS, BusyError)) as store:  # other OSErrors are the file's
-            return transfer.export(store, file)
+        if hasattr(file, "write"):
+            with self._store((*SQLITE_FAULTS, BusyError)) as store:  # other OSErrors are the file's
+                return transfer.export(store, cast(TextIO, file))
+        path = file_path(file, "file").expanduser().absolute()
+        with text_output(str(path)) as output:
+            count, damaged = self.export(output)
+            if not count and transfer.holds_records(path):
+                raise InputError(
+                    f"there are no records in {self.directory}, so {file} was left as it is"
+                )
+        return count, damaged
 
     def import_files(self, paths: PathLike | Iterable[PathLike]) -> tuple[int, int]:
         """Merge one export or several: all of them, or nothing. Returns how many records they

@@ -130,7 +130,7 @@ class Solver:
         """The result if a closed form, the cache or a table gives it. It never solves or writes."""
         question = make_question(n, total, used, rule, flag(all_moves, "all_moves"))
         started = time.perf_counter()
-        (found,) = self._pipeline().known(
+        (found,) = self._pipeline().stored(
             [question], StopCondition().within(self._settings.timeout)
         )
         if isinstance(found, Answer) and found.outcome is not Outcome.UNKNOWN:
@@ -143,6 +143,7 @@ class Solver:
         total: SupportsIndex,
         moves: Iterable[SupportsIndex],
         *,
+        used: Iterable[SupportsIndex] = (),
         rule: str = "reach",
         timeout: float | None = None,
     ) -> list[ReviewedMove]:
@@ -150,12 +151,13 @@ class Solver:
 
         `timeout` is for the whole review. Without it, the solver's holds for each position.
         """
-        game, pipeline = make_question(n, total, (), rule).game, self._pipeline()
+        start = make_question(n, total, used, rule)
+        pipeline = self._pipeline()
         timeout = None if timeout is None else positive_seconds(timeout, "timeout")
         with self._call() as (stop, display):
             stop, limit = stop.within(timeout), timeout or self._settings.timeout
             solve = partial(pipeline.solve, stop=stop, timeout=limit, display=display)
-            return review(game, moves, partial(pipeline.known, stop=stop), solve, stop)
+            return review(start, moves, partial(pipeline.known, stop=stop), solve, stop)
 
     def table(
         self,

@@ -31,6 +31,11 @@ class Settings(NamedTuple):
     cached_only: bool
     block_numbers: int | None
 
+    @property
+    def solves_afresh(self) -> bool:
+        """Whether stored answers are passed over. An engine is named to get a second opinion."""
+        return self.engine != "auto" and not self.cached_only
+
     @classmethod
     def of(
         cls,

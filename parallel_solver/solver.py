@@ -55,7 +55,8 @@ def _solve_first_moves(miss: Miss, lease: Lease, plans: Sequence[AnyPlan]) -> An
     verdicts = position.ending_moves() | miss.verdicts
     # If a plan runs out of time, the next one takes the first moves that are left.
     for plan in lease.each_plan(position, all_moves, plans):
-        if cache and lease.waited:  # the thread before this one may have asked the same
+        # The thread before this one may have asked the same.
+        if cache and lease.waited and not lease.machine.settings.solves_afresh:
             verdicts |= cache.load([position])[0]
             if position.is_answered_by(verdicts, all_moves):
                 return Answer.of(verdicts, "cache")
@@ -132,7 +133,13 @@ class Pipeline:
         return answer
 
     def known(self, questions: Sequence[Question], stop: StopCondition) -> list[Answer | Miss]:
-        """For each question, its answer if that needs no solving. It never writes."""
+        """For each question, its answer if that needs no solving."""
+        if self.settings.solves_afresh:
+            return [self._closed_form_or_miss(question) for question in questions]
+        return self.stored(questions, stop)
+
+    def stored(self, questions: Sequence[Question], stop: StopCondition) -> list[Answer | Miss]:
+        """What a closed form, a table or the cache gives for each question. It never writes."""
         found = [self._closed_form_or_miss(question) for question in questions]
         _fill_in(found, self.tables.read)
         if self.cache:
@@ -185,7 +192,7 @@ class Pipeline:
         steps: dict[Question, Answer | Miss] = {}
 
         def look_up(step: Question) -> Answer:
-            (found,) = self.known([step], stop)
+            (found,) = self.stored([step], stop)
             steps[step] = found
             return NOT_CACHED if isinstance(found, Miss) else found
 

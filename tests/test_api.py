@@ -254,16 +254,15 @@ def test_a_result_can_be_asked_again(pool, make_solver):
     first = solver.solve(pool, 5, all_moves=True)
     again = [
         solver.solve(first.pool, first.total, all_moves=True),
-        *solver.sweep(first.pool, first.total, all_moves=True),
         *solver.sweep([first.pool], first.total, all_moves=True),
         *solver.solve_many([(first.pool, first.total)], all_moves=True),
     ]
-    assert [(r.pool, r.winning_moves) for r in again] == [(first.pool, first.winning_moves)] * 4
+    assert [(r.pool, r.winning_moves) for r in again] == [(first.pool, first.winning_moves)] * 3
 
 
 @needs_c
 def test_threads_that_ask_one_long_question_solve_it_once(make_solver):
-    solver = make_solver("portable", cache=True, n_jobs=1, engine="blocks")
+    solver = make_solver("portable", cache=True, n_jobs=1)
     with ThreadPoolExecutor(3) as threads:
         results = list(threads.map(lambda _: solver.solve(32, 400), range(3)))
     assert sorted((r.source, r.outcome) for r in results) == [
@@ -276,3 +275,48 @@ def test_seconds_is_the_time_of_the_call(make_solver):
     solver, started = make_solver(cache=True), time.perf_counter()
     results = solver.solve(12, 49), solver.lookup(12, 49), *solver.solve_many([(13, 49)])
     assert all(0 <= result.seconds <= time.perf_counter() - started for result in results)
+
+
+def test_each_source_is_named(make_solver):
+    solver = make_solver(cache=True)
+    assert solver.lookup(10, 40) is None
+    assert solver.solve(10, 40).source == "blocks"
+    solver.table(12, 50, keep=True).close()
+    cases = (10, 11), (10, 40), (12, 50, [3])
+    assert [solver.lookup(*case).source for case in cases] == ["rule", "cache", "table"]
+    assert [result.source for result in solver.solve_many(cases)] == ["rule", "cache", "table"]
+    assert [solver.solve(n, 99, rule="reuse").source for n in (10, "2,3")] == ["rule", "search"]
+
+
+@pytest.mark.parametrize("engine", ["blocks", "search", "reference"])
+def test_a_named_engine_solves_what_is_stored_and_saves_what_is_not(engine, make_solver):
+    auto = make_solver(cache=True)
+    auto.solve(10, 40)
+    auto.table(12, 50, keep=True).close()
+    named = make_solver(cache=True, engine=engine)
+    cases = (10, 11), (10, 40), (12, 50, [3]), (11, 41)
+    assert [named.solve(*case).source for case in cases] == [engine] * 4
+    assert [result.source for result in named.solve_many(cases)] == [engine] * 4
+    assert named.lookup(12, 50, [4]).source == "table"
+    assert auto.solve(11, 41).source == "cache"
+    assert make_solver(cache=True, engine=engine, cached_only=True).solve(10, 40).source == "cache"
+
+
+def test_the_timeout_of_a_call_replaces_the_solvers(make_solver):
+    solver = make_solver(n_jobs=1, memory="100M", timeout=1e-9)
+    assert solver.solve(18, 79, timeout=300).outcome == "win"
+    assert solver.solve(50, 700, timeout=0.01).outcome == "unknown"
+    with pytest.raises(InputError):
+        solver.solve(18, 79, timeout=0)
+
+
+def test_a_notebook_shows_a_result_as_its_description(make_solver):
+    result = make_solver().solve(20, 39, all_moves=True)
+    assert "9 or 18" in result.describe()
+    assert result._repr_mimebundle_() == {"text/plain": result.describe()}
+
+
+def test_sizes_and_times_as_text():
+    assert [parallel_solver.format_bytes(size) for size in (999, 3 << 29)] == ["999 B", "1.5 GiB"]
+    times = [parallel_solver.format_seconds(seconds) for seconds in (0.0012, 0.25, 3, 600, 9000)]
+    assert times == ["1.2 ms", "250 ms", "3.0 s", "10 min", "2.5 h"]

@@ -60,6 +60,7 @@ def test_the_commands_spawn_their_workers(tmp_path):
 def test_it_runs_without_the_modules_and_calls_that_windows_lacks():
     script = """
         import mmap, os, signal, sys
+        import psutil  # its module for Linux needs `resource`
         sys.modules["fcntl"] = sys.modules["resource"] = None
         vars(mmap).pop("MADV_HUGEPAGE", None)
         del signal.pthread_sigmask, os.lockf

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.question import Game, Question
+from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss, Outcome
 from parallel_solver.game.values import require_int, require_iterable
 from parallel_solver.parallel.stopping import StopCondition
@@ -25,7 +25,7 @@ class ReviewedMove(NamedTuple):
 
 
 def review(
-    game: Game,
+    start: Question,
     given: Any,
     known: Callable[[list[Question]], list[Answer | Miss]],
     solve: Callable[[Question], Answer],
@@ -40,12 +40,13 @@ def review(
     moves = tuple(require_int(move, "each move", None) for move in listed)
     if len(moves) > MAX_MOVES:
         raise InputError(f"a review takes up to {MAX_MOVES:,} moves, and there are more")
-    legal, last_move_wins = _replay(game, moves)
+    game = start.game
+    legal, last_move_wins = _replay(start, moves)
     illegal = [ReviewedMove(move, "illegal") for move in moves[legal : legal + 1]]
     if not legal or (game.total > game.pool.sum and not game.rule.reuses):
         return [ReviewedMove(move, "drawn") for move in moves[:legal]] + illegal
     is_over = last_move_wins is not None
-    found = known([Question(game, moves[:at]) for at in range(legal + (not is_over))])
+    found = known([Question(game, start.used + moves[:at]) for at in range(legal + (not is_over))])
 
     def answer(at: int) -> Answer:
         if isinstance(entry := found[at], Answer):
@@ -61,9 +62,11 @@ def review(
     return reviewed[::-1] + illegal
 
 
-def _replay(game: Game, moves: tuple[int, ...]) -> tuple[int, bool | None]:
+def _replay(start: Question, moves: tuple[int, ...]) -> tuple[int, bool | None]:
     """How many moves are legal, and whether the last of them wins, if it ends the game."""
-    (pool, rule, remaining), used = game, Counter[int]()
+    pool, rule, _ = start.game
+    remaining = start.remaining
+    used = Counter(() if rule.reuses else start.used)
     for at, move in enumerate(moves):
         if pool.numbers.count(move) <= used[move]:
             return at, None

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, TextIO
 
 from parallel_solver.cache import records
@@ -36,6 +37,11 @@ def export(store: Store, file: TextIO) -> tuple[int, int]:
             damaged += 1
     file.write(f"end {count} {digest.hexdigest()}\n")
     return count, damaged
+
+
+def holds_records(path: Path) -> bool:
+    """Whether a file has more than the first and last line of an empty export."""
+    return path.is_file() and len(list(islice(_lines(path), 3))) == 3
 
 
 def import_files(store: Store, paths: Sequence[str | os.PathLike[str]]) -> tuple[int, int]:

@@ -1,27 +1,19 @@
 """`batch`: the cases in some files."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import click
 
-from parallel_solver import Result
+from parallel_solver import Outcome, Result
 from parallel_solver.cli import common
-from parallel_solver.files.batch import Expectation, Packed, Section
-from parallel_solver.files.output import text_output
+from parallel_solver.files.batch import Batch, Section
+from parallel_solver.files.checks import NO_CLAIMS, Checker, Finding
+from parallel_solver.files.output import refuse_to_replace, text_output
 from parallel_solver.files.read import read_batch
 from parallel_solver.files.writers import Writer, writer_for
 from parallel_solver.game.values import counted
-
-
-@dataclass
-class _Checks:
-    """How many rows had an expected answer, and the messages for those that were wrong."""
-
-    checked: int = 0
-    wrong: int = 0
-    messages: list[Packed[list[str]]] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -30,9 +22,8 @@ class _Answered:
 
     result: Result
     text: str  # the start of each of its rows
-    extra_names: tuple[str, ...]
+    copied_names: tuple[str, ...]
     is_checked: bool
-    mismatch: str | None
     rows: int = 0
 
 
@@ -57,63 +48,84 @@ def command(
     **options: Any,
 ) -> int:
     """Solve the cases in each FILE (- for standard input), and check any expected answers."""
-
-    def prefix(file: str) -> str:
-        return f"{file}: " if len(files) > 1 else ""
-
-    checks = _Checks()
-    with common.open_solver(**options, many_cases=True) as solver, text_output(out) as output:
+    common.check_format(out)
+    refuse_to_replace(files, out)
+    checker = Checker()
+    checked = 0  # rows
+    with common.open_solver(**options, many_cases=True) as solver:
         run = common.Run(solver, scheduler, max_time)
         batch = read_batch(files, rule)
-        for report in batch.reports:
-            for warning in report.warnings(all_moves, length):
-                common.say(f"note: {prefix(report.name)}{warning}")
-        with run.results(batch, rows_to=output, all_moves=all_moves, length=length) as results:
-            common.warn_of_format(out)
-            writer = writer_for(output, out, length, batch.extra_columns)
-            for section in batch.sections:
-                for case in _write_rows(section, results, writer, checks, prefix(section.file)):
+        _name_guessed_encodings(batch)
+        has_claims = any(report.has_claims for report in batch.reports)
+        has_lengths = length or any(report.claims_lengths for report in batch.reports)
+        # The exit code speaks for every claim, so checking goes on if nobody reads the rows.
+        with text_output(out, outlives_reader=has_claims) as output, run:
+            results = run.results(batch, rows_to=output, all_moves=all_moves, length=length)
+            writer = writer_for(output, out, has_lengths, batch.copied_columns)
+            for number, section in enumerate(batch.sections):
+                for case in _write_rows(number, section, results, writer, checker):
                     run.count(case.result, case.rows)
+                    checked += case.rows * case.is_checked
             next(results, None)  # let the solver run to its end, instead of cancelling it
+            checker.finish(run.results)
     code = run.finish()
-    for messages in checks.messages:
-        common.say("\n".join(messages.unpack()))
+    wrong = undecided = 0
+    for place, finding in _rows_with_findings(batch, checker):
+        common.say(f"{place}: {finding.message}")
+        wrong += finding.is_false
+        undecided += not finding.is_false
     if not options["quiet"]:
         for report in batch.reports:
             common.say(report.summary())
-    if checks.wrong or not options["quiet"]:
-        summary = f"{counted(checks.checked, 'expected answer')} checked"
-        summary += f", {checks.wrong:,} wrong"
-        if batch.extra_columns:
-            summary += f"; columns carried through: {', '.join(batch.extra_columns)}"
+    if wrong or not options["quiet"]:
+        summary = f"{counted(checked - undecided, 'expected answer')} checked, {wrong:,} wrong"
+        if batch.copied_columns:
+            summary += f"; columns carried through: {', '.join(batch.copied_columns)}"
         common.say(summary)
-    return common.FAILED if checks.wrong else code
+    if wrong:
+        return common.FAILED
+    return common.UNKNOWN if undecided else code
+
+
+def _name_guessed_encodings(batch: Batch) -> None:
+    for report in batch.reports:
+        if report.guessed_encoding:
+            common.say(
+                f"note: {report.name} is read as {report.guessed_encoding}, which is a guess; "
+                "if the text looks wrong, save the file as UTF-8"
+            )
 
 
 def _write_rows(
-    section: Section, results: Iterator[Result], writer: Writer, checks: _Checks, prefix: str
+    number: int, section: Section, results: Iterator[Result], writer: Writer, checker: Checker
 ) -> list[_Answered]:
     """Write each row as soon as its case is answered. `results` has one for each distinct case."""
-    expectations, answered = section.expectations.unpack(), list[_Answered]()
+    claims, copied_names = section.cases.unpack()
+    answered: list[_Answered] = []
     for rows in section.row_lists:
-        messages = []
-        for line, index, extras in zip(*rows.unpack(), strict=True):
+        _, indexes, copied = rows.unpack()
+        for index, cells in zip(indexes, copied, strict=True):
             if index == len(answered):  # the first row of its case
-                answered.append(_answered(expectations[index], next(results), writer))
+                result = next(results)
+                is_checked = claims[index] != NO_CLAIMS and result.outcome is not Outcome.UNKNOWN
+                if is_checked:
+                    checker.start((number, index), claims[index], result)
+                text = writer.format(result)
+                answered.append(_Answered(result, text, copied_names[index], is_checked))
             case = answered[index]
             case.rows += 1
-            writer.write(case.text, case.extra_names, extras)
-            if case.mismatch:
-                messages.append(f"{prefix}line {line}: {case.mismatch}")
-        if messages:
-            checks.wrong += len(messages)
-            checks.messages.append(Packed(messages))
-    checks.checked += sum(case.rows for case in answered if case.is_checked)
+            writer.write(case.text, case.copied_names, cells)
     return answered
 
 
-def _answered(expectation: Expectation, result: Result, writer: Writer) -> _Answered:
-    is_checked = expectation.checks(result)
-    mismatch = expectation.mismatch(result) if is_checked else None
-    message = mismatch and f"{common.describe_case(result)}: {mismatch}"
-    return _Answered(result, writer.format(result), expectation.extra_names, is_checked, message)
+def _rows_with_findings(batch: Batch, checker: Checker) -> Iterator[tuple[str, Finding]]:
+    """Each row whose claims are false or undecided, by its place."""
+    if not checker.findings:
+        return
+    for number, section in enumerate(batch.sections):
+        file = f"{section.file}: " if len(batch.reports) > 1 else ""
+        for rows in section.row_lists:
+            lines, indexes, _ = rows.unpack()
+            for line, index in zip(lines, indexes, strict=True):
+                if finding := checker.findings.get((number, index)):
+                    yield f"{file}line {line}", finding

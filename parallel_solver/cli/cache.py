@@ -3,15 +3,14 @@
 import json
 import sys
 from collections.abc import Iterator
-from itertools import groupby, islice
-from pathlib import Path
+from itertools import groupby
 
 import click
 
-from parallel_solver import Cache, InputError, Pool, format_bytes
+from parallel_solver import Cache, Pool, format_bytes
 from parallel_solver.cli.common import FAILED, PATH, cache_dir_option, json_option, say
 from parallel_solver.files.output import text_output
-from parallel_solver.game.values import case_name, counted
+from parallel_solver.game.values import case_name, counted, printable
 
 
 @click.group("cache")
@@ -24,19 +23,6 @@ def _cache(given: str | None) -> Cache:
     """--cache-dir may stand before the subcommand or after it."""
     parent = click.get_current_context().parent
     return Cache(given or (parent.params["cache_dir"] if parent else None))
-
-
-def _warn_if_missing(cache: Cache) -> None:
-    if not cache.directory.exists():
-        say(f"warning: there is no cache at {cache.directory}")
-
-
-def _holds_records(export: Path) -> bool:
-    """Whether a file has more than the first and last line of an empty export."""
-    if not export.is_file():
-        return False
-    with export.open("rb") as lines:
-        return len(list(islice(lines, 3))) == 3
 
 
 @command.command()
@@ -58,7 +44,7 @@ def info(as_json: bool, cache_dir: str | None) -> None:
         print(f"damaged: {counted(facts['damaged'], 'record')}")
     for table in facts["tables"]:
         if "error" in table:
-            print(f"unusable: {table['error']}")
+            print(f"unusable: {printable(table['error'])}")
         else:
             game = case_name(Pool(table["pool"]), table["total"], table["rule"])
             lengths = ", with lengths" if table.get("lengths") else ""
@@ -102,11 +88,9 @@ def _totals(n: int) -> int:
 @cache_dir_option
 def verify(sample: int, cache_dir: str | None) -> int:
     """Check every checksum, and solve a sample again."""
-    cache = _cache(cache_dir)
-    _warn_if_missing(cache)
-    found = cache.verify(sample)
+    found = _cache(cache_dir).verify(sample)
     for problem in found.problems:
-        print(problem)
+        print(printable(problem))
     engines = ", ".join(f"{count} by {name}" for name, count in sorted(found.confirmed.items()))
     tables = f" and {counted(found.tables, 'table')}" if found.tables else ""
     print(
@@ -123,11 +107,13 @@ def verify(sample: int, cache_dir: str | None) -> int:
 def export(file: str, cache_dir: str | None) -> None:
     """Write the cache to a text FILE."""
     cache = _cache(cache_dir)
-    if not cache.directory.exists() and _holds_records(Path(file)):
-        raise InputError(f"there is no cache at {cache.directory}, so {file} was left as it is")
-    _warn_if_missing(cache)
-    with text_output(file) as output:
-        count, damaged = cache.export(output)
+    if not cache.directory.exists():
+        say(f"warning: there is no cache at {cache.directory}")
+    if file == "-":
+        with text_output(file) as output:
+            count, damaged = cache.export(output)
+    else:
+        count, damaged = cache.export(file)
     if damaged:
         say(f"warning: left out {counted(damaged, 'damaged record')}")
     if tables := cache.kept_tables():

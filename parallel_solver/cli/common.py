@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
@@ -13,6 +13,7 @@ import click
 
 from parallel_solver import (
     ENGINE_NAMES,
+    InputError,
     Outcome,
     Pool,
     Result,
@@ -22,9 +23,13 @@ from parallel_solver import (
     format_seconds,
 )
 from parallel_solver.cli import INTERRUPTED
-from parallel_solver.game.values import case_name, counted
+from parallel_solver.game.values import case_name, counted, printable
 
-FAILED, BAD_INPUT, UNKNOWN = 1, 2, 3
+FAILED = 1
+BAD_INPUT = 2
+UNKNOWN = 3
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -125,7 +130,7 @@ def open_solver(
 
 def say(message: str) -> None:
     """Print a message for people. Standard output is for results alone."""
-    print(message, file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def describe_case(result: Result) -> str:
@@ -133,32 +138,55 @@ def describe_case(result: Result) -> str:
     return case_name(Pool.parse(result.pool), result.total, result.rule, result.used)
 
 
-def warn_of_format(out: str | None) -> None:
-    """Warn if the name of the output suggests a format that it will not have."""
+def check_format(out: str | None) -> None:
+    """Refuse to write results as a workbook, and warn of any other format that they will lack."""
     suffix = Path(out or "").suffix.lower()
+    if suffix in WORKBOOKS:
+        raise InputError(f"--out {out} would not be a workbook; write .csv, which those open")
     if suffix not in ("", ".csv", ".txt", ".jsonl"):
         say(f"warning: {out} will hold CSV, not {suffix}; the only other format is .jsonl")
 
 
 class Run:
-    """Solves the cases of a sweep or a batch, and counts its rows for the summary."""
+    """Solves the cases of a sweep or a batch in its `with` block, and counts rows for a summary."""
 
     def __init__(self, solver: Solver, scheduler: str | None, max_time: float | None) -> None:
-        self._solver, self._scheduler, self._max_time = solver, scheduler, max_time
+        self._solver = solver
+        self._scheduler = scheduler
+        self._max_time = max_time
         self._quiet = not solver.progress
         self._started = time.perf_counter()
+        self._solving_since: float | None = None
+        self._open = ExitStack()
         self._outcomes = Counter[Outcome]()
         self._cached = self._from_tables = 0
         self._first_unknown: Result | None = None
 
-    @contextmanager
+    def __enter__(self) -> None:
+        if self._scheduler is not None:
+            self._open.enter_context(dask_cluster(self._scheduler))
+
+    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        self._open.close()
+        if kind is KeyboardInterrupt:
+            context = click.get_current_context()
+            if context.params["no_cache"]:
+                say("interrupted; nothing is saved, because of --no-cache")
+            else:
+                saved = counted(self._solver.saved_cases, "case is", "cases are")
+                resumes = "same command resumes"
+                if context.params["engine"] != "auto":
+                    resumes += " without --engine"
+                say(f"interrupted; {saved} saved in the cache, and the {resumes}")
+            context.exit(INTERRUPTED)
+
     def results(
         self,
         cases: Iterable[Any],
-        rows_to: TextIO | None,
+        rows_to: TextIO | None = None,
         all_moves: bool = False,
         length: bool = False,
-    ) -> Iterator[Iterator[Result]]:
+    ) -> Iterator[Result]:
         """The results in order. Rows that go to the terminal take the place of the progress bar."""
         if rows_to and rows_to.isatty() and not self._max_time:
             self._solver.progress = False
@@ -167,20 +195,16 @@ class Run:
             all_moves=all_moves,
             length=length,
             on_wait=rows_to.flush if rows_to else None,
-            max_time=self._max_time,
+            max_time=self._time_left(),
         )
-        cluster = nullcontext() if self._scheduler is None else dask_cluster(self._scheduler)
-        try:
-            with cluster, closing(results):
-                yield results
-        except KeyboardInterrupt:
-            context = click.get_current_context()
-            if context.params["no_cache"]:
-                say("interrupted; nothing is saved, because of --no-cache")
-            else:
-                saved = counted(self._solver.saved_cases, "case is", "cases are")
-                say(f"interrupted; {saved} saved in the cache, and the same command resumes")
-            context.exit(INTERRUPTED)
+        return self._open.enter_context(closing(results))
+
+    def _time_left(self) -> float | None:
+        """--max-time is for all calls together. Once it is spent, they only look cases up."""
+        if self._max_time is None or self._solving_since is None:
+            self._solving_since = time.perf_counter()
+            return self._max_time
+        return max(self._solving_since + self._max_time - time.perf_counter(), sys.float_info.min)
 
     def count(self, result: Result, rows: int = 1) -> None:
         """Count the rows that have this result."""

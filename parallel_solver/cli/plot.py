@@ -6,7 +6,7 @@ import click
 
 from parallel_solver import InputError
 from parallel_solver.cli.common import PATH
-from parallel_solver.files.output import binary_output
+from parallel_solver.files.output import binary_output, refuse_to_replace
 from parallel_solver.files.results import read_results
 
 
@@ -42,6 +42,7 @@ def command(results: tuple[str, ...], out: str, value: str, x: str, openings: in
     kind = Path(out).suffix.lower().removeprefix(".")
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"--out must end in .png, .svg or .pdf, and {out!r} does not")
+    refuse_to_replace(results, out)
     from parallel_solver.files.plot import draw, save
 
     with binary_output(out) as file:

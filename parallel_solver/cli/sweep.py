@@ -72,6 +72,7 @@ def command(
     """
     if not n and not pool:
         raise InputError("give --n RANGE, --pool POOL or both")
+    common.check_format(out)
     sizes: Iterable[int] = Numbers.parse(",".join(n), "n", 1) if n else ()
     pools = chain(map(Pool.parse, pool), sizes) if pool else sizes
     totals, rules, part = Totals.parse(*total), rule or "reach", _shard(shard)
@@ -89,17 +90,14 @@ def command(
             and not (all_moves or length or shard or callable(totals))
         )
         if as_map and len(sweep) <= MOST_CASES:
-            with run.results(sweep, rows_to=None) as results:
-                mapped = list(results)
+            with run:
+                mapped = list(run.results(sweep))
             for result in mapped:
                 run.count(result)
             print(_terminal_map(mapped))
         else:
-            with (
-                text_output(out) as file,
-                run.results(sweep, rows_to=file) as results,
-            ):
-                common.warn_of_format(out)
+            with text_output(out) as file, run:
+                results = run.results(sweep, rows_to=file)
                 writer = writer_for(file, out, length)
                 for result in results:
                     writer.write(writer.format(result))

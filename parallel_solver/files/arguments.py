@@ -43,9 +43,9 @@ def _question(case: Any, rule: Rule) -> Question:
     elif isinstance(case, Result):
         parts = case.pool, case.total, case.used, case.rule
     elif isinstance(case, Mapping):
-        from parallel_solver.files import cells  # a sweep starts sooner without it
+        from parallel_solver.files import fields  # a sweep starts sooner without it
 
-        return cells.question_of_mapping(case, rule)
+        return fields.question_of_mapping(case, rule)
     else:
         parts = tuple(require_iterable(case, "a case", "(n, total), with optional used and rule"))
     if not 2 <= len(parts) <= 4:

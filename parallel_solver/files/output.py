@@ -8,9 +8,10 @@ import io
 import os
 import select
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from stat import S_ISREG
 from typing import IO, Any, TextIO
 
 from parallel_solver.errors import InputError, SolverError
@@ -38,14 +39,28 @@ class Output(io.FileIO):
     def __init__(self, descriptor: int, name: str) -> None:
         super().__init__(descriptor, "w", closefd=False)
         self.name = name
+        self.outlives_reader = False  # if so, what nobody reads any more is dropped
 
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
         except OSError as error:
-            if error.errno in (errno.EPIPE, CLOSED_PIPE):
-                raise ReaderGoneError from None
-            raise SolverError(f"cannot write to {self.name}: {error.strerror}") from None
+            if error.errno not in (errno.EPIPE, CLOSED_PIPE):
+                raise SolverError(f"cannot write to {self.name}: {error.strerror}") from None
+            if self.outlives_reader:
+                return len(data)
+            raise ReaderGoneError from None
+
+
+def refuse_to_replace(inputs: Iterable[str], out: str | None) -> None:
+    """Raise InputError if the output is one of the input files, under any name."""
+    if out is None or out == "-":
+        return
+    for path in inputs:
+        with suppress(OSError):
+            given = os.fstat(0) if path == "-" else os.stat(path)
+            if S_ISREG(given.st_mode) and os.path.samestat(given, Path(out).expanduser().stat()):
+                raise InputError(f"--out {out} would replace an input; choose another name")
 
 
 @contextmanager
@@ -75,15 +90,19 @@ def binary_output(path: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def text_output(path: str | None) -> Iterator[TextIO]:
-    """The same for UTF-8 text. No path, or `-`, is standard output."""
-    if path is None or path == "-":
-        assert isinstance(sys.stdout, io.TextIOWrapper)
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-        yield sys.stdout
-        return
-    with (
-        binary_output(path) as file,
-        io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="") as text,
-    ):
+def text_output(path: str | None, outlives_reader: bool = False) -> Iterator[TextIO]:
+    """The same for UTF-8 text. No path, or `-`, is standard output.
+
+    With `outlives_reader`, a pipe that is closed at its other end does not end the work.
+    """
+    with ExitStack() as stack:
+        if path is None or path == "-":
+            text = sys.stdout
+            assert isinstance(text, io.TextIOWrapper)
+            text.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+        else:
+            file = stack.enter_context(binary_output(path))
+            text = stack.enter_context(io.TextIOWrapper(file, "utf-8", "backslashreplace", ""))
+        if isinstance(raw := getattr(text.buffer, "raw", None), Output):
+            raw.outlives_reader = outlives_reader
         yield text

@@ -9,7 +9,7 @@ from parallel_solver.errors import InputError, missing_package
 from parallel_solver.files.results import ResultRow
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Outcome
-from parallel_solver.game.values import quoted
+from parallel_solver.game.values import case_name, quoted
 
 try:
     import matplotlib
@@ -80,6 +80,7 @@ def draw(results: list[ResultRow], value: str, x: str, openings_n: int | None = 
             raise InputError(f"{name} must be one of {', '.join(choices)}, not {quoted(given)}")
     if not results:
         raise InputError("there are no results to plot")
+    _refuse_contradictions(results)
     games = _by_game(results, value)
     panels = [games]
     if all(game.pool.standard and not game.used for game in games):
@@ -96,6 +97,20 @@ def draw(results: list[ResultRow], value: str, x: str, openings_n: int | None = 
     if detailed:
         _openings(all_axes[-1], games[detailed], x)
     return figure
+
+
+def _refuse_contradictions(results: list[ResultRow]) -> None:
+    said: dict[tuple[Question, str], object] = {}
+    for question, outcome, moves, plies in results:
+        position = question._replace(used=tuple(sorted(question.used)))
+        known = None if outcome is Outcome.UNKNOWN else str(outcome)
+        for name, value in ("outcome", known), ("winning moves", moves), ("plies", plies):
+            if value and said.setdefault((position, name), value) != value:
+                case = case_name(question.pool, question.total, question.rule, question.used)
+                raise InputError(
+                    f"the results contradict each other on the {name} of the {case}: "
+                    f"{said[position, name]} and {value}; `batch` shows which is right"
+                )
 
 
 def _by_game(results: list[ResultRow], value: str) -> Games:

@@ -9,9 +9,9 @@ from itertools import chain, groupby, islice, takewhile, zip_longest
 from typing import Any
 
 from parallel_solver.errors import InputError
-from parallel_solver.files import cells, statement
+from parallel_solver.files import cells, fields, statement
 from parallel_solver.files.batch import Batch, CaseFile, Report
-from parallel_solver.files.cells import field_of, names_a_case
+from parallel_solver.files.fields import field_of, names_a_case
 from parallel_solver.files.rows import (
     SEPARATORS,
     Header,
@@ -55,7 +55,7 @@ def read_batch(paths: Sequence[str], rule: str = "reach") -> Batch:
         with in_file(path):
             text, cases.report.guessed_encoding = read_text(path)
             _read(text, cases)
-        batch.add(cases)
+            batch.add(cases)
     return batch
 
 
@@ -111,10 +111,15 @@ def _read_table(text: str, header: Header, cases: CaseFile) -> None:
 def _table_rows(text: str, header: Header, report: Report) -> Iterator[Row]:
     """The rows of a table, without the repeats of its header that joined files have."""
     first, names = header.names[0], list(filter(None, header.names))
-    limit = MAX_LINE_OF_MOVES if "moves" in map(field_of, names) else MAX_LINE
-    for line, row in TableRows(numbered(exact_lines(text), limit), header, report.pass_over):
+    limit = (
+        MAX_LINE_OF_MOVES
+        if {"winning_moves", "best_line"} & set(map(field_of, names))
+        else MAX_LINE
+    )
+    lines = numbered(exact_lines(text), limit)
+    for line, row in TableRows(lines, header, lambda number, text, kind: report.pass_over(kind)):
         if row[0] == first and list(filter(None, row)) == names:
-            report.pass_over(line, "", "repeated header")
+            report.pass_over("repeated header")
         else:
             yield line, row
 
@@ -139,13 +144,13 @@ def _pass_over_titles(text: str, header: Header, report: Report) -> None:
     for number, line in islice(numbered(bare_lines(text)), header.line - 1):
         numbers = sum(cell.strip(' "').isdigit() for cell in line.split(separator))
         if is_comment(line):
-            report.pass_over(number, line, "comment")
+            report.pass_over("comment")
         elif looks_like_case(line) or (separator != " " and numbers > 1):
             raise at_line(
                 number, f"this looks like a case, but the header is on line {header.line}"
             )
         elif line.strip("".join(SEPARATORS) + '"') and "sep=" not in line[:5]:
-            report.pass_over(number, line, "title")
+            report.pass_over("title")
 
 
 def _empty_columns(text: str, header: Header) -> set[int]:
@@ -188,21 +193,21 @@ def _read_json(text: str, cases: CaseFile) -> None:
             if not statements:
                 raise
             if any(isinstance(part, dict) and names_a_case(list(part)) for part in parts):
-                cases.report.warn_skipped(line)
+                raise at_line(line, "it has both a statement and a case that lies deeper") from None
             for string in statements:
                 statement.read(string, cases, at=line)
 
 
 def _add_record(line: int, value: Any, cases: CaseFile) -> None:
-    fields = dict(_named(line, value))
-    if "input" in fields and not names_a_case(list(fields)):
-        inner = _named(line, fields.pop("input"))
-        for name in inner.keys() & fields.keys():
-            if inner[name] != fields[name]:
-                both = f"{quoted(inner[name])} in `input` and {quoted(fields[name])} beside it"
+    named = dict(_named(line, value))
+    if "input" in named and not names_a_case(named):
+        inner = _named(line, named.pop("input"))
+        for name in inner.keys() & named.keys():
+            if inner[name] != named[name]:
+                both = f"{quoted(inner[name])} in `input` and {quoted(named[name])} beside it"
                 raise at_line(line, f"{name} is given twice: {both}")
-        fields = inner | fields
-    cases.add_named(line, {name: as_cell(cell) for name, cell in fields.items()})
+        named = inner | named
+    cases.add_named(line, {name: as_cell(cell) for name, cell in named.items()})
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -215,9 +220,9 @@ def _parts(value: Any) -> Iterator[Any]:
 
 
 def _without_comments(text: str, cases: CaseFile) -> Iterator[str]:
-    for number, line in enumerate(bare_lines(text), 1):
+    for line in bare_lines(text):
         if is_comment(line):
-            cases.report.pass_over(number, line, "comment")
+            cases.report.pass_over("comment")
             yield ""
         else:
             yield line
@@ -227,9 +232,10 @@ def _named(line: int, value: Any) -> dict[str, Any]:
     if isinstance(value, str):
         found = statement.parse_phrases(line, f"input: {statement.plain(' '.join(value.split()))}")
         if len(found) == 1 and found[0].is_case:
-            return found[0].fields | {a.label or "expected": a.word for a in found[0].answers}
+            answers = statement.expected_of(found[0].answers, line)
+            return found[0].fields | found[0].further | answers
     try:
-        return cells.named_values(value)
+        return fields.named_values(value)
     except InputError as error:
         raise at_line(line, error) from None
 
@@ -272,18 +278,34 @@ def _bare_rows(text: str, cases: CaseFile, names: list[str]) -> Iterator[Row]:
     started = False
     for number, line in numbered(bare_lines(text)):
         if is_comment(line):
-            known = [] if started else list(takewhile(field_of, re.findall(r"\w+", line)))
-            if names_a_case(known):
-                names[:] = known
+            if not started and (named := _named_columns(number, line)):
+                names[:] = named
             else:
-                cases.report.pass_over(number, line, "comment")
+                cases.report.pass_over("comment")
         elif row := _split(line.partition(" #")[0]):
             started = started or bool(re.match(r"[-+]?[0-9]", cells.tidy(row[0])))
             if started:
                 yield number, row
             else:
                 _check_title(number, line, row)
-                cases.report.pass_over(number, line, "title")
+                names[:] = _named_columns(number, line) or names
+                cases.report.pass_over("title")
+
+
+def _named_columns(number: int, line: str) -> list[str]:
+    """The columns that a line above bare numbers names, at its start or after a label.
+
+    A sentence is not read. So it is refused if it suggests that the total comes first.
+    """
+    for part in line, line.partition(":")[2]:
+        names = list(takewhile(field_of, re.findall(r"\w+", part)))
+        if names_a_case(names):
+            return names
+    mentioned = [field_of(word) for word in re.findall(r"\w+", line)]
+    mentioned = [field for field in mentioned if field in ("n", "pool", "total")]
+    if mentioned[:1] == ["total"] and set(mentioned) != {"total"}:
+        raise at_line(number, f"{quoted(line)} may mean that the total comes first; {_HINT}")
+    return []
 
 
 def _split(line: str) -> list[str]:

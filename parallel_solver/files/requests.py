@@ -2,104 +2,122 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from parallel_solver.errors import GameOverError, InputError, SolverError
-from parallel_solver.files import cells
+from parallel_solver.files import cells, fields
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import Question
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import parse_moves, parse_whole, quoted
+from parallel_solver.game.values import format_bytes, parse_moves, parse_whole, quoted
 
-# The types of each option's value. A key whose value has another type is ignored.
-OPTIONS = {
-    "all_moves": (bool,),
-    "length": (bool,),
-    "explain": (bool,),
-    "timeout": (int, float),
-    "review": (list,),
+MAX_LINE_BYTES = 16 << 20
+FLAGS = ("all_moves", "length", "explain")
+
+# The key that each spelling stands for.
+_KEYS = {
+    **{name: field for field, names in fields.QUESTION_FIELDS.items() for name in names},
+    **{fields.spelling(key): key for key in (*FLAGS, "timeout", "review", "id")},
 }
-NOT_FOR_A_REVIEW = ("used", "all_moves", "length", "explain")
 
 Record = dict[str, Any]
+Pairs = list[tuple[str, Any]]
 
 
-@dataclass
-class Request:
-    """The keys of one line, by their use."""
+class Request(NamedTuple):
+    """What one line asks."""
 
-    id: Record = field(default_factory=dict)  # empty, or the one key `id`
-    fields: list[tuple[str, Any]] = field(default_factory=list)  # that give the question
-    options: Record = field(default_factory=dict)
-    ignored: list[str] = field(default_factory=list)
-
-    def moves_to_review(self) -> list[Any] | None:
-        """The moves under the key `review`, if it is given."""
-        moves = self.options.get("review")
-        return None if moves is None else cells.listed_numbers(moves, "each move", None)
-
-    def question(self, rule: Rule) -> Question:
-        """What the fields ask. Where several keys give one field, all must ask the same."""
-        given = [(key, value) for key, value in self.fields if cells.as_given(value) != ""]
-        first = {cells.field_of(key): (key, value) for key, value in reversed(given + self.fields)}
-        question = cells.question_of_mapping(dict(first.values()), rule)
-        for key, value in given if len(self.fields) > len(first) else ():
-            name = cells.field_of(key)
-            other = cells.question_of_mapping(dict((first | {name: (key, value)}).values()), rule)
-            if (other.game, sorted(other.used)) != (question.game, sorted(question.used)):
-                raise InputError(f"the keys {quoted(first[name][0])} and {quoted(key)} disagree")
-        return question
+    question: Question
+    flags: dict[str, bool]  # those that it gives
+    timeout: float | None
+    review: list[Any] | None  # the moves to judge
 
 
-def reply_to(line: str, answer: Callable[[Request], Record]) -> str:
-    """One line of JSON: what `answer` gives for the line's request, or else an error."""
-    request = Request()
+def reply_to(line: bytes, rule: Rule, answer: Callable[[Request], Record]) -> str:
+    """One line of JSON: what `answer` gives for the line's request, or else an error.
+
+    `rule` is for a request that names none.
+    """
+    identity: Record = {}
     try:
-        request = _request(line)
-        reply = answer(request)
+        pairs = _pairs(line)
+        identity = _identity(pairs)
+        reply = answer(_request(pairs, rule))
     except GameOverError as error:
         reply = {"error": str(error), "code": "game_over"}
     except InputError as error:
         reply = {"error": str(error), "code": "bad_input"}
     except (SolverError, OSError, MemoryError) as error:
         reply = {"error": str(error) or "out of memory", "code": "failed"}
-    ignored = {"ignored": request.ignored} if request.ignored else {}
-    return json.dumps(request.id | reply | ignored) + "\n"
+    return json.dumps(identity | reply) + "\n"
 
 
-def _request(line: str) -> Request:
-    request, pairs = Request(), _pairs(line)
-    is_review = any(key == "review" and type(value) is list for key, value in pairs)
-    for key, value in pairs:
-        if key == "id":
-            request.id = {key: value}
-        elif is_review and (cells.field_of(key) or key) in NOT_FOR_A_REVIEW:
-            request.ignored.append(key)
-        elif type(value) in OPTIONS.get(key, ()):
-            request.options[key] = value
-        elif cells.field_of(key) in cells.QUESTION_FIELDS:
-            request.fields.append((key, value))
-        else:
-            request.ignored.append(key)
-    return request
+def _identity(pairs: Pairs) -> Record:
+    """The request's `id`, if it has one."""
+    given = [value for name, value in pairs if fields.spelling(name) == "id"]
+    identity = {"id": given[0]} if given else {}
+    try:
+        json.dumps(identity, allow_nan=False)
+    except (ValueError, RecursionError):
+        raise InputError("the id is too large to be copied; send it as text") from None
+    return identity
 
 
-def _pairs(line: str) -> list[tuple[str, Any]]:
-    """A line's keys and values. A key that is repeated comes each time."""
-    if not line.lstrip().startswith(("{", "[")):
-        if len(words := line.split()) < 2:
+def _request(pairs: Pairs, rule: Rule) -> Request:
+    values = {key: value for key, value in _by_key(pairs).items() if cells.as_given(value) != ""}
+    asked = {field: values[field] for field in fields.QUESTION_FIELDS if field in values}
+    flags = {key: cells.switch(values[key], key) for key in FLAGS if key in values}
+    timeout = cells.seconds(values["timeout"], "timeout") if "timeout" in values else None
+    review = cells.moves(values["review"], "each move", None) if "review" in values else None
+    for key, is_on in flags.items():
+        if is_on and review is not None:
+            raise InputError(f"a review cannot give {key}; ask for that in a request of its own")
+    return Request(fields.question_of_mapping(asked, rule), flags, timeout, review)
+
+
+def _by_key(pairs: Pairs) -> Record:
+    """Each value under its key's usual name. Raises InputError for a name that is left over."""
+    names: dict[str, str] = {}
+    values: Record = {}
+    for name, value in pairs:
+        key = _KEYS.get(fields.spelling(name))
+        if key is None:
+            raise InputError(
+                f"the key {quoted(name)} is unknown; the nearest is "
+                f"{fields.nearest(name, _KEYS | {'moves': 'used'}, least_ratio=0)!r}, "
+                "and your own data belongs in 'id'"
+            )
+        if key in names:
+            raise fields.given_twice(key, names[key], name)
+        names[key] = name
+        values[key] = value
+    return values
+
+
+def _pairs(line: bytes) -> Pairs:
+    """A line's names and values. A name that is repeated comes each time."""
+    if len(line) > MAX_LINE_BYTES:
+        raise InputError(f"the line is longer than {format_bytes(MAX_LINE_BYTES)}, the limit")
+    text = line.decode("utf-8-sig", "replace")
+    if not text.lstrip().startswith(("{", "[")):
+        if len(words := text.split()) < 2:
             raise InputError("a line is POOL TOTAL [USED...], or a JSON object")
-        pool, total = Pool.parse(words[0]), parse_whole(words[1], "total", 0)
-        return [("pool", pool), ("total", total), ("used", parse_moves(words[2:]))]
-    last: list[tuple[str, Any]] = []  # the outermost object is the last to end
+        total = parse_whole(words[1], "total", 0)
+        return [("pool", Pool.parse(words[0])), ("total", total), ("used", parse_moves(words[2:]))]
+    last: Pairs = []  # the outermost object is the last to end
 
-    def note(pairs: list[tuple[str, Any]]) -> Record:
+    def note(pairs: Pairs) -> Record:
         last[:] = pairs
         return dict(pairs)
 
     try:
-        value = json.loads(line, object_pairs_hook=note)
+        # JSON has no NaN. As text, it is refused wherever a number is needed.
+        value = json.loads(text, object_pairs_hook=note, parse_constant=str)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the line is not valid JSON: {error}") from None
-    return last if isinstance(value, dict) else list(cells.named_values(value).items())
+    if isinstance(value, dict):
+        return last
+    named = fields.named_values(value)
+    if "expected" in named:
+        raise InputError(f"a list is [n, total] or [n, total, [used...]], not {quoted(value)}")
+    return list(named.items())

@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from parallel_solver.errors import InputError
-from parallel_solver.files.cells import field_of, names_a_case
+from parallel_solver.files.fields import field_of, names_a_case
 from parallel_solver.files.text import (
     BOM,
     HEAD,

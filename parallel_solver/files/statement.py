@@ -20,12 +20,12 @@ from typing import NamedTuple
 
 from parallel_solver.errors import InputError
 from parallel_solver.files.batch import CaseFile
-from parallel_solver.files.cells import (
+from parallel_solver.files.cells import expected_outcomes, is_answer, is_rule, rule_name
+from parallel_solver.files.fields import (
     RIGHT_ANSWER_NAMES,
-    expected_outcomes,
     field_of,
-    is_answer,
     names_a_case,
+    nearest,
     spelling,
 )
 from parallel_solver.files.text import (
@@ -34,6 +34,7 @@ from parallel_solver.files.text import (
     is_comment,
     is_source_code,
     looks_like_case,
+    may_hold_case,
     numbered,
 )
 from parallel_solver.game.rule import Rule
@@ -77,7 +78,12 @@ _VALUES = {
         "total": _NUMBER,
         "pool": _LIST,
         "used": rf"{_LIST}|[^\s,;]*",
-        "moves": rf"{_LIST}|[^\s,;]*",
+        "winning_moves": rf"{_LIST}|[^\s,;]*",
+        "winning_move": _NUMBER,
+        "plies": _NUMBER,
+        "best_line": _LIST,
+        "move_lengths": r"\[.*\]",
+        "replies": r"\[.*\]",
         "rule": r"[\w-]*",
         "expected": r"[01][.,]0+\b|[0-9A-Za-z]+",
     }.items()
@@ -85,7 +91,14 @@ _VALUES = {
 _UNNAMED_INPUT = re.compile(r"input ?[:=]? ?[\[(]?([-+]?[0-9.]+)[ ,;]+([-+]?[0-9.]+)[\])]?", re.I)
 _TRUE_OR_FALSE = re.compile(r"(?<![A-Za-z])(?:true|false)(?![A-Za-z])", re.IGNORECASE)
 _BEFORE_ANSWER = re.compile(r"(?:[^=]*:|\W*+(?!return)\w*+)[^\w=]*+|.*(?:->|=>|==|→)\W*+")
-_UNKNOWN_PAIR = re.compile(r"(?<!\w)\w++ ?= ?[^\s,;=]++")
+_UNKNOWN_PAIR = re.compile(r"(?<!\w)(\w++) ?= ?([^\s,;=>][^\s,;=]*+)")
+_CALL = re.compile(  # with its answer
+    r"can_?i_?win ?\( ?([0-9]++) ?, ?([0-9]++) ?\) ?(?:->|=>|==?|→|:|is|returns|gives) ?(?=\w)",
+    re.I,
+)
+_CLAUSE = re.compile(r"(->|=>|→)|[,;:.()\[\]]")  # the marks that end a clause; arrows are kept
+_LONE_WORDS = {spelling(word): word for word in (*Rule, "true", "false")}
+_OUTCOMES = ("win", "wins", "loss", "lose", "loses", "draw")
 _REMARK = re.compile(r"(?:#|//).*|\([^()]*+\)")
 _LABEL = re.compile(r"^(?:[^:=]{0,30}: ?){1,2}|^(?:(?:example|case|test) ?[0-9]* )?\w++ ?", re.I)
 
@@ -106,17 +119,18 @@ class Phrase:
     fields: dict[str, str] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list)
     is_prose: bool = False  # it has words other than a label, names and values
-    has_unread_pair: bool = False
+    further: dict[str, str] = field(default_factory=dict)  # the pairs whose name is no field's
+    unread: str | None = None  # words that seem to be a rule or an answer, but are neither
 
     @property
     def is_case(self) -> bool:
         """Whether it gives both n (or a pool) and the total."""
-        return names_a_case(list(self.fields))
+        return names_a_case(self.fields)
 
     @property
     def has_values(self) -> bool:
         """Whether it gives a number or a rule, unlike "Rules: see below"."""
-        return any(re.search("[0-9]", v) or v.lower() in tuple(Rule) for v in self.fields.values())
+        return any(re.search("[0-9]", value) or is_rule(value) for value in self.fields.values())
 
 
 class _Pair(NamedTuple):
@@ -133,6 +147,7 @@ def parse_phrases(line: int, text: str) -> list[Phrase]:
         rest = text[unnamed.end() :]
         if not re.match(r"\W*[0-9]", rest):
             text = f"n = {unnamed[1]}, total = {unnamed[2]}{rest}"
+    text = _CALL.sub(r"n = \1, total = \2 -> ", text)
     pairs = list(_pairs(text))
     first = next((pair.field for pair in pairs if pair.field != "expected"), None)
     cuts = [at for at, pair in enumerate(pairs) if pair.field == first][1:]
@@ -178,18 +193,44 @@ def _phrase(line: int, text: str, start: int, stop: int, pairs: list[_Pair]) -> 
                 phrase.answers.append(Answer(line, spelling(pair.name), pair.value, in_sentence))
         elif pair.field not in phrase.fields:
             phrase.fields[pair.field] = pair.value
-        elif phrase.answers or len(before.split()) > 3:  # an explanation on the same line
-            phrase.has_unread_pair = True
-        else:
+        elif not phrase.answers and len(before.split()) <= 3:  # else an explanation follows
             both = f"{phrase.fields[pair.field]} and {pair.value}"
             raise at_line(line, f"one case has two values for {pair.field}: {both}")
     if not phrase.answers:
         phrase.answers += _unlabelled_answers(line, gaps[1:] or gaps, bool(phrase.fields))
+    phrase.further = dict(pair for gap in gaps for pair in _UNKNOWN_PAIR.findall(gap))
     rest = [_UNKNOWN_PAIR.sub("", gap) for gap in gaps]
-    phrase.has_unread_pair |= rest != gaps
+    if phrase.fields:
+        rest = [_take_lone_words(line, gap, phrase, at > 0) for at, gap in enumerate(rest)]
+    elif is_rule(lone := gaps[0].strip("-=>→()[]. ")) or lone.lower() in _OUTCOMES:
+        rest = [_take_lone_words(line, lone, phrase, follows_pairs=True)]
     words = " ".join([_LABEL.sub("", rest[0]), *(_REMARK.sub("", gap) for gap in rest[1:])])
     phrase.is_prose = re.search(r"[^\W\d]", _TRUE_OR_FALSE.sub("", words)) is not None
     return phrase
+
+
+def _take_lone_words(line: int, gap: str, phrase: Phrase, follows_pairs: bool) -> str:
+    """Take each rule or answer that is a clause by itself, as in `total = 11, misere -> win`.
+
+    Returns the rest of the gap.
+    """
+    parts = _CLAUSE.split(gap)  # clauses, and between each two an arrow or None
+    for arrow, clause in zip([None, *parts[1::2]], map(str.strip, parts[::2]), strict=True):
+        if not clause or _TRUE_OR_FALSE.search(clause):
+            continue
+        if is_rule(clause) and "rule" not in phrase.fields:
+            phrase.fields["rule"] = rule_name(clause)
+        elif follows_pairs and is_answer(clause) and (arrow or clause.isalpha()):
+            phrase.answers.append(Answer(line, "", clause, in_sentence=False))
+        else:
+            # `reach` is an everyday word, and the rule that holds anyway.
+            names_a_rule = any(is_rule(word) and word != "reach" for word in clause.split())
+            is_claim = arrow and not phrase.answers
+            if names_a_rule or is_claim or nearest(clause, _LONE_WORDS):
+                phrase.unread = clause
+            continue
+        gap = gap.replace(clause, "")
+    return gap
 
 
 def _unlabelled_answers(line: int, gaps: list[str], follows_pairs: bool) -> Iterator[Answer]:
@@ -211,6 +252,7 @@ _ONLY_VALUE = re.compile(r"[^A-Za-z=:]*+(?:[A-Za-z][\w-]*+[^\w=:]*+)?")
 _LAST_NAME = re.compile(r"([A-Za-z]\w*) ?[=:]$", re.ASCII)
 _INPUT = re.compile(r"input\b ?:?( [-+]?[0-9.]+,?)?", re.IGNORECASE)
 _NEW_EXAMPLE = re.compile(r"(example|case|test|input)\b", re.IGNORECASE)
+_PAIR_AND_ANSWER = re.compile(r"[0-9][ ,;]++[0-9]++\W++(true|false|win|loss|draw)\W*+$", re.I)
 _STARTS_WITH_NUMBER = re.compile(r"[\s\"(]*+[0-9]++[\s,;|\"]++[0-9]")
 
 
@@ -249,11 +291,16 @@ def _has_case(text: str, comments: bool) -> bool:
                 has_answer |= bool(phrase.answers)
                 if phrase.is_case and "=" not in line.text and _INPUT.match(line.text):
                     has_input = True  # without an answer, `Input:` may be the title of bare pairs
-                elif line.kind != "code" or (phrase.is_case and "=" in line.text):
+                elif line.kind != "code" or _is_case_in_code(line, phrase):
                     names |= phrase.fields.keys()
-            if names_a_case(list(names)) or (has_input and has_answer):
+            if names_a_case(names) or (has_input and has_answer):
                 return True
     return False
+
+
+def _is_case_in_code(line: _Line, phrase: Phrase) -> bool:
+    """Source code gives a case only by assignments, or by a call with its answer."""
+    return phrase.is_case and ("=" in line.text or _CALL.search(line.text) is not None)
 
 
 def _lines(text: str, comments: bool) -> Iterator[_Line]:
@@ -299,6 +346,7 @@ class _Reader:
     def __init__(self, cases: CaseFile) -> None:
         self._cases, self._report = cases, cases.report
         self._fields: dict[str, str] = {}
+        self._further: dict[str, str] = {}
         self._answers: list[Answer] = []
         self._first_line = self._last_line = 0
         self._detached: _Line | None = None  # `used` or `rule`, set apart from the case above it
@@ -308,33 +356,30 @@ class _Reader:
         """Read a line, or report that it is passed over."""
         found = [] if line.kind == "comment" else parse_phrases(line.number, line.text)
         taken = [self._take_phrase(line, phrase) for phrase in found]
-        if not any(taken) and self._only_explains(found):
-            self._report.pass_over(line.number, "", line.kind)
-            return
         if not any(taken):
-            if line.kind == "prose" and _is_broken_case(line.text, found[0]):
-                cause = f"expected n and total as `name = value`, not {quoted(line.text)}"
-                raise at_line(line.number, cause)
-            self._report.pass_over(line.number, line.text, line.kind)
-        for phrase, was_taken in zip(found, taken, strict=True):
-            if phrase.has_unread_pair if was_taken else phrase.has_values:
-                self._report.warn_skipped(line.number)
+            if line.kind == "prose":
+                self._refuse_if_it_matters(line, found[0])
+            self._report.pass_over(line.kind)
 
     def finish_case(self) -> None:
         """Add the case that has been gathered, if there is one."""
         if self._fields:
-            expected = _expected(self._answers, self._first_line)
-            self._cases.add_named(self._first_line, expected | self._fields)
-        self._fields, self._answers, self._detached = {}, [], None
+            expected = expected_of(self._answers, self._first_line)
+            self._cases.add_named(self._first_line, expected | self._fields | self._further)
+        self._fields = {}
+        self._further = {}
+        self._answers = []
+        self._detached = None
 
-    def _only_explains(self, found: list[Phrase]) -> bool:
-        """An explanation may name a value, as in "gets a total = 11", or its own case again."""
-        return (
-            self._in_explanation
-            and len(found) == 1
-            and found[0].has_values
-            and (not found[0].is_case or found[0].fields.items() <= self._fields.items())
-        )
+    def _refuse_if_it_matters(self, line: _Line, phrase: Phrase) -> None:
+        """Prose may mention n or a total. But it must not hide a case, or a part of one."""
+        if _is_broken_case(line.text, phrase, self._in_explanation):
+            cause = f"expected n and total as `name = value`, not {quoted(line.text)}"
+            raise at_line(line.number, cause)
+        further = {key: v for key, v in phrase.fields.items() if key not in ("n", "total")}
+        if Phrase(further).has_values and not self._in_explanation:
+            cause = f"{quoted(line.text)} is a sentence; write its {min(further)} beside its case"
+            raise at_line(line.number, cause)
 
     def _take_phrase(self, line: _Line, phrase: Phrase) -> bool:
         if line.text.lower().startswith("explanation"):
@@ -345,6 +390,8 @@ class _Reader:
             self._take_fields(line, phrase)
             self._answers += phrase.answers
             return True
+        if not phrase.fields and may_hold_case(line.text):
+            phrase.answers = [answer for answer in phrase.answers if answer.label]  # not another's
         # A sentence can supply a missing answer, but never contradicts one.
         is_wanted = bool(self._fields) and not self._answers
         kept = [
@@ -361,14 +408,20 @@ class _Reader:
 
     def _belongs_to_case(self, line: _Line, phrase: Phrase) -> bool:
         if line.kind == "code":
-            return phrase.is_case and "=" in line.text
+            return _is_case_in_code(line, phrase)
         if phrase.is_prose:
-            repeats_case = phrase.fields.items() <= self._fields.items() and not phrase.answers
-            return phrase.is_case and not self._in_explanation and not repeats_case
+            is_new = not phrase.fields.items() <= self._fields.items()
+            if self._in_explanation:  # it may mention other cases, but not claim their answers
+                has_answer = any(not answer.in_sentence for answer in phrase.answers)
+                return phrase.is_case and is_new and has_answer
+            return phrase.is_case and (is_new or bool(phrase.answers))
         return any(phrase.fields.values())
 
     def _take_fields(self, line: _Line, phrase: Phrase) -> None:
-        is_complete = names_a_case(list(self._fields))
+        if phrase.unread and line.kind != "code":
+            cause = "is neither a rule nor an answer; write `rule = misere` or `-> true`"
+            raise at_line(line.number, f"{quoted(phrase.unread)} {cause}")
+        is_complete = names_a_case(self._fields)
         if self._fields.keys() & phrase.fields.keys():
             if self._detached and line.number == self._last_line + 1:
                 raise at_line(
@@ -383,21 +436,23 @@ class _Reader:
         if not self._fields:
             self._first_line = line.number
         self._fields |= phrase.fields
+        self._further |= phrase.further if line.kind != "code" else {}
         self._last_line = line.number
 
 
-def _is_broken_case(text: str, phrase: Phrase) -> bool:
+def _is_broken_case(text: str, phrase: Phrase, in_explanation: bool) -> bool:
     """Whether a line that gave nothing is bare numbers, or pairs with unknown names."""
     if phrase.fields or re.fullmatch(r"[0-9]{1,3}(,[0-9]{3})+", text):  # a page's view count
         return False
     return bool(
         (looks_like_case(text) and not phrase.is_prose)
+        or (_PAIR_AND_ANSWER.search(text) and not in_explanation)
         or re.fullmatch(r"(\w++: )?(\w++ ?= ?[0-9]++[,; ]*+){2,}", text)
         or re.match(r"input\b\W*+[0-9]", text, re.IGNORECASE)
     )
 
 
-def _expected(given: list[Answer], case_line: int) -> dict[str, str]:
+def expected_of(given: list[Answer], case_line: int) -> dict[str, str]:
     """The field for a case's answer. Beside `Expected`, `Output` is what some program printed."""
     given = [answer for answer in given if answer.label in RIGHT_ANSWER_NAMES] or given
     for answer in given:

@@ -24,16 +24,9 @@ _BLOCK_BYTES = 1 << 20
 # Given every encoding that it knows, chardet misreads short files in Windows-1252.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "latin-1", "gb18030"),
+    *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "latin-1", "cp1251"),
+    *("gb18030", "big5hkscs", "cp932", "cp949"),
 )
-# chardet takes Ctrl-Z and a terminal's colour codes for binary data, and a lone \r in UTF-16 for a
-# letter in the other byte order. So it is shown spaces in their place.
-_AS_SPACES = bytes.maketrans(b"\x1a\x1b\r", b"   ")
-_NOT_TEXT = {
-    b"PK\x03\x04": "a workbook or a zip archive; save it as CSV",
-    b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
-    b"\x1f\x8b": "compressed; unpack it, or pipe it in and give - as the file",
-}
 
 # Python's csv module ends lines with \r\r\n on Windows, unless given `newline=""`.
 _LINE = re.compile(r"[^\r\n]*+(?:\r?\r?\n|\r)|.+")
@@ -42,6 +35,7 @@ _COMMENT = re.compile(r"\s*+(//|```|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))")
 _CASE = re.compile(
     r"""^[\s"'(\[|]*[-+]?[0-9][0-9.]*([\s,;|"'()\[\]]++[-+]?[0-9][0-9.]*)+\W*$  # only numbers
     | [0-9][\s,;|"]+(true|false|win|loss|draw)\W*$                          # a number and an answer
+    | [(\[]\s*[0-9]+\s*,\s*[0-9]+\s*[)\]]\s*(->|=>|==|→)                   # f(10, 11) ->
     | ^\W*(input\W*)?(n|max\w*|\w*total)\s*=\s*[-+]?[0-9]                    # name = number
     """,
     re.IGNORECASE | re.VERBOSE,
@@ -64,28 +58,21 @@ _CODE = re.compile(
 
 def read_text(path: str) -> tuple[str, str | None]:
     """A file, or standard input for `-`. Also gives the encoding, if that is only a guess."""
-    data = _read_bytes(path)
-    for signature, kind in _NOT_TEXT.items():
-        if data.startswith(signature):
-            raise InputError(f"it is {kind}")
-    found = chardet.detect(
-        data.translate(_AS_SPACES),
-        max_bytes=MAX_FILE_BYTES,
-        include_encodings=_ENCODINGS,
-        prefer_superset=True,
-    )
-    # chardet names no encoding for text that begins like a binary format, as `BMI,n` does.
-    encoding = found["encoding"] or "utf-8"
+    data = _read_bytes(path).removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
+    encoding = chardet.detect(
+        data, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS, prefer_superset=True
+    )["encoding"]
+    if not encoding:
+        raise InputError(
+            "it is not a text file, or is full of control characters; "
+            "save a workbook as CSV, and unpack an archive"
+        )
     try:
         text = data.decode(encoding)
     except UnicodeError:
-        raise InputError(
-            "it is not a text file, or it is cut short or mixes encodings; save it as UTF-8"
-        ) from None
-    if "\0" in text:
-        raise InputError("it is not a text file: it has NUL characters")
+        raise InputError("it is cut short or mixes encodings; save it as UTF-8") from None
     is_certain = data.isascii() or encoding.lower().startswith("utf")
-    return text.lstrip(BOM).rstrip("\x1a"), None if is_certain else encoding  # DOS ends with Ctrl-Z
+    return text.lstrip(BOM).rstrip("\x1a"), None if is_certain else encoding
 
 
 def _read_bytes(path: str) -> bytearray:
@@ -122,7 +109,9 @@ def in_file(path: str) -> Iterator[None]:
 
 def name_of(path: str) -> str:
     """A file's name, as a message gives it."""
-    return "standard input" if path == "-" else path
+    if path == "-":
+        return "standard input"
+    return path if path.isprintable() else repr(path)
 
 
 def at_line(number: int, cause: object) -> InputError:
@@ -162,5 +151,5 @@ def looks_like_case(line: str) -> bool:
 
 
 def may_hold_case(line: str) -> bool:
-    """Whether a line is enough like a case that the user should hear if it is passed over."""
+    """Whether a line has numbers that could be a case's."""
     return looks_like_case(line) or _PART_OF_CASE.search(line[:_START]) is not None

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TextIO
 
 from parallel_solver.analysis.review import ReviewedMove
 from parallel_solver.game.result import USUAL_FIELDS, Result
+from parallel_solver.game.values import printable
 
 COLUMNS = (
     *("n", "total", "outcome", "winning_moves", "source", "seconds"),
@@ -30,17 +31,17 @@ class Writer(Protocol):
     def format(self, result: Result) -> str:
         """The start of a row: all that the result decides."""
 
-    def write(self, start: str, names: tuple[str, ...] = (), extras: Sequence[str] = ()) -> None:
+    def write(self, start: str, names: tuple[str, ...] = (), copied: Sequence[str] = ()) -> None:
         """Write a row, with the user's own cells after its start."""
 
 
 def writer_for(
-    file: TextIO, path: str | None, length: bool, extra_columns: Sequence[str] = ()
+    file: TextIO, path: str | None, length: bool, copied_columns: Sequence[str] = ()
 ) -> Writer:
     """The writer for the format that the name of the output asks for."""
     if Path(path or "").suffix.lower() == ".jsonl":
         return _JsonLinesWriter(file)
-    return _CsvWriter(file, length, tuple(extra_columns))
+    return _CsvWriter(file, length, tuple(copied_columns))
 
 
 def to_json(result: Result) -> str:
@@ -73,9 +74,9 @@ class _JsonLinesWriter:
     def format(self, result: Result) -> str:
         return to_json(result).removesuffix("}")
 
-    def write(self, start: str, names: tuple[str, ...] = (), extras: Sequence[str] = ()) -> None:
+    def write(self, start: str, names: tuple[str, ...] = (), copied: Sequence[str] = ()) -> None:
         if names:
-            own = json.dumps(dict(zip(names, extras, strict=True)))
+            own = json.dumps(dict(zip(names, copied, strict=True)))
             self._file.write(f"{start}, {own.removeprefix('{')}\n")
         else:
             self._file.write(start + "}\n")
@@ -84,10 +85,13 @@ class _JsonLinesWriter:
 class _CsvWriter:
     """CSV. The header is written at once."""
 
-    def __init__(self, file: TextIO, length: bool, extra_columns: tuple[str, ...]) -> None:
-        self._file, self._length, self._extra_columns = file, length, extra_columns
+    def __init__(self, file: TextIO, length: bool, copied_columns: tuple[str, ...]) -> None:
+        self._file = file
+        self._length = length
+        self._copied_columns = copied_columns
+        self._is_terminal = file.isatty()
         columns = COLUMNS + LENGTH_COLUMNS if length else COLUMNS
-        self.write(",".join(columns), extra_columns, extra_columns)
+        self.write(",".join(columns), copied_columns, copied_columns)
 
     def format(self, result: Result) -> str:
         row = [
@@ -99,7 +103,8 @@ class _CsvWriter:
             f"{result.seconds:.6f}",
             result.winning_move,
             " ".join(map(str, result.used)),
-            result.pool,
+            # Without brackets, a spreadsheet takes 5,10 for a fraction and 2-9 for a date.
+            result.pool if result.pool.isdigit() else f"[{result.pool}]",
             result.rule,
             result.reason,
         ]
@@ -108,13 +113,13 @@ class _CsvWriter:
         line: str = _csv_line(row)
         return line.removesuffix("\n")
 
-    def write(self, start: str, names: tuple[str, ...] = (), extras: Sequence[str] = ()) -> None:
-        if names != self._extra_columns:
-            given = dict(zip(names, extras, strict=True))
-            extras = [given.get(name, "") for name in self._extra_columns]
-        for cell in extras:
+    def write(self, start: str, names: tuple[str, ...] = (), copied: Sequence[str] = ()) -> None:
+        if names != self._copied_columns:
+            given = dict(zip(names, copied, strict=True))
+            copied = [given.get(name, "") for name in self._copied_columns]
+        for cell in copied:
             start += "," + (_as_text(cell) if _SPECIAL.match(cell) else cell)
-        self._file.write(start + "\n")
+        self._file.write((printable(start) if self._is_terminal else start) + "\n")
 
 
 def _as_text(cell: str) -> str:

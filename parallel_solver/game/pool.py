@@ -58,7 +58,7 @@ class Pool:
     @classmethod
     def parse(cls, text: str) -> Self:
         """Read the notation: `20` for 1..20, or a list such as `2,3,5,7`, `10-20`, `10..20`,
-        `1-19:2` or `1-6x4`."""
+        `1-19:2` or `1-6x4`. A list may stand in square brackets."""
         return cls(_parse(text))
 
     def unused(self, used: Iterable[int], descending: bool = False) -> Iterator[int]:
@@ -87,7 +87,9 @@ class Pool:
 def _parse(text: str) -> int | list[int]:
     if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]*)?", text.strip()):
         return parse_whole(text, "n", 1)
-    runs = [_parse_item(item.strip(), text) for item in text.split(",")]
+    in_brackets = re.fullmatch(r"\[(.*)\]", text.strip(), re.DOTALL)
+    items = (in_brackets[1] if in_brackets else text).split(",")
+    runs = [_parse_item(item.strip(), text) for item in items]
     size = sum(((run[-1] - run[0]) // run.step + 1) * copies for run, copies in runs)
     if runs == [(range(1, size + 1), 1)]:
         return size

@@ -57,6 +57,11 @@ class Question(NamedTuple):
         """How far the sum still is from the total."""
         return self.game.total - sum(self.used)
 
+    def allows(self, move: int) -> bool:
+        """Whether a number can still be picked."""
+        copies_used = 0 if self.rule.reuses else self.used.count(move)
+        return self.pool.numbers.count(move) > copies_used
+
 
 def make_question(
     pool: Any,

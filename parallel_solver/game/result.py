@@ -104,12 +104,13 @@ class Answer(NamedTuple):
         """Join the answer with its question."""
         pool, rule, total = question.game
         has_all_moves = question.all_moves and self.reason is None
+        winning_move = (self.best_line or self.wins)[0] if self.wins else None
         return Result(
             pool.size,
             total,
             question.used,
             self.outcome,
-            self.wins[0] if self.wins else None,
+            winning_move,
             self.wins if has_all_moves else None,
             self.source,
             self.workers,

@@ -15,12 +15,19 @@ TOO_LARGE = 10**MAX_DIGITS
 UNITS = "KMGT"
 RANGE = r"(-?[0-9]+)(?:(?:-|\.\.)([0-9]+)(?::([0-9]+))?)?"  # 20, 1-28, 1..28 or 100-300:10
 
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
 
 def quoted(value: object) -> str:
     """Quote a value for an error message, and shorten it if it is long."""
     short = reprlib.Repr()
     short.maxstring = short.maxother = 80
     return short.repr(value)
+
+
+def printable(text: str) -> str:
+    """Text in which a control character, such as a terminal's escape, is spelled out."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def require_int(value: Any, name: str, least: int | None) -> int:

@@ -7,7 +7,7 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import flag, is_collection, require_int
+from parallel_solver.game.values import flag, is_collection, quoted, require_int
 from parallel_solver.sweep.ranges import MAX_CASES, Numbers, as_list, too_many
 from parallel_solver.sweep.shards import Shard
 from parallel_solver.sweep.totals import positive
@@ -60,6 +60,8 @@ class Sweep:
 
 
 def _pools(ns: Any) -> Numbers | list[Pool]:
+    if isinstance(ns, str):
+        _refuse_range_of_n(ns)
     if isinstance(ns, Pool | str):
         return [Pool.of(ns)]
     if is_collection(ns) and not isinstance(ns, Numbers | range):
@@ -68,6 +70,19 @@ def _pools(ns: Any) -> Numbers | list[Pool]:
             _check_pools(len(ns), "not all of them are 1..n")
             return sorted(set(map(Pool.of, ns)), key=lambda pool: (pool.size, pool.sum, pool.text))
     return Numbers.of(ns, "n", 1)
+
+
+def _refuse_range_of_n(text: str) -> None:
+    """`--n` reads text such as 1-28 as many pools, whereas as a pool it is only one."""
+    if not text.strip().isdigit():
+        try:
+            Numbers.parse(text, "n", 1)
+        except InputError:
+            return
+        raise InputError(
+            f"{quoted(text)} could be one pool or several n; "
+            f"write [{quoted(text)}] for the pool, or give the n as a range or a list"
+        )
 
 
 def _rules(rule: Any) -> list[Rule]:

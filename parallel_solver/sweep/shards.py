@@ -1,11 +1,11 @@
 """Divides a sweep into parts of near-equal cost, in the same way on every machine."""
 
 import heapq
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from parallel_solver.engines import blocks
+from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import InputError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
@@ -64,21 +64,6 @@ class Shard:
 def _table_of(question: Question) -> TableKey | None:
     """The rule, the kind of pool and the spare. None for a case that needs no table."""
     pool = question.pool
-    if pool.size > MOST_NUMBERS or question.rule.reuses or _is_trivial(question):
+    if pool.size > MOST_NUMBERS or question.rule.reuses or closed_form(question):
         return None
     return question.rule, "" if pool.standard else pool.text, pool.sum - question.total
-
-
-def _is_trivial(question: Question) -> bool:
-    """The openings that count as free. The solver's closed forms cover more, but jobs of different
-    releases must divide a sweep alike, so this test must never change."""
-    (pool, rule, total), numbers = question.game, question.pool.numbers
-    if total >= pool.sum or not rule.pass_wins:
-        return total >= pool.sum
-    small = bisect_right(numbers, pool.sum - total)
-    lead = pool.size - 2 * small  # of the numbers above the spare, over the others
-    near_the_sum = lead > 1 or (lead == 1 and not (question.all_moves and small))
-    pairs = pool.standard and pool.size % 2 == 0 and total % (pool.size + 1) == 0
-    in_three = pool.standard and total <= 2 * pool.size and not question.all_moves
-    in_two = total <= numbers[0] + numbers[-1]
-    return in_two or in_three or ((near_the_sum or pairs) and not question.length)

@@ -229,8 +229,6 @@ def _answer(table: Storage, miss: Miss) -> Answer:
 class KeptTables:
     """The files in the cache folder. Other processes may add, replace or remove one at any time."""
 
-    _memory: int | None = None  # also for pickles from before there was a limit
-
     def __init__(self, directory: Path, memory: int | None = None) -> None:
         """`memory` limits the pages of each open file."""
         self.folder, self._memory = directory / FOLDER, memory

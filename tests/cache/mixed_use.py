@@ -24,14 +24,18 @@ from contextlib import suppress
 from pathlib import Path
 from random import Random
 
-from parallel_solver import Cache, Solver
+from parallel_solver import ENGINE_NAMES, Cache, Solver
+from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.game.question import make_question
 from tests.support import assert_known, known
 
 ACTORS = 3  # at a time
 KILLS_PER_ROUND = 8  # few enough that most cases are still new when a round ends
 HANG_SECONDS = 20
-ENGINE = "blocks"  # unlike `auto`, it solves and saves the cases that have a closed form
 CASES = [(n, total) for n, total in known() if 8 <= n <= 21 and total > n]
+CASES = [
+    case for case in CASES if not closed_form(make_question(*case))
+]  # the others are not saved
 FOLDER = Path(sys.argv[1])
 JOURNAL = FOLDER / "journal"
 EXPORTS = {FOLDER / f"export-{at}": CASES[at::100] for at in range(8)}
@@ -45,13 +49,13 @@ def note(kind, *details):
 
 
 def new_solver(**options):
-    return Solver(n_jobs=1, engine=ENGINE, **options)
+    return Solver(n_jobs=1, **options)
 
 
 def note_result(result, all_moves, began):
     assert_known([result], all_moves)
     note("answers")
-    if result.source == ENGINE:
+    if result.source in ENGINE_NAMES:
         note("missed", began, result.n, result.total, all_moves)
         note("saved", began, result.n, result.total, all_moves)
 

@@ -31,7 +31,7 @@ def test_an_interrupt_at_either_end_of_a_write_leaves_no_transaction_open(statem
 
         return execute
 
-    with Solver(engine="blocks") as solver:
+    with Solver() as solver:
         solver.solve(12, 49)
         with monkeypatch.context() as patch:
             patch.setattr(diskcache.Cache, "_sql", property(interrupted))
@@ -52,7 +52,7 @@ def test_an_interrupt_as_a_connection_closes_leaves_the_cache_usable(connection,
                 raise interrupts.pop()
 
     monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Interrupted))
-    with Solver(engine="blocks") as solver:
+    with Solver() as solver:
         solver.solve(12, 49)
         interrupts.append(KeyboardInterrupt)
         with pytest.raises(KeyboardInterrupt):
@@ -96,7 +96,7 @@ def test_an_interrupt_during_a_fork_leaves_the_cache_to_other_threads():
         sys.unraisablehook = lambda event: print(event.exc_type.__name__)
         from parallel_solver import Solver
 
-        solver = Solver(engine="blocks")
+        solver = Solver()
         solver.solve(12, 49)
         if not os.fork():
             os._exit(0)
@@ -119,7 +119,7 @@ def test_a_fork_while_another_thread_clears_leaves_the_folder_unlocked():
                 clearing.set()
                 time.sleep(0.3)
 
-        with Solver(engine="blocks") as solver:
+        with Solver() as solver:
             solver.solve(12, 49)
         cache, clearing, (wait, alive) = Cache(), threading.Event(), os.pipe()
         sys.addaudithook(pause_in_clear)
@@ -140,10 +140,10 @@ def test_a_fork_while_another_thread_clears_leaves_the_folder_unlocked():
 def test_a_clear_that_was_killed_after_its_first_file_does_no_harm(cache_dir):
     script = """
         from parallel_solver import Solver
-        with Solver(engine="blocks") as solver:
+        with Solver() as solver:
             solver.solve(12, 60)
     """
-    with Solver(engine="blocks") as solver:
+    with Solver() as solver:
         for total in range(40, 50):
             solver.solve(12, total)
         (cache_dir / "states-v1/cache.db").unlink()
@@ -155,12 +155,12 @@ def test_a_clear_that_was_killed_after_its_first_file_does_no_harm(cache_dir):
 def test_a_read_only_reader_waits_while_a_writer_rebuilds_the_index_of_the_log(cache_dir):
     script = """
         from parallel_solver import Solver
-        with Solver(engine="blocks") as solver:
+        with Solver() as solver:
             print(solver.lookup(12, 49).source, flush=True)
             input()
             print(solver.lookup(12, 49).source)
     """
-    with Solver(engine="blocks") as owner:
+    with Solver() as owner:
         owner.solve(12, 49)
         prefix = in_mount_namespace(f"mount --bind -o ro {cache_dir} {cache_dir}")
         command = [*prefix, sys.executable, "-c", textwrap.dedent(script)]
@@ -185,10 +185,10 @@ def test_a_read_only_reader_waits_while_a_writer_is_halfway_through_the_file(cac
         whole = file.read_bytes()
         file.write_bytes(whole[:4096])  # the first page already counts the others
         time.sleep = lambda seconds: file.write_bytes(whole)  # the writer ends as the reader waits
-        with Solver({str(tmp_path / "view")!r}, engine="blocks") as solver:
+        with Solver({str(tmp_path / "view")!r}) as solver:
             print(solver.lookup(12, 49).source)
     """
-    with Solver(engine="blocks") as owner:
+    with Solver() as owner:
         owner.solve(12, 49)
     (tmp_path / "view").mkdir()
     prefix = in_mount_namespace(f"mount --bind -o ro {cache_dir} {tmp_path / 'view'}")

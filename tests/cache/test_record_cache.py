@@ -104,7 +104,7 @@ def test_settled_first_moves_are_skipped(cache_dir):
     position = Position.of(make_question(pool, 900, rule="misere"))
     with closing(RecordCache(cache_dir)) as cache:
         cache.save(position, dict.fromkeys(range(1, 60), False))
-    with Solver(engine="reference", timeout=20) as solver:
+    with Solver(timeout=20) as solver:
         assert solver.solve(pool, 900, rule="misere").outcome == "loss"
 
 

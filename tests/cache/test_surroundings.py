@@ -154,7 +154,7 @@ def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thre
         from parallel_solver import Solver
 
         def child():
-            with Solver(engine="blocks") as own:
+            with Solver() as own:
                 own.solve(16, 50)
                 child_has_solved.set()
                 parent_has_closed.wait()
@@ -191,7 +191,7 @@ def test_a_fork_from_a_short_lived_thread_loses_no_record():
             time.sleep(0.05)  # so that the next thread gets the same identity
 
         def child():
-            with Solver(engine="blocks") as own:
+            with Solver() as own:
                 own.solve(18, 79)
                 child_has_solved.set()
                 parent_has_closed.wait()
@@ -200,7 +200,7 @@ def test_a_fork_from_a_short_lived_thread_loses_no_record():
         fork = multiprocessing.get_context("fork")
         child_has_solved, parent_has_closed = fork.Event(), fork.Event()
         process = fork.Process(target=child)
-        with Solver(engine="blocks", n_jobs=1) as solver:
+        with Solver(n_jobs=1) as solver:
             for total in range(50, 53):
                 request(solver.solve, 15, total)
             request(process.start)
@@ -215,7 +215,7 @@ def test_a_fork_from_a_short_lived_thread_loses_no_record():
 
 def test_threads_answer_in_time_while_another_process_holds_the_lock(cache_dir):
     run("solve", 12, 49)
-    with Solver(engine="blocks") as solver:
+    with Solver() as solver:
         with locked(cache_dir), ThreadPoolExecutor(20) as threads:
             solve = partial(solver.solve, 13, timeout=5, all_moves=True)
             assert_known(threads.map(solve, range(30, 90)), all_moves=True)
@@ -233,7 +233,7 @@ def test_a_lock_does_not_use_up_the_time_of_a_review(cache_dir, monkeypatch):
 
 def test_a_thread_that_waits_to_write_keeps_no_other_from_reading(cache_dir):
     run("solve", 12, 49)
-    solver = Solver(engine="blocks")
+    solver = Solver()
     with ThreadPoolExecutor(1) as thread:
         with locked(cache_dir):
             solver.solve(12, 50)

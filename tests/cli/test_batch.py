@@ -1,12 +1,14 @@
 import csv
 import io
 import json
+import os
 import re
 
 import pytest
 
+from parallel_solver import Pool
 from parallel_solver.files.batch import SECTION_CASES
-from tests.support import DATA, rows, run
+from tests.support import DATA, in_shell, needs_unix, rows, run, started, terminal
 
 
 def test_other_columns_stay_text(tmp_path):
@@ -46,12 +48,6 @@ def test_the_summary_says_how_the_file_was_read():
         "'want'; 2 lines passed over (1 title, 1 comment)"
     ) in done.stderr
     assert "\nline 4: pool 1-9, total 10: expected win, but it is a loss" in done.stderr
-
-
-def test_unchecked_answers_are_pointed_out():
-    done = run("batch", "-", "--quiet", stdin="n,total,id,ok,note\n9,10,1,TRUE,no\n6,8,0,,x\n")
-    assert re.findall(r"the column '(\w+)' holds only answers", done.stderr) == ["ok"]
-    assert not run("batch", "-", "--quiet", stdin="n,total,ok,ans\n9,10,true,false\n").stderr
 
 
 def test_several_files_give_one_output(tmp_path, cache_dir):
@@ -149,33 +145,7 @@ def test_a_judges_file_takes_its_rule_from_the_option_and_may_say_w_and_l():
     assert "line 5: pool 1-5, total 50: expected loss, but it is a draw" in errors
 
 
-@pytest.mark.parametrize("name", ["r.csv", "r.jsonl"])
-def test_a_referee_catches_a_false_move_and_a_false_length(name, tmp_path):
-    path, flags = tmp_path / name, ["--no-cache", "--all-moves", "--length"]
-    run("sweep", "--n", 10, "--total", "12,13,40", *flags, "--out", path)
-    assert "3 expected answers checked, 0 wrong" in run("batch", path, *flags).stderr
-    as_json = name.endswith("jsonl")
-    found = (
-        list(map(json.loads, path.read_text().splitlines())) if as_json else rows(path.read_text())
-    )
-    found[0]["winning_move"], found[2]["plies"] = 9, 6
-    lines = [",".join(map(str, row)) for row in (found[0], *(row.values() for row in found))]
-    path.write_text("\n".join(map(json.dumps, found) if as_json else lines))
-    said = run("batch", path, *flags, code=1).stderr
-    assert ("total 12: expected 9 to win" in said, "total 40: expected 6 plies" in said) == (
-        True,
-        True,
-    )
-    assert re.findall(r"the column (\w+)", said) == ["best_line", *["move_lengths"] * as_json]
-    unchecked = re.findall(r"the column (\w+) .* (--.*)", run("batch", path, "--quiet").stderr)
-    assert dict(unchecked) == {
-        "winning_moves": "--all-moves",
-        "winning_move": "--all-moves",
-        "plies": "--length",
-    }
-
-
-@pytest.mark.parametrize("empty", ["NA", "0"])
+@pytest.mark.parametrize("empty", ["NA", "NaN", "None"])
 def test_a_result_file_whose_empty_cells_another_program_filled(empty):
     header = "n,total,outcome,winning_move,winning_moves,source,seconds,plies"
     said = run("batch", "-", stdin=f"{header}\n10,11,loss,{empty},,rule,0,{empty}\n").stderr
@@ -187,10 +157,47 @@ def test_verbose_lists_tell_of_the_whole_run_and_not_of_each_case():
     assert len(run("batch", "-", "--verbose", stdin=cases).stderr.splitlines()) < 20
 
 
-def test_a_case_that_is_nested_beside_a_statement_gets_a_note():
+def test_a_case_that_is_nested_beside_a_statement_is_refused():
     record = {"text": "Input: n = 10, total = 11", "more": [{"deep": {"n": 18, "total": 79}}]}
-    done = run("batch", "-", "--quiet", stdin=json.dumps(record))
-    assert (len(rows(done.stdout)), "part of a case: line 1" in done.stderr) == (1, True)
+    assert "line 1" in run("batch", "-", stdin=json.dumps(record), code=2).stderr
+
+
+@pytest.mark.parametrize("way", ["same name", "link", "standard input"])
+@needs_unix
+def test_the_output_may_not_be_an_input(way, tmp_path):
+    mine, link = tmp_path / "mine.csv", tmp_path / "link.csv"
+    mine.write_text("10 11\n")
+    link.hardlink_to(mine)
+    arguments = {"same name": [mine, mine], "link": [mine, link], "standard input": ["-", mine]}
+    given, out = arguments[way]
+    done = run("batch", given, "--out", out, prefix=in_shell(f'"$@" < {mine}'), code=2)
+    assert ("would replace an input" in done.stderr, mine.read_text()) == (True, "10 11\n")
+
+
+@pytest.mark.parametrize("command", [["batch", "-"], ["sweep", "--n", 3]])
+def test_a_workbook_is_not_replaced_by_csv(command, tmp_path):
+    (tmp_path / "book.XLSX").write_text("mine")
+    run(*command, "--out", tmp_path / "book.XLSX", stdin="10 11\n", code=2)
+    assert (tmp_path / "book.XLSX").read_text() == "mine"
+
+
+@needs_unix
+def test_names_reach_the_terminal_without_their_escape_sequences(tmp_path):
+    path = tmp_path / "a\x1b[2J.jsonl"
+    path.write_text(json.dumps({"n": 10, "total": 11, "x\x1b[2J": "\x1b[2J"}))
+    master, slave = terminal()
+    with started("batch", path, stdout=slave) as process:
+        said = process.stderr.read() + os.read(master, 9999).decode()
+    assert ("\x1b" in said, said.count("\\x1b[2J")) == (False, 4)
+
+
+def test_pools_are_written_so_that_no_spreadsheet_changes_them():
+    given = 'pool,total\n"5,10",12\n2-9,20\n[7],3\n[1-4],3\n'
+    written = run("batch", "-", stdin=given).stdout
+    pools = ["[5,10]", "[2-9]", "[7x1]", "4"]
+    assert [row["pool"] for row in rows(written)] == pools
+    assert [row["pool"] for row in rows(run("batch", "-", stdin=written).stdout)] == pools
+    assert [Pool.parse(pool).size for pool in pools] == [2, 8, 1, 4]
 
 
 def test_every_column_of_a_result_file():
@@ -200,14 +207,9 @@ def test_every_column_of_a_result_file():
     assert "too long" in found[2].pop("reason")
     assert [list(row.values()) for row in found] == [
         ["10", "40", "win", "6", "blocks", "6", "3 7", "10", "reach", "", "7", "6 1 5 2 4 8 9"],
-        ["6", "12", "loss", "", "rule", "", "", "1-3x2", "exact", "", "6", "1 1 2 2 3 3"],
+        ["6", "12", "loss", "", "rule", "", "", "[1-3x2]", "exact", "", "6", "1 1 2 2 3 3"],
         ["99", "2000", "unknown", "", "rule", "", "", "99", "reach", "", ""],
     ]
-
-
-def test_winning_moves_are_checked_as_far_as_one_move_allows():
-    given = "n,total,winning_moves\n20,39,9 18\n20,39,1 2\n10,11,3\n"
-    assert re.findall(r"line (\d+)", run("batch", "-", stdin=given, code=1).stderr) == ["3", "4"]
 
 
 def test_an_unknown_is_neither_checked_nor_wrong():

@@ -106,8 +106,9 @@ def test_a_mistyped_cache_folder_does_not_empty_an_export(tmp_path):
     before = good.read_text()
     assert "no cache at" in run("cache", "export", good, "--cache-dir", typo, code=2).stderr
     assert good.read_text() == before
-    for command in ["export", empty], ["export", empty], ["verify"]:
+    for command in ["export", empty], ["export", empty]:
         assert "warning: there is no cache" in run("cache", *command, "--cache-dir", typo).stderr
+    assert "no cache at" in run("cache", "verify", "--cache-dir", typo, code=2).stderr
 
 
 def test_tables_are_shipped_as_files_under_their_own_names(cache_dir, tmp_path):
@@ -131,3 +132,9 @@ def test_records_count_openings_and_later_positions(make_solver):
         solver.solve(11, 41, used)
     facts = Cache().info()
     assert (facts["records"], facts["mid_game"]) == (3, 2)
+
+
+def test_verify_fails_on_a_file_that_is_no_table(cache_dir):
+    (cache_dir / "tables-v1").mkdir(parents=True)
+    (cache_dir / "tables-v1/reach_10_40.table").write_text("not a table")
+    assert "not a table file" in run("cache", "verify", code=1).stdout

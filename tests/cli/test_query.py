@@ -65,7 +65,7 @@ def test_the_id_is_copied_into_answers_and_errors():
     found = ask(*(case | {"id": value} for case in cases for value in ids))
     assert [reply["id"] for reply in found] == ids * 3
     assert [reply.get("code") for reply in found[::5]] == [None, "bad_input", "game_over"]
-    assert not any("ignored" in reply for reply in found)
+    assert replies('{"id": 1e999, "n": 10, "total": 11}')[0].keys() == {"error", "code"}
 
 
 def test_a_requests_options_take_the_place_of_the_commands():
@@ -80,39 +80,41 @@ def test_a_requests_options_take_the_place_of_the_commands():
     assert ("within 0.05 s" in late["reason"], bad["code"]) == (True, "bad_input")
 
 
-def test_every_key_that_was_not_used_is_named():
-    unused = {"usd": [3, 7], "expected": True, "length": "yes", "explain": 1, "timeout": True}
-    answer, error = ask({"n": 10, "total": 40} | unused, {"n": 10, "totl": 40})
-    assert (answer["outcome"], answer["plies"], answer["ignored"]) == ("loss", None, list(unused))
-    assert (error["code"], error["ignored"]) == ("bad_input", ["totl"])
+def test_what_cannot_be_used_is_refused_by_name():
+    causes = {
+        '"usd": [3, 7]': ["'usd'", "'used'"],
+        '"moves": [3, 7]': ["'moves'", "'used'"],
+        '"timout": 1': ["'timout'", "'timeout'"],
+        '"expected": true': ["'expected'"],
+        '"length": "very"': ["length", "'very'"],
+        '"timeout": true': ["timeout"],
+        '"used": NaN': ["NaN"],
+        '"used": [3], "used": [3]': ["both 'used' and 'used'"],
+        '"goal": 40': ["both 'total' and 'goal'"],
+        '"review": [1], "explain": true': ["explain"],
+    }
+    found = replies("".join(f'{{"id": 1, "n": 10, "total": 40, {keys}}}\n' for keys in causes))
+    for reply, words in zip(found, causes.values(), strict=True):
+        assert (reply["id"], reply["code"]) == (1, "bad_input")
+        assert all(word in reply["error"] for word in words)
 
 
-@pytest.mark.parametrize(
-    ("keys", "agree"),
-    [
-        ('"used": [], "taken": [3, 7]', False),
-        ('"used": [3], "used": [3, 7]', False),
-        ('"used": [3, 7], "target": 41', False),
-        ('"used": [3, 7], "taken": "7 3", "goal": "40"', True),
-        ('"used": null, "taken": [3, 7]', True),
-        ('"used": ["3", 7.0]', True),
-    ],
-)
-def test_keys_that_give_the_same_field(keys, agree):
-    (reply,) = replies(f'{{"n": 10, "total": 40, {keys}}}')
-    if agree:
-        assert (reply["used"], "ignored" in reply) == ([3, 7], False)
-    else:
-        assert (reply["code"], "disagree" in reply["error"]) == ("bad_input", True)
+def test_keys_and_values_are_read_as_batch_reads_them():
+    case = {"maxChoosableInteger": "10", "Desired Total": 40.0, "rule": None}
+    solved, reviewed, late = ask(
+        case | {"taken": "3,7", "allMoves": "true"},
+        case | {"used": ["3", 7.0], "review": "6,1"},
+        {"n": 50, "total": 700, "timeout": "0.05"},
+    )
+    assert (solved["used"], solved["winning_moves"]) == ([3, 7], [6])
+    assert [move["verdict"] for move in reviewed["review"]] == ["winning", "lost"]
+    assert "within 0.05 s" in late["reason"]
 
 
-def test_lists_are_read_as_batch_reads_them():
-    found = ask([10, 40], [10, 40, [3, 7]], [[2, 3], 5, False])
-    assert [(r["pool"], r["used"], r.get("ignored")) for r in found] == [
-        ("10", [], None),
-        ("10", [3, 7], None),
-        ("2,3", [], ["expected"]),
-    ]
+def test_a_list_is_a_pool_a_total_and_perhaps_the_used_numbers():
+    found = ask([10, 40], [10, 40, [3, 7]], [[2, 3], 5], [10, 40, 3], [10, 11, "misere"])
+    assert [(r["pool"], r["used"]) for r in found[:3]] == [("10", []), ("10", [3, 7]), ("2,3", [])]
+    assert [reply["code"] for reply in found[3:]] == ["bad_input"] * 2
 
 
 def test_every_kind_of_line_end_gets_its_reply_at_once():
@@ -176,3 +178,9 @@ def test_a_process_that_may_start_no_thread():
     """
     replies = python(script, "query", "--threads", 3, stdin="10 11\n18 79\n").stdout.splitlines()
     assert [json.loads(reply)["outcome"] for reply in replies] == ["loss", "win"]
+
+
+def test_the_options_are_the_defaults_of_each_request():
+    reply = json.loads(run("query", "--length", "--rule", "misere", stdin="4 7").stdout)
+    assert (reply["rule"], reply["outcome"], reply["plies"]) == ("misere", "win", 4)
+    assert json.loads(run("query", "--cached-only", stdin="18 79").stdout)["outcome"] == "unknown"

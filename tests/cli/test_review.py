@@ -26,13 +26,9 @@ def test_json_is_what_query_replies():
     printed = json.loads(run("review", 10, 12, "2,10", "--json", "--rule", "exact").stdout)
     assert printed["review"][1] == {"move": 10, "verdict": "winning", "better": None}
     request = {"n": 10, "total": 12, "rule": "exact", "review": ["2", 10]}
-    more = {"id": 1, "taken": [99], "length": True, "timeout": 60}
+    more = {"id": 1, "timeout": 60}
     lines = [request, request | more, request | {"review": "2,10"}, request | {"review": [None]}]
     replies = run("query", stdin="\n".join(map(json.dumps, lines))).stdout.splitlines()
     plain, with_more, as_text, bad = map(json.loads, replies)
-    assert (plain, with_more) == (printed, printed | {"id": 1, "ignored": ["taken", "length"]})
-    assert (as_text["ignored"], "outcome" in as_text, bad["code"]) == (
-        ["review"],
-        True,
-        "bad_input",
-    )
+    assert (plain, with_more, as_text) == (printed, printed | {"id": 1}, printed)
+    assert bad["code"] == "bad_input"

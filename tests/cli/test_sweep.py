@@ -83,7 +83,7 @@ def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_pat
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "r.csv"]
     assert out.read_text() == "old"
     stored = sum(Cache(cache_dir).info()["coverage"].values())
-    run("sweep", "--n", "1-17", "--all-moves", "--engine", "blocks", "--out", out)
+    run("sweep", "--n", "1-17", "--all-moves", "--out", out)
     assert answers(out.read_text()) == KNOWN[:969]
     cached = sum(row["source"] == "cache" for row in rows(out.read_text()))
     assert 0 < cached <= stored < 969
@@ -148,7 +148,7 @@ def test_a_dry_run_counts_the_cases_that_are_out_of_reach():
     assert "2 out of reach" in run("sweep", "--n", 60, "--total", "900-901", "--dry-run").stdout
 
 
-@pytest.mark.parametrize("name", ["r.json", "r.tsv", "r.xlsx", "r.csv.gz"])
+@pytest.mark.parametrize("name", ["r.json", "r.tsv", "r.csv.gz"])
 def test_a_name_that_promises_another_format_gets_csv_and_a_warning(name, tmp_path):
     done = run("sweep", "--n", 4, "--out", tmp_path / name, "--verbose")
     assert done.stderr.startswith(f"warning: {tmp_path / name} will hold CSV")
@@ -172,7 +172,7 @@ def test_a_grid_is_ordered_by_rule_pool_and_total():
     grid = ["--pool", "1-4x2", "--n", 5, "--n", 3, "--rule", "reach", "--rule", "misere"]
     grid += ["--total", "sum-1..sum", "--total", "2n-7,4"]
     found = [(r["rule"], r["pool"], int(r["total"])) for r in rows(run("sweep", *grid).stdout)]
-    totals = {"3": [4, 5, 6], "5": [3, 4, 14, 15], "1-4x2": [4, 9, 19, 20]}
+    totals = {"3": [4, 5, 6], "5": [3, 4, 14, 15], "[1-4x2]": [4, 9, 19, 20]}
     assert found == [(r, p, t) for r in ("reach", "misere") for p in totals for t in totals[p]]
     assert "22 cases" in run("sweep", *grid, "--dry-run").stdout
     assert " 0 unknown" in run("sweep", *grid, "--cached-only").stderr

@@ -24,7 +24,7 @@ def asked(make_solver):
         ({"pool": [2, 3, 9], "n": 3, "total": 12, "used": [2]}, "2,3,9", (2,), "misere"),
         ({"pool": "1-3x2", "n": "", "total": "12", "rule": "Exact"}, "1-3x2", (), "exact"),
         ({"n": "1..6", "total": 12, "used": None, "rule": None, 7: "extra"}, "6", (), "misere"),
-        ({"n": [2, 3, 9], "total": 12, "target": "an extra"}, "2,3,9", (), "misere"),
+        ({"n": [2, 3, 9], "total": 12, "note": "an extra"}, "2,3,9", (), "misere"),
         (
             {"maxChoosableInteger": "6,0", "Desired Total": 12.0, "taken": "1 2"},
             "6",
@@ -69,6 +69,9 @@ def test_results_can_be_asked_again(asked, make_solver, tmp_path):
         ({"n": 10, "pool": "1-6x4", "total": 3}, "n is 10, but the pool"),
         ({"max": 10, "N": 9, "total": 3}, "both 'max' and 'N'"),
         ({"n": "18", "total": "79", None: ["5"]}, "the row has more values than columns"),
+        ({"n": 10, "total": 3, "target": 3}, "both 'total' and 'target'"),
+        ({"n": 10, "total": 40, "usd": [3, 7]}, "'usd'"),
+        ({"n": 10, "total": 11, "variant": "misere"}, "'variant' holds only names of rules"),
         ((10, "11"), "total must be a whole number"),
         ((10.0, 11), "n must be a whole number"),
     ],

@@ -28,11 +28,12 @@ class Entries(list):
     def __init__(self, found):
         self.reports = found.reports
         for section in found.sections:
-            questions, expectations = section.questions.unpack(), section.expectations.unpack()
+            questions = section.questions.unpack()
+            claims, names = section.cases.unpack()
             for rows in section.row_lists:
                 for line, index, cells in zip(*rows.unpack(), strict=True):
-                    expected, _, names, *_ = expectations[index]
-                    extras = tuple(zip(names, cells, strict=True))
+                    (expected,) = claims[index].expected or [set()]
+                    extras = tuple(zip(names[index], cells, strict=True))
                     self.append(Entry(line, questions[index], expected, extras))
 
 
@@ -68,6 +69,7 @@ def test_every_sample_however_it_was_saved(sample, encoding, end, read):
         'n,total\n# a "remark\n10,11\n# 4,4\n18,79\n',
         "id,n,total\n#1,10,11\n#2,18,79\n",
         "# total n\n11 10\n79 18\n",
+        "# Format: total n\n11 10\n79 18\n",
         "My cases for today\n(10, 11),\n(18, 79)  # hard\n",
         "# total, n (note the order)\n11 10\n79 18\n",
         "Test cases\n10 11\n18 79\n",
@@ -96,7 +98,6 @@ def test_other_shapes(content, read):
         *((note, "cp1252") for note in ("café", "Größe", "5 €", "“it\u2019s”", "élève")),
         *(("é€中", encoding) for encoding in ("utf-8", "utf-16", "utf-16-le", "utf-32")),
         ("a\x81", "latin-1"),
-        ("\x1b[1mbold\x1b[0m", "ascii"),
     ],
 )
 def test_text_is_decoded_wherever_it_stands(note, encoding, rows_above, read):
@@ -118,7 +119,21 @@ def test_text_is_decoded_wherever_it_stands(note, encoding, rows_above, read):
 )
 def test_a_note_says_when_the_encoding_is_a_guess(note, is_a_guess, rows_above, read):
     (report,) = read(b"n,total,note\n" + b"10,11,x\n" * rows_above + b"18,79," + note).reports
-    assert ["save the file as UTF-8" in text for text in report.warnings()] == [True] * is_a_guess
+    assert bool(report.guessed_encoding) == is_a_guess
+
+
+@pytest.mark.parametrize(
+    ("note", "encoding"),
+    [
+        ("первый игрок проигрывает", "cp1251"),
+        ("先手が負ける例です", "cp932"),
+        ("첫 번째 선수가 진다", "cp949"),
+        ("先手必敗的測試資料", "big5"),
+    ],
+)
+def test_notes_in_the_encodings_of_other_scripts(note, encoding, read):
+    cases = read(("n,total,note\n" + f"10,11,{note}\n" * 3).encode(encoding))
+    assert cases[0].extras == (("note", note),)
 
 
 def test_chinese_as_notepad_saves_it(read):
@@ -143,7 +158,7 @@ def test_positions_variants_and_other_columns(read):
     ("content", "cause"),
     [
         ("", "no cases"),
-        (b"PK\x03\x04....", "workbook"),
+        (b"PK\x03\x04....", "not a text file"),
         (b"n,total\n1,\x002", "not a text file"),
         ("n,total\n1,2\n".encode("utf-16")[:-1], "cut short"),
         ("n,total\n10,11\n10,x\n", "line 3: total must be a whole number of at least 0, not 'x'"),
@@ -169,7 +184,7 @@ def test_positions_variants_and_other_columns(read):
         ("l0 11 false\n18 79 true\n", "line 1"),
         ("[(10, 11), (18, 79)]", "line 1"),
         ("n  total  used  expected\n10  40        1\n", "line 2: a value is missing"),
-        ("Input: n = 10, totl = 11\nn = 18, total = 79\n", "line 1: a case needs"),
+        ("Input: n = 10, totl = 11\nn = 18, total = 79\n", "line 1: 'totl'.*'total'"),
         ("n = 10, total = 11\nExplanation: so.\n\nn = 18, totl = 79\n", "line 4"),
         ("n = 10, total = 11\nExplanation: so.\n18 79\n", "line 3"),
         ("10 11\nend of list\n", "line 2"),
@@ -219,7 +234,6 @@ def test_pasted_files(sample, end, encoding, read):
     assert pairs(cases) == [(9, 10), (6, 8)]
     has_answers = sample.name not in ("count-line.txt", "quoted-hash.csv")
     assert [e.expected for e in cases] == ([FALSE, TRUE] if has_answers else [set(), set()])
-    assert not list(cases.reports[0].warnings())
     if sample.name == "quoted-hash.csv":
         notes = [f'first{end}# say "second"', f"{end}# third"]
         assert [dict(entry.extras)["note"] for entry in cases] == notes
@@ -247,7 +261,12 @@ def test_pasted_files(sample, end, encoding, read):
         "Input: 9, 10\nOutput: 0\nInput: 6 8\nOutput: 1\n",
         '[{"input": "9\\n10", "ans": false}, "n = 6, total = 8 -> true"]',
         "2\n9 10 false\n6 8 true\n",
-        "n,total,output,expected\n9,10,true,false\n6,8,false,true\n",
+        "n = 9, total = 10\nOutput: false\ncanIWin(6, 8) -> true\n",
+        "n = 9, total = 10, no\nn = 6, total = 8 -> win\n",
+        "n = 9, total = 10 -> 0\nn = 6, total = 8\n=> win\n",
+        "n = 9, total = 10 -> false\nExplanation: it differs from n = 6, total = 8 -> true\n",
+        "assert Solution().canIWin(9, 10) == False\nassert can_i_win(6, 8) is True\n",
+        "n = 9, total = 10 -> false\nn = 6, total = 8 -> true\ndef f():\n  g(1, 2) == False\n",
         'n,total,ans,note\n9,10,false,"n = 1, total = 2"\n6,8,true,\n',
     ],
     ids=lambda value: repr(value)[:40],
@@ -285,15 +304,69 @@ def test_an_ambiguous_file_is_refused_with_both_readings(content, readings, read
         ("n = 9, total = 10\n# n = 4, total = 4\n", 2),
         ("n = 9, total = 10\nAlso try canIWin(4, 4).\n", 2),
         ("n = 9, total = 10\nExplanation: it differs from n = 4, total = 4.\n", 2),
-        ("n = 9, total = 10, usd = 3\n", 1),
         ("|n|total|\n|--|--|\n|9|10|\n\nAlso try n = 4 with total = 4.\n", 5),
     ],
 )
-def test_text_that_looks_like_a_case_is_never_dropped_silently(content, line, read):
+def test_comments_and_prose_are_passed_over_and_counted(content, line, read):
     cases = read(content)
     assert pairs(cases) == [(9, 10)]
-    (warning,) = cases.reports[0].warnings()
-    assert warning.endswith(f"looks like part of a case: line {line}")
+    assert cases.reports[0].passed_over.total() == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("n,total,usd\n10,40,3 7\n", "'usd' .* 'used'"),
+        ("n,total,uesd\n10,40,3 7\n", "'uesd' .* 'used'"),
+        ("n,total,moves\n10,40,3 7\n", "'moves'"),
+        ("n,total,expcted\n10,11,true\n", "'expcted' .* 'expected'"),
+        ("n,total,variant\n10,11,\n10,11,Misère\n", "'variant' holds only names of rules"),
+        ('{"n": 10, "total": 11, "mode": "exact"}', "'mode' holds only names of rules"),
+        ("n,total,want\n10,11,ture\n", "'ture'"),
+        ("n,total,ans\n10,11,see below\n", "'see below'"),
+        ("n,total,plies\n10,11,x7\n", "plies .* 'x7'"),
+        ("n,total,move_lengths\n10,11,many\n", "move_lengths"),
+        ("n = 9, total = 10, usd = 3\n", "'usd'"),
+        ("n = 9, total = 10, misre\n", "'misre'"),
+        ("n = 9, total = 10 in misere play\n", "misere play"),
+        ("n = 9, total = 10 -> ture\n", "'ture'"),
+        ("n = 9, total = 10\nPlay this one with rule = misere please\n", "line 2"),
+        ("n = 9, total = 10\nf(18, 79) -> false\n", "line 2"),
+        ("|n|total|\n|--|--|\n|9|10|\n\ncanIWin(18, 79) -> false\n", "line 5"),
+        ("# sorted by total, then by n\n79 18\n", "total comes first"),
+        ("Cases by total and then n\n79 18\n", "total comes first"),
+    ],
+)
+def test_what_may_be_meant_for_the_solver_is_refused_by_name(content, cause, read):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+def test_ordinary_columns_are_copied(read):
+    names = [
+        "id",
+        "note",
+        "user",
+        "name",
+        "difficulty",
+        "token",
+        "role",
+        "unit",
+        "date",
+        "label",
+        "solved",
+        "total_time",
+    ]
+    first, second = read(f"n,total,{','.join(names)}\n9,10{',exact' * 12}\n9,10{',true' * 12}\n")
+    assert (list(dict(first.extras)), second.expected) == (names, set())
+    (entry,) = read("n = 9, total = 10, id = 7\n")
+    assert entry.extras == (("id", "7"),)
+
+
+@pytest.mark.parametrize("rule", [", misere", " (misère)", "\nMisere", ", misere -> win"])
+def test_a_statement_may_name_its_rule_without_a_label(rule, read):
+    (entry,) = read(f"n = 10, total = 11{rule}\n")
+    assert entry.question.rule == "misere"
 
 
 @pytest.mark.parametrize(
@@ -301,7 +374,7 @@ def test_text_that_looks_like_a_case_is_never_dropped_silently(content, line, re
     [
         "package main\n\nfunc TestWin(t *testing.T) {\n\tcheck(10, 11, false)\n}\n",
         "public class T {\n  void t() { assertFalse(s.canIWin(10, 11)); }\n}\n",
-        "assert Solution().canIWin(10, 11) == False\n",
+        "assert solve(10, 11) == False\n",
     ],
 )
 def test_source_code_is_refused_with_an_example(content, read):
@@ -440,7 +513,7 @@ def test_titles_and_comments_are_told_from_rows(content, read):
 
 def test_a_line_of_separators_above_the_header_is_no_title(read):
     (report,) = read("sep=,\n,,\nMy cases,,\nn,total,note\n10,11,a\n").reports
-    assert report.titles == [3]
+    assert report.passed_over == {"title": 1}
 
 
 def test_a_header_may_hold_an_equals_sign(read):

@@ -60,7 +60,7 @@ def test_joined_files(read):
         ("n,total,outcome\n10,11,false\n", "line 2: outcome must be"),
         ("n,total,outcome\n10,11,loss\n10,1\n", "line 3: outcome must be"),
         ("n,total,outcome\n10,11,loss,3\n", "line 2: it has 4 values"),
-        ("n,total,outcome,total\n10,11,loss,3\n", "line 1: columns 2 and 4"),
+        ("n,total,outcome,total\n10,11,loss,3\n", "line 1: both 'total' and 'total'"),
         (JSON_LINES[:-20], "line 3: this is not valid JSON"),
     ],
     ids=range(8),

@@ -67,10 +67,10 @@ def test_what_is_known_comes_even_with_no_time_at_all(make_solver, monkeypatch):
 @pytest.mark.slow
 def test_the_file_is_written_and_the_same_command_goes_on(tmp_path):
     out = tmp_path / "r.csv"
-    sweep = ["sweep", "--n", "10,30", "--total", "20-50,300", "--engine", "reference", "--out", out]
+    sweep = ["sweep", "--n", "10,44", "--total", "20-50,500", "--out", out]
     sweep += ["--all-moves", "--max-time", 1, "--memory", "400M"]
-    run("sweep", "--n", 10, "--all-moves", "--engine", "reference")
-    assert NOT_REACHED in run(*sweep, code=3).stderr
+    run("sweep", "--n", 10, "--all-moves")
+    assert "1 unknown" in run(*sweep, code=3).stderr
     first = rows(out.read_text())
     assert answers(out.read_text())[:31] == [row for row in KNOWN if row[0] == "10"][19:50]
     run(*sweep, code=3)
