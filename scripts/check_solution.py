@@ -26,6 +26,8 @@ PRELUDE = ["typing", "collections", "functools", "itertools", "math", "bisect", 
 NAMES = ["canIWin", "can_i_win"]
 UNREACHABLE = 3  # totals beyond each pool's sum
 EVERY_TOTAL, LEETCODE = 12, 20  # by default, the largest n with every total, and with a few
+# For these n, every so many totals. A plain memoized search takes up to a second for each.
+LONG_GAMES = {13: 5, 14: 7, 15: 9, 16: 11, 17: 23, 18: 31}
 PYTHON_2 = re.compile(r"parentheses in call|'(xrange|has_key|iteritems|maxint|unicode|long)'")
 RIGHT, WRONG, UNUSABLE = range(3)
 
@@ -101,11 +103,13 @@ def running(target: str, seconds: float) -> Iterator[Callable[[tuple[int, int] |
 
 
 def cases(max_n: int | None) -> Iterator[tuple[int, int]]:
-    """Every total up to `max_n`. By default also short games, which any solution can finish."""
+    """Every total up to `max_n`. By default also short games up to n=20, and some long ones."""
     for n in range(1, (max_n or EVERY_TOTAL) + 1):
         yield from ((n, total) for total in range(n * (n + 1) // 2 + UNREACHABLE + 1))
     for n in () if max_n else range(EVERY_TOTAL + 1, LEETCODE + 1):
         yield from ((n, total) for total in (n, n + 1, n + 2, 2 * n + 1, 2 * n + 2, n * n))
+        if n in LONG_GAMES:
+            yield from ((n, total) for total in range(n * (n + 1) // 2, 3 * n, -LONG_GAMES[n]))
 
 
 def check(target: str, solver: Solver, args: argparse.Namespace) -> tuple[int, str]:
@@ -130,7 +134,8 @@ def check(target: str, solver: Solver, args: argparse.Namespace) -> tuple[int, s
                 why = solver.solve(n, total, explain=True).explanation
                 case = f"For n={n}, total={total} the solution {what}. The answer is {right}."
                 return WRONG, f"{case}\n{why}{''.join(notes)}"
-    return RIGHT, f"The solution is right in all {len(tried):,} cases up to n={n}.{''.join(notes)}"
+    which = f"up to n={n}" if args.max_n else f"tried: all up to n={EVERY_TOTAL}, and some to n={n}"
+    return RIGHT, f"The solution is right in all {len(tried):,} cases {which}.{''.join(notes)}"
 
 
 def python_2(path: Path, reply: Reply) -> str | None:

@@ -56,9 +56,9 @@ def run(experiment: Experiment, parser: argparse.ArgumentParser) -> None:
 
 
 def _record_of(out: Path) -> Path:
-    """a.run.json for a.csv, or a.csv.run.json if an output such as a.npz has the first name."""
+    """a.run.json for a.csv, or a.csv.run.json if the first holds anything but its own record."""
     record = out.with_suffix(".run.json")
-    with suppress(OSError, ValueError, LookupError):
-        if Path(json.loads(record.read_text())["arguments"]["out"]).name != out.name:
-            return out.with_name(f"{out.name}.run.json")
-    return record
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if Path(json.loads(record.read_text())["arguments"]["out"]).name == out.name:
+            return record
+    return out.with_name(f"{out.name}.run.json") if record.exists() else record

@@ -11,15 +11,16 @@ from parallel_solver import InputError, Outcome, Solver
 
 
 def measure(solver: Solver, args: argparse.Namespace) -> None:
-    """Write the plot to OUT, and its figures beside it as CSV."""
+    """Write the plot to OUT, and print its figures as CSV."""
     if args.out.suffix not in (".png", ".svg"):
         raise InputError(f"--out must end in .png or .svg, and {args.out} does not")
     totals, losses = Counter[int](), Counter[int]()
     for result in experiment.decided(solver.sweep(range(1, args.max_n + 1))):
         totals[result.n] += 1
         losses[result.n] += result.outcome is Outcome.LOSS
-    rows = [f"{n},{totals[n]},{losses[n]},{losses[n] / totals[n]:.4f}\n" for n in totals]
-    args.out.with_suffix(".csv").write_text("n,totals,second_player_wins,share\n" + "".join(rows))
+    print("n,totals,second_player_wins,share")
+    for n in totals:
+        print(f"{n},{totals[n]},{losses[n]},{losses[n] / totals[n]:.4f}")
 
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()

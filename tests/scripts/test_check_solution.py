@@ -101,4 +101,14 @@ def test_solutions_as_people_publish_them_get_a_verdict_each(tmp_path):
 def test_by_default_some_larger_cases_are_tried(check):
     cheat = SOLUTION.replace("        def wins", "        if n > 12: return True\n        def wins")
     assert check(cheat, code=1).startswith("For n=13, total=14 the solution returns True.")
-    assert check(SOLUTION, code=0).endswith("cases up to n=20.\n")
+
+
+@pytest.mark.parametrize("guess", [True, False])
+def test_by_default_a_guess_for_long_games_is_found_out(guess, check):
+    cheat = f"        if desiredTotal > 100: return {guess}\n        def wins"
+    assert "The answer is" in check(SOLUTION.replace("        def wins", cheat), code=1)
+
+
+@pytest.mark.slow
+def test_a_plain_solution_finishes_the_default_cases(check):
+    assert check(SOLUTION, code=0).endswith("some to n=20.\n")

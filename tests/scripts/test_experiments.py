@@ -10,10 +10,12 @@ from tests.support import FAST, known, needs_unix, reference, rows, run, script
 
 
 def test_second_player_share(tmp_path):
-    script("second_player_share.py", "--max-n", 10, "--out", tmp_path / "share.png")
+    (tmp_path / "share.csv").write_text("mine")
+    done = script("second_player_share.py", "--max-n", 10, "--out", tmp_path / "share.png")
+    assert (tmp_path / "share.csv").read_text() == "mine"
     assert (tmp_path / "share.png").read_bytes().startswith(b"\x89PNG")
     losses = Counter(n for (n, _), (outcome, _) in known().items() if outcome == "loss")
-    found = rows((tmp_path / "share.csv").read_text())
+    found = rows(done.stdout)
     assert [int(row["second_player_wins"]) for row in found] == [losses[n] for n in range(1, 11)]
     record = json.loads((tmp_path / "share.run.json").read_text())
     assert (record["version"], record["arguments"]["max_n"]) == (__version__, 10)
