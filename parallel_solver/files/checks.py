@@ -67,7 +67,7 @@ def _read_move_lengths(cell: str) -> tuple[MoveLength, ...]:
     entry = re.compile(r"[(\[{][^()\[\]{}]*\w[^()\[\]{}]*[)\]}]")
     found = []
     for text in entry.findall(cell):
-        words = re.findall(r"\b(?:[0-9][0-9.]*|[a-z]+)\b|-", text)
+        words = re.findall(r"\b(?:[0-9][0-9.]*|[a-z]+)\b|-", cells.tidy(text).lower())
         named = dict(zip(words[::2], words[1::2], strict=False))
         if len(words) == 6 and named.keys() == set(MoveLength._fields):
             words = [named[name] for name in MoveLength._fields]
