@@ -22,11 +22,12 @@ from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Miss, Outcome
 from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import file_path
-from parallel_solver.parallel.lease import Lease, Machine
-from parallel_solver.parallel.stopping import StopCondition
+from parallel_solver.parallel.call import Call
+from parallel_solver.parallel.lease import Lease
+from parallel_solver.parallel.machine import Machine
 from parallel_solver.settings import Settings
 from parallel_solver.solver import compute
-from parallel_solver.tables.cache import KeptTables
+from parallel_solver.tables.kept import KeptTables
 from parallel_solver.tables.table import Table
 
 REFERENCE_NUMBERS = 14  # the most for which `reference` checks a record
@@ -209,12 +210,12 @@ def _agrees(position: Position, verdicts: Verdicts, engine: str) -> bool | None:
     """Solve the recorded moves again. None if the time ran out before any difference showed."""
     game, _, move_limit = position
     used = tuple((Counter(game.pool.numbers) - Counter(position.numbers)).elements())
-    # Calling the other moves settled keeps them from being solved.
+    # Only the recorded moves need solving, so the others are passed off as known losses.
     others = dict.fromkeys(position.moves - verdicts.keys(), False)
     miss = Miss(Question(game, used, all_moves=True, move_limit=move_limit), position, others)
-    machine, fresh = Machine(Settings.of(engine, jobs=1)), Collector()
-    with closing(machine), Lease(machine, StopCondition(), SECONDS_PER_SOLVE, cache=fresh) as lease:
-        answer = compute(miss, lease)
+    fresh = Collector()
+    with closing(Machine(Settings.of(engine, jobs=1))) as machine, Lease(machine) as lease:
+        answer = compute(miss, (), lease, fresh, Call().within(SECONDS_PER_SOLVE))
     found = fresh.records.get(position, {})
     if records.contradict(found, verdicts):
         return False

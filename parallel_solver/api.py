@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
@@ -19,8 +19,8 @@ from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import make_question
 from parallel_solver.game.result import Answer, Outcome, Result
 from parallel_solver.game.values import file_path, flag, positive_seconds, quoted
-from parallel_solver.parallel.progress import Bar, SweepProgress
-from parallel_solver.parallel.stopping import CancelledError, StopCondition
+from parallel_solver.parallel.call import Call, CancelledError
+from parallel_solver.parallel.progress import SILENT, Bar, Display, SweepProgress
 from parallel_solver.settings import Settings
 from parallel_solver.solver import Pipeline
 from parallel_solver.tables.table import Table
@@ -78,7 +78,8 @@ class Solver:
         fork: bool = False,
     ) -> None:
         self.progress = flag(progress, "progress")
-        self._settings = Settings.of(engine, n_jobs, timeout, memory, fork, cached_only)
+        self._settings = Settings.of(engine, n_jobs, memory, fork, cached_only)
+        self._timeout = None if timeout is None else positive_seconds(timeout, "timeout")
         self._directory = cache_directory(cache_dir) if flag(cache, "cache") else None
         self._start()
 
@@ -103,18 +104,18 @@ class Solver:
         question = make_question(
             n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length")
         )
-        pipeline, explain = self._pipeline(), flag(explain, "explain")
-        timeout = None if timeout is None else positive_seconds(timeout, "timeout")
-        started, limit = time.perf_counter(), timeout or self._settings.timeout
-        with self._call() as (stop, display):
-            answer = pipeline.solve(question, stop.within(timeout), limit, display)
+        explain = flag(explain, "explain")
+        pipeline = self._pipeline()
+        started = time.perf_counter()
+        with self._call(timeout) as whole_call:
+            call = whole_call.for_one_case()
+            answer = pipeline.solve(question, call)
             result = answer.to_result(question, time.perf_counter() - started)
             if explain:
                 from parallel_solver.analysis.explain import with_explanation
 
-                stop = stop.within(limit and limit - result.seconds)  # what is left of it
-                solve = partial(pipeline.solve, stop=stop, timeout=limit, display=display)
-                result = with_explanation(question, result, solve, stop.check)
+                solve = partial(pipeline.solve, call=call)
+                result = with_explanation(question, result, solve, call.check)
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
 
@@ -130,9 +131,7 @@ class Solver:
         """The result if a closed form, the cache or a table gives it. It never solves or writes."""
         question = make_question(n, total, used, rule, flag(all_moves, "all_moves"))
         started = time.perf_counter()
-        (found,) = self._pipeline().stored(
-            [question], StopCondition().within(self._settings.timeout)
-        )
+        (found,) = self._pipeline().stored([question], self._new_call().for_one_case())
         if isinstance(found, Answer) and found.outcome is not Outcome.UNKNOWN:
             return found.to_result(question, time.perf_counter() - started)
         return None
@@ -153,11 +152,8 @@ class Solver:
         """
         start = make_question(n, total, used, rule)
         pipeline = self._pipeline()
-        timeout = None if timeout is None else positive_seconds(timeout, "timeout")
-        with self._call() as (stop, display):
-            stop, limit = stop.within(timeout), timeout or self._settings.timeout
-            solve = partial(pipeline.solve, stop=stop, timeout=limit, display=display)
-            return review(start, moves, partial(pipeline.known, stop=stop), solve, stop)
+        with self._call(timeout) as call:
+            return review(start, moves, pipeline.known, pipeline.solve, call)
 
     def table(
         self,
@@ -175,13 +171,12 @@ class Solver:
         `out` it is written to that file. Either way it may be larger than the memory budget.
         With `length` it also holds each position's length under best play.
         """
-        game, path = (
-            make_question(n, total, (), rule).game,
-            None if out is None else file_path(out, "out"),
-        )
-        length, keep = flag(length, "length"), flag(keep, "keep")
-        with self._call() as (stop, display):
-            return self._pipeline().tables.table(game, length, keep, path, stop, display)
+        game = make_question(n, total, (), rule).game
+        path = None if out is None else file_path(out, "out")
+        length = flag(length, "length")
+        keep = flag(keep, "keep")
+        with self._call(self._timeout) as call:
+            return self._pipeline().tables.table(game, length, keep, path, call)
 
     def sweep(
         self,
@@ -223,6 +218,8 @@ class Solver:
         results come, and those not reached are `unknown`.
         """
         from parallel_solver.files.arguments import questions_of
+        from parallel_solver.sweep.run import SweepRun
+        from parallel_solver.sweep.timed import cheapest_first
 
         questions, count = questions_of(
             cases, rule, flag(all_moves, "all_moves"), flag(length, "length")
@@ -231,12 +228,12 @@ class Solver:
             raise InputError(f"on_wait must be a function, not {quoted(on_wait)}")
         progress = SweepProgress(Bar() if self.progress else None, count)
         sweeper = self._sweeper()
+        run = SweepRun(sweeper, progress)
         if max_time is None:
-            return sweeper.results(partial(sweeper.in_order, questions, on_wait, progress))
-        from parallel_solver.sweep.timed import cheapest_first
-
-        max_time = positive_seconds(max_time, "max_time")
-        return sweeper.results(partial(cheapest_first, sweeper, questions, max_time, progress))
+            start = partial(run.in_order, questions, on_wait)
+        else:
+            start = partial(cheapest_first, run, questions, positive_seconds(max_time, "max_time"))
+        return sweeper.results(start, self._new_call(progress))
 
     def forecast(self, cases: Iterable[Any]) -> "Forecast":
         """What `solve_many` would find in the cache, and what solving the rest would cost."""
@@ -244,7 +241,8 @@ class Solver:
         from parallel_solver.sweep.forecast import forecast
 
         questions, _ = questions_of(cases, "reach", False, False)
-        return forecast(self._pipeline(), questions, self._sweeper().workers.startup_seconds)
+        startup_seconds = self._sweeper().workers.startup_seconds
+        return forecast(self._pipeline(), questions, startup_seconds, self._new_call())
 
     @property
     def saved_cases(self) -> int:
@@ -256,7 +254,7 @@ class Solver:
 
         It waits for the long solves of other threads.
         """
-        self._close(min(self._settings.timeout or CLOSE_LOCK_WAIT, CLOSE_LOCK_WAIT))
+        self._close(min(self._timeout or CLOSE_LOCK_WAIT, CLOSE_LOCK_WAIT))
 
     def __enter__(self) -> Self:
         return self
@@ -279,19 +277,29 @@ class Solver:
         pipeline.close(lock_wait)
 
     @contextmanager
-    def _call(self) -> Iterator[tuple[StopCondition, Bar | None]]:
-        """What one call needs: a stop condition that heeds interrupts, and its progress bar."""
+    def _call(self, timeout: float | None) -> Iterator[Call]:
+        """The limits and the progress bar of one call.
+
+        A call's own `timeout` replaces the solver's, and is for all that the call does.
+        """
+        call = self._new_call(Bar() if self.progress else SILENT)
+        if timeout is not None:
+            call.timeout = positive_seconds(timeout, "timeout")
+            call = call.within(call.timeout)
         try:
-            with closing(Bar()) if self.progress else nullcontext() as display:
-                yield StopCondition(cancelled=lambda: self._is_interrupted), display
+            yield call
         except CancelledError:
             raise SolverError("the solver was interrupted in another thread") from None
+        finally:
+            call.display.close()
+
+    def _new_call(self, display: Display = SILENT) -> Call:
+        return Call(self._timeout, display, cancelled=lambda: self._is_interrupted)
 
     def _start(self) -> None:
-        self._pid, self._is_interrupted = os.getpid(), False
-        self._own_pipeline = Pipeline(
-            self._settings, self._directory, Bar() if self.progress else None
-        )
+        self._pid = os.getpid()
+        self._is_interrupted = False
+        self._own_pipeline = Pipeline(self._settings, self._directory)
         self._sweeps: Sweeper | None = None
         self._starting = threading.Lock()
         # For a solver that is never closed. Its sweeps may outlive it, and they hold the pipeline.
@@ -351,7 +359,7 @@ def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:
     question = make_question(n, total)
     if not (answer := closed_form(question)):
         with closing(Pipeline(Settings.of("auto", jobs=None), directory=None)) as pipeline:
-            answer = pipeline.solve(question, StopCondition(), timeout=None, display=None)
+            answer = pipeline.solve(question, Call())
     if answer.outcome is Outcome.UNKNOWN:
         case = f"n={question.pool.size}, total={question.total}"
         raise LimitError(f"cannot decide {case}: {answer.reason}")

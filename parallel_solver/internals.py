@@ -31,10 +31,13 @@ def import_joblib(without_numpy: bool) -> Any:
 def joblib_context() -> tuple[str, Any, int | None]:
     """What `joblib.parallel_config` has chosen: the backend's name, the backend, and n_jobs.
 
-    joblib documents how to set these, but not how to read them.
+    joblib documents how to set these, but not how to read them. If a release of it has no such
+    function, the default is assumed.
     """
     from joblib import parallel
 
+    if not hasattr(parallel, "get_active_backend"):
+        return "loky", None, None
     backend, n_jobs = parallel.get_active_backend()
     if backend.nesting_level:
         name = "nested"  # this process is one of joblib's workers

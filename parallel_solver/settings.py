@@ -10,7 +10,6 @@ from parallel_solver.game.values import (
     flag,
     parse_bytes,
     parse_whole,
-    positive_seconds,
     quoted,
     require_int,
 )
@@ -20,12 +19,11 @@ BLOCK_SWITCH = "PARALLEL_SOLVER_BLOCK_NUMBERS"
 
 
 class Settings(NamedTuple):
-    """None always means that the solver chooses."""
+    """None always means that the solver chooses. Time limits are in parallel/call.py."""
 
     engine: str
     kernel: str
     jobs: int | None
-    timeout: float | None
     memory: int | None
     fork: bool
     cached_only: bool
@@ -41,7 +39,6 @@ class Settings(NamedTuple):
         cls,
         engine: Any,
         jobs: Any,
-        timeout: Any = None,
         memory: Any = None,
         fork: Any = False,
         cached_only: Any = False,
@@ -61,7 +58,6 @@ class Settings(NamedTuple):
             engine,
             kernel_name(),
             jobs,
-            None if timeout is None else positive_seconds(timeout, "timeout"),
             None if memory is None else parse_bytes(memory),
             flag(fork, "fork"),
             flag(cached_only, "cached_only"),

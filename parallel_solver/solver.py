@@ -4,24 +4,28 @@ known(questions)    closed form? -> table? -> cache?
 compute(miss)       plan -> joblib task for each first move -> stop at the first win -> save
 """
 
+import math
+import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from parallel_solver.analysis.length import with_length
-from parallel_solver.cache.record_cache import RecordCache
+from parallel_solver.cache.record_cache import LOCK_WAIT, Collector, RecordCache
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.engine import AnyPlan, Check, Memo
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss
-from parallel_solver.parallel.lease import Lease, Machine
-from parallel_solver.parallel.progress import Display
-from parallel_solver.parallel.stopping import OutOfTimeError, StopCondition
+from parallel_solver.parallel.call import Call, OutOfTimeError
+from parallel_solver.parallel.lease import Lease
+from parallel_solver.parallel.machine import Machine
+from parallel_solver.parallel.split import with_ticks
 from parallel_solver.settings import Settings
 from parallel_solver.tables.cache import TableCache
 
@@ -33,42 +37,59 @@ MANY_POSITIONS = 100  # so many take longer to save than to read from a new tabl
 
 NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
 
+Records = RecordCache | Collector | None  # where solved states go
 
-def compute(miss: Miss, lease: Lease, plans: Sequence[AnyPlan] = ()) -> Answer:
+
+def compute(
+    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records, call: Call
+) -> Answer:
     """Solve a question, by the given plans or else by new ones. A limit makes it `unknown`."""
-    lease.start_case()
+
+    def solve(miss: Miss, plans: Sequence[AnyPlan] = ()) -> Answer:
+        if miss.position.rule.reuses:
+            return _solve_with_reuse(miss, plans, lease, call)
+        return _solve_first_moves(miss, plans, lease, cache, call)
+
+    def step(question: Question) -> Answer:
+        found = miss.steps.get(question) or Miss(question, Position.of(question))
+        return found if isinstance(found, Answer) else solve(found)
+
     try:
         if miss.question.length:
-            return with_length(miss.question, partial(_step, miss, lease), lease.check)
-        return _solve(miss, lease, plans)
+            return with_length(miss.question, step, call.check)
+        return solve(miss, plans)
     except LimitError as limit:
         return _refused(limit, lease.machine.settings)
 
 
-def _solve(miss: Miss, lease: Lease, plans: Sequence[AnyPlan] = ()) -> Answer:
-    solve = _solve_with_reuse if miss.position.rule.reuses else _solve_first_moves
-    return solve(miss, lease, plans)
+def _solve_first_moves(
+    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records, call: Call
+) -> Answer:
+    """Split a position by first move, solve the subgames on one shared memo, and save the verdicts.
 
-
-def _solve_first_moves(miss: Miss, lease: Lease, plans: Sequence[AnyPlan]) -> Answer:
-    position, all_moves, cache = miss.position, miss.question.all_moves, lease.cache
+    It skips the moves that the cache has settled, and stops at the first win unless all moves are
+    wanted. If a plan runs out of time, the next one takes the moves that are left.
+    """
+    position = miss.position
+    all_moves = miss.question.all_moves
     verdicts = position.ending_moves() | miss.verdicts
-    # If a plan runs out of time, the next one takes the first moves that are left.
-    for plan in lease.each_plan(position, all_moves, plans):
-        # The thread before this one may have asked the same.
-        if cache and lease.waited and not lease.machine.settings.solves_afresh:
-            verdicts |= cache.load([position])[0]
-            if position.is_answered_by(verdicts, all_moves):
-                return Answer.of(verdicts, "cache")
+
+    def tick(done: int) -> None:
+        call.display.show(lease.progress(), f"{done}/{len(moves)} first moves")
+        if cache:
+            cache.flush_if_due()
+
+    for plan in _admitted(miss, plans, lease, call):
         started = time.monotonic()
         try:
-            memo = lease.open(plan)
+            memo = lease.open(plan, call)
         except OutOfTimeError:
-            break
+            return _out_of_time(plan, call)
         # A joblib task for each unsettled first move. parallel/workers.py calls joblib; a case
         # that is too small for workers runs the same tasks in this process.
         moves = memo.order(position, position.moves_to_solve(verdicts, all_moves))
-        with closing(lease.run(partial(_first_move_wins, position), moves)) as results:
+        tasks = lease.run(partial(_first_move_wins, position), moves, call)
+        with closing(with_ticks(tasks, plan, tick)) as results:
             for move, wins in results:
                 # Save each first move, so that an interrupted solve can skip it.
                 verdicts[move] = wins
@@ -80,12 +101,12 @@ def _solve_first_moves(miss: Miss, lease: Lease, plans: Sequence[AnyPlan]) -> An
         if cache:
             cache.save(position, verdicts)
             for later in _later_positions(position, plan, time.monotonic() - started):
-                cache.save(later, lease.memo.known(later))
+                cache.save(later, lease.known(later))
         if position.is_answered_by(verdicts, all_moves):
             return Answer.of(verdicts, plan.engine.name, lease.workers)
-        if lease.stop.expired:
+        if call.expired:
             break
-    return Answer.unknown(_out_of_time(plan, lease), plan.engine.name, lease.workers)
+    return _out_of_time(plan, call)._replace(workers=lease.workers)
 
 
 def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) -> bool:
@@ -93,74 +114,68 @@ def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) ->
     return memo.child_loses(position, move, check)
 
 
-def _solve_with_reuse(miss: Miss, lease: Lease, plans: Sequence[AnyPlan]) -> Answer:
+def _solve_with_reuse(miss: Miss, plans: Sequence[AnyPlan], lease: Lease, call: Call) -> Answer:
     """One pass over the totals answers them all, so there is nothing to split or to save."""
-    position, all_moves = miss.position, miss.question.all_moves
-    plan = next(lease.each_plan(position, all_moves, plans))
+    plan = next(_admitted(miss, plans, lease, call))
     try:
-        wins = lease.open(plan).winning_moves(position, lease.check)
-        verdicts = dict.fromkeys(wins if all_moves else islice(wins, 1), True)
+        wins = lease.open(plan, call).winning_moves(miss.position, call.check)
+        verdicts = dict.fromkeys(wins if miss.question.all_moves else islice(wins, 1), True)
     except OutOfTimeError:
-        return Answer.unknown(_out_of_time(plan, lease), plan.engine.name)
+        return _out_of_time(plan, call)
     return Answer.of(verdicts, plan.engine.name)
 
 
 class Pipeline:
     """A solver's cache, tables and machine. `Solver`, in api.py, is its public face."""
 
-    def __init__(
-        self, settings: Settings, directory: Path | None, display: Display | None = None
-    ) -> None:
-        self.settings, self.machine = settings, Machine(settings, display)
+    def __init__(self, settings: Settings, directory: Path | None) -> None:
+        self.settings = settings
+        self.machine = Machine(settings)
         self.cache = RecordCache(directory) if directory else None
         self.tables = TableCache(self.machine, directory)
+        self._being_solved = WeakValueDictionary[Question, "threading.RLock"]()
+        self._solves = 0  # how many have ended
 
-    def solve(
-        self,
-        question: Question,
-        stop: StopCondition,
-        timeout: float | None,
-        display: Display | None,
-    ) -> Answer:
-        """What is known, or else what is computed and saved."""
-        (found,) = self.look_up_or_build_tables([question], stop, display)
+    def solve(self, question: Question, call: Call) -> Answer:
+        """What is known, or else what is computed and saved. `call` is for this one case."""
+        solves_before = self._solves
+        (found,) = self.look_up_or_build_tables([question], call)
         if isinstance(found, Answer):
             return found
-        started = time.monotonic()
-        with Lease(self.machine, stop, timeout, display, self.cache) as lease:
-            answer = compute(found, lease)
-        self.tables.add_time(found, time.monotonic() - started - lease.waited)
-        return answer
+        with self._one_thread_at_a_time(question, call):
+            if self._solves != solves_before:  # one of those may have been of this question
+                (found,) = self.known([question], call)
+            return found if isinstance(found, Answer) else self._compute(found, call)
 
-    def known(self, questions: Sequence[Question], stop: StopCondition) -> list[Answer | Miss]:
-        """For each question, its answer if that needs no solving."""
+    def known(self, questions: Sequence[Question], call: Call) -> list[Answer | Miss]:
+        """For each question, its answer if that needs no solving, or if none is allowed."""
         if self.settings.solves_afresh:
             return [self._closed_form_or_miss(question) for question in questions]
-        return self.stored(questions, stop)
+        found = self.stored(questions, call)
+        if self.settings.cached_only:
+            absent = self._not_cached(length=any(question.length for question in questions))
+            return [absent if isinstance(entry, Miss) else entry for entry in found]
+        return found
 
-    def stored(self, questions: Sequence[Question], stop: StopCondition) -> list[Answer | Miss]:
+    def stored(self, questions: Sequence[Question], call: Call) -> list[Answer | Miss]:
         """What a closed form, a table or the cache gives for each question. It never writes."""
         found = [self._closed_form_or_miss(question) for question in questions]
         _fill_in(found, self.tables.read)
         if self.cache:
-            wait = stop.within(self.settings.timeout).seconds_left / 4
+            wait = min(call.seconds_left, call.timeout or math.inf) / 4
             _fill_in(found, partial(self.cache.read, wait=wait))
         for at, miss in enumerate(found):
             if isinstance(miss, Miss) and miss.question.length:
-                found[at] = self._known_length(miss, stop)
+                found[at] = self._known_length(miss, call)
         return found
 
     def look_up_or_build_tables(
-        self, questions: Sequence[Question], stop: StopCondition, display: Display | None
+        self, questions: Sequence[Question], call: Call
     ) -> list[Answer | Miss]:
         """What is known, or is cheaper to read from a new table. Only the rest is left to solve."""
-        found = self.known(questions, stop)
-        if self.settings.cached_only:
-            absent = self._not_cached(length=any(question.length for question in questions))
-            return [absent if isinstance(entry, Miss) else entry for entry in found]
-        if self.settings.engine == "auto" and not stop.expired:
-            _fill_in(found, partial(self.tables.build_where_cheaper, stop=stop, display=display))
-        if self.cache and self.machine.budget.has_held:
+        found = self.known(questions, call)
+        _fill_in(found, partial(self.tables.build_where_cheaper, call=call))
+        if self.cache and self.tables.held:
             self._save_held_answers(self.cache, questions, found)
         return found
 
@@ -170,6 +185,34 @@ class Pipeline:
         self.tables.close()
         if self.cache:
             self.cache.close(lock_wait)
+
+    def _compute(self, miss: Miss, call: Call) -> Answer:
+        started = time.monotonic() - call.waited
+        try:
+            with Lease(self.machine) as lease:
+                answer = compute(miss, (), lease, self.cache, call)
+        finally:
+            self._solves += 1
+            if self.cache:  # the call may need its time for further solves
+                self.cache.flush(min(LOCK_WAIT, call.seconds_left / 10))
+        self.tables.add_time(miss, time.monotonic() - call.waited - started)
+        return answer
+
+    @contextmanager
+    def _one_thread_at_a_time(self, question: Question, call: Call) -> Iterator[None]:
+        """Threads that ask the same question take turns, and so find it in the cache."""
+        lock = threading.RLock()
+        if self.cache and not self.settings.solves_afresh:
+            lock = self._being_solved.setdefault(question, lock)
+        has_lock = False
+        try:
+            with suppress(OutOfTimeError):  # the solve then ends at once, and says why
+                while not (has_lock := lock.acquire(blocking=False)):
+                    call.pause()
+            yield
+        finally:
+            if has_lock:
+                lock.release()
 
     def _not_cached(self, length: bool) -> Answer:
         if self.cache and not self.cache.directory.is_dir():
@@ -187,16 +230,16 @@ class Pipeline:
         except LimitError as limit:
             return _refused(limit, self.settings)
 
-    def _known_length(self, miss: Miss, stop: StopCondition) -> Answer | Miss:
+    def _known_length(self, miss: Miss, call: Call) -> Answer | Miss:
         """A length takes several steps, each of them a question. It is known if they all are."""
         steps: dict[Question, Answer | Miss] = {}
 
         def look_up(step: Question) -> Answer:
-            (found,) = self.stored([step], stop)
+            (found,) = self.stored([step], call)
             steps[step] = found
             return NOT_CACHED if isinstance(found, Miss) else found
 
-        answer = with_length(miss.question, look_up, StopCondition().check)
+        answer = with_length(miss.question, look_up, Call().check)
         return miss._replace(steps=steps) if answer is NOT_CACHED else answer
 
     def _save_held_answers(
@@ -212,7 +255,7 @@ class Pipeline:
             return
         for at, answer in from_tables.items():
             question = questions[at]
-            if self.machine.budget.held(question.game):
+            if self.tables.held.get(question.game):
                 position = Position.of(question)
                 cache.save(position, {move: move in answer.wins for move in position.moves})
 
@@ -225,10 +268,23 @@ def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answe
             found[at] = better
 
 
-def _step(miss: Miss, lease: Lease, step: Question) -> Answer:
-    """Answer one of the questions that a length is found by."""
-    found = miss.steps.get(step) or Miss(step, Position.of(step))
-    return found if isinstance(found, Answer) else _solve(found, lease)
+def _admitted(miss: Miss, plans: Sequence[AnyPlan], lease: Lease, call: Call) -> Iterator[AnyPlan]:
+    """The plans to try in turn, each once it may run. Raises LimitError if there are none.
+
+    Memory may have gone elsewhere since a plan was made. Then new plans take its place.
+    """
+    plan_anew = partial(lease.machine.plans, miss.position, miss.question.all_moves, call)
+    plans = plans or plan_anew()
+    for plan in plans:
+        with suppress(OutOfTimeError):  # opening its memo will find that out too
+            lease.wait_for_turn(plan.running_seconds, call)
+        if not lease.machine.budget.make_room(plan.size):
+            yield from plan_anew()
+            return
+        if plan is plans[-1] and plan.notice:
+            trial = f"trying search for up to {plan.time_limit:g} s"
+            call.display.say_of_case(f"note: {plan.notice}; {trial}")
+        yield plan
 
 
 def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[Position]:
@@ -249,10 +305,12 @@ def _refused(limit: LimitError, settings: Settings) -> Answer:
     return Answer.unknown(limit, "rule" if settings.engine == "auto" else settings.engine)
 
 
-def _out_of_time(plan: AnyPlan, lease: Lease) -> str:
-    seconds = lease.timeout or plan.time_limit
+def _out_of_time(plan: AnyPlan, call: Call) -> Answer:
+    seconds = call.timeout or plan.time_limit
     within = f"within {seconds:g} s" if seconds else "in time"
     reason = f"{plan.engine.name} found no answer {within}, and needs a longer timeout"
-    if lease.waited:
-        reason += f"; it waited {lease.waited:.2g} s for other threads' memory or workers"
-    return f"{reason}; {plan.notice}" if plan.notice else reason
+    if call.waited:
+        reason += f"; it waited {call.waited:.2g} s for other threads' memory or workers"
+    if plan.notice:
+        reason += f"; {plan.notice}"
+    return Answer.unknown(reason, plan.engine.name)

@@ -15,7 +15,7 @@ from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Outcome, Result
 from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import listed
-from parallel_solver.parallel.stopping import OutOfTimeError
+from parallel_solver.parallel.call import OutOfTimeError
 
 MOST_LISTED = 1000  # losing totals of a period
 

@@ -15,7 +15,7 @@ from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import MoveLimit, Question
 from parallel_solver.game.result import Answer, MoveLength, Outcome
-from parallel_solver.parallel.stopping import OutOfTimeError
+from parallel_solver.parallel.call import OutOfTimeError
 
 # Given the moves played since the question and a move limit, the moves that win.
 WinsWithin = Callable[[tuple[int, ...], MoveLimit], tuple[int, ...]]

@@ -9,7 +9,7 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss, Outcome
 from parallel_solver.game.values import require_int, require_iterable
-from parallel_solver.parallel.stopping import StopCondition
+from parallel_solver.parallel.call import Call
 
 MAX_MOVES = 4096
 
@@ -27,9 +27,9 @@ class ReviewedMove(NamedTuple):
 def review(
     start: Question,
     given: Any,
-    known: Callable[[list[Question]], list[Answer | Miss]],
-    solve: Callable[[Question], Answer],
-    stop: StopCondition,
+    known: Callable[[list[Question], Call], list[Answer | Miss]],
+    solve: Callable[[Question, Call], Answer],
+    call: Call,
 ) -> list[ReviewedMove]:
     """A verdict for each move, up to the first illegal one.
 
@@ -46,12 +46,24 @@ def review(
     if not legal or (game.total > game.pool.sum and not game.rule.reuses):
         return [ReviewedMove(move, "drawn") for move in moves[:legal]] + illegal
     is_over = last_move_wins is not None
-    found = known([Question(game, start.used + moves[:at]) for at in range(legal + (not is_over))])
+
+    def after_moves(count: int) -> Question:
+        return Question(game, start.used + moves[:count])
+
+    # What is known comes first, in up to half of the time, as a solve may take all the rest.
+    looking_up = call.within(call.seconds_left / 2)
+    found: dict[int, Answer | Miss] = {}
+    for at in reversed(range(legal if is_over else legal + 1)):
+        found[at] = known([after_moves(at)], looking_up)[0]
+        if looking_up.expired or call.cancelled():
+            break
 
     def answer(at: int) -> Answer:
-        if isinstance(entry := found[at], Answer):
+        if isinstance(entry := found.get(at), Answer):
             return entry
-        return Answer(Outcome.UNKNOWN) if stop.expired else solve(entry.question)
+        if call.expired:
+            return Answer(Outcome.UNKNOWN)
+        return solve(after_moves(at), call.for_one_case())
 
     reviewed = []
     after = Outcome.of(not last_move_wins) if is_over else answer(legal).outcome

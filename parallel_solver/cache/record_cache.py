@@ -33,11 +33,12 @@ class Collector:
     def __init__(self) -> None:
         self.records: dict[Position, Verdicts] = {}
 
-    def load(self, positions: list[Position]) -> list[Verdicts]:
-        return [self.records.get(position, {}) for position in positions]
-
     def save(self, position: Position, verdicts: Verdicts) -> None:
+        """Add to what is known about a position."""
         self.records.setdefault(position, {}).update(verdicts)
+
+    def flush_if_due(self) -> None:
+        """There is nothing to write: the records go back with the task's answers."""
 
 
 class RecordCache:

@@ -53,6 +53,11 @@ class Plan(NamedTuple, Generic[Layout]):
     time_limit: float | None = None  # set by auto: the seconds after which to give up
     notice: str | None = None  # set by auto: why no engine with a predictable time was chosen
 
+    @property
+    def running_seconds(self) -> float:
+        """How long it is expected to run, until it answers or gives up."""
+        return min(self.seconds, self.time_limit or self.seconds)
+
 
 AnyPlan = Plan[Any]
 

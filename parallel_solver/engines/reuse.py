@@ -98,7 +98,8 @@ class _Outcomes(Memo):
     def _solved_past(self, total: float, check: Check) -> tuple[bytearray, int]:
         wins, period = self._solved
         while total >= len(wins) and not period:
-            if len(wins) > MAX_TOTALS:
+            # A period shows only in more totals than the largest move.
+            if len(wins) > MAX_TOTALS or min(total, self._moves[-1]) > MAX_TOTALS:
                 raise LimitError(
                     f"the outcomes of this pool do not repeat within {MAX_TOTALS:,} totals, "
                     "which is then the limit for a total"
@@ -110,13 +111,15 @@ class _Outcomes(Memo):
 
     def _extended(self, solved: bytearray, count: int, check: Check) -> tuple[bytearray, int]:
         """Solve the totals below `count`, and look for the last window of them further back."""
-        moves, largest, start = self._moves, self._moves[-1], len(solved)
+        moves = self._moves
+        largest = moves[-1]
+        start = len(solved)
         wins = solved.ljust(count, b"\0")
         if self._rule.pass_wins:
             wins[1 : largest + 1] = b"\1" * min(largest, count - 1)
         # Every total that has a move to a losing one wins. So does one with a winning exact hit.
         losing = wins.find(0, max(start - largest, 0 if self._rule.hit_wins else 1))
-        while losing >= 0:
+        while 0 <= losing < count - moves[0]:
             check()
             for move in moves[
                 bisect_left(moves, start - losing) : bisect_left(moves, count - losing)

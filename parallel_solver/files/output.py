@@ -43,7 +43,9 @@ class Output(io.FileIO):
 
     def write(self, data: Any) -> int:
         try:
-            return super().write(data)
+            while (written := super().write(data)) is None:  # it is full, and set not to block
+                select.select([], [self], [])
+            return written
         except OSError as error:
             if error.errno not in (errno.EPIPE, CLOSED_PIPE):
                 raise SolverError(f"cannot write to {self.name}: {error.strerror}") from None
@@ -66,7 +68,8 @@ def refuse_to_replace(inputs: Iterable[str], out: str | None) -> None:
 @contextmanager
 def binary_output(path: str) -> Iterator[IO[bytes]]:
     """A file to write to. A device, a pipe or an open descriptor is written directly."""
-    given, draft = Path(path).expanduser(), None
+    given = Path(path).expanduser()
+    draft = None
     with ExitStack() as stack:
         try:
             if given.is_dir() or path.endswith(os.sep):

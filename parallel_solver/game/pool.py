@@ -1,6 +1,7 @@
 """The numbers that a game is played with, and the notation for them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import filterfalse, groupby, islice
@@ -66,10 +67,9 @@ class Pool:
         numbers = reversed(self.numbers) if descending else self.numbers
         if self.standard:
             return filterfalse(set(used).__contains__, numbers)
-        left = list(numbers)
-        for number in used:
-            left.remove(number)
-        return iter(left)
+        left = Counter(numbers)
+        left.subtract(used)
+        return left.elements()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Pool) and self.text == other.text

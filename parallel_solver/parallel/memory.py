@@ -5,12 +5,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Generic, TypeVar
+from typing import Protocol
 
-from parallel_solver.game.question import Game
-from parallel_solver.parallel.stopping import StopCondition
+from parallel_solver.parallel.call import Call
 from parallel_solver.settings import Settings
-from parallel_solver.system.memory import Region, SharedRegion, available
+from parallel_solver.system.memory import Region, available
 
 PROCESS_BYTES = 80 << 20  # an interpreter with joblib, a large table's index and a scratch block
 SMALL_BYTES = 8 << 20  # a memo this small fits into what is set aside for the processes
@@ -18,25 +17,37 @@ CLEARED_AT_ONCE = 16 << 20  # bytes, between two looks at the clock
 
 _ZEROS = memoryview(bytes(1 << 16))
 
-Table = TypeVar("Table")
+
+class Reclaimable(Protocol):
+    """Memory that is worth keeping only until something else needs it."""
+
+    @property
+    def size(self) -> int:
+        """How many bytes it takes."""
+
+    def drop(self) -> None:
+        """Let go of all of it."""
 
 
-class Budget(Generic[Table]):
+class Budget:
     """The user's limit or the memory that is available, whichever is less. It goes to:
 
     - regions that are *lent* for memos;
+    - what is *reserved* for use elsewhere, such as in a sweep's workers;
     - regions that were given back and stay *warm*, since a first write to a page is costly;
-    - *held* tables;
-    - what is *reserved* for use elsewhere, such as in a sweep's workers.
+    - the solver's held tables, which are `reclaimable`.
+
+    Plans may count on the last two. A new loan frees the warm regions, and `make_room` drops the
+    held tables.
     """
 
     def __init__(self, settings: Settings) -> None:
+        self.reclaimable: Reclaimable | None = None
         self._limit = settings.memory or sys.maxsize
         self._processes = 1 if settings.jobs == 1 else 3
         self._lock = threading.RLock()  # a Condition is Python code, which Ctrl-C can leave locked
         self._lent = self._reserved = 0
         self._warm: list[Region] = []
-        self._held: dict[Game, tuple[Table, int]] = {}  # each with its size, the oldest first
         self._available_when_idle = sys.maxsize
         self._last_room = 0
 
@@ -46,26 +57,33 @@ class Budget(Generic[Table]):
         return max([region.usable for region in self._warm], default=0)
 
     @property
-    def has_held(self) -> bool:
-        """Whether any table is held."""
-        return bool(self._held)
-
-    @property
-    def held_bytes(self) -> int:
-        """The size of all held tables."""
-        return sum(size for _, size in list(self._held.values()))
+    def reclaimable_bytes(self) -> int:
+        """What `make_room` can free."""
+        return self.reclaimable.size if self.reclaimable else 0
 
     def allowance(self) -> Callable[[int], int]:
         """A function from the bytes that are wanted for a memo to how many of them may be used.
 
         It counts on what other threads have borrowed, since a memo can wait for that.
         """
-        certain, room = max(self.warm_bytes, self._small_bytes()), cache(self.room)
+        certain = max(self.warm_bytes, self._small_bytes())
+        room = cache(self.room)
         return lambda wanted: wanted if wanted <= certain else min(wanted, room())
 
     def fits(self, size: int) -> bool:
         """Whether a plan may count on that many bytes."""
         return size <= self._small_bytes() or size <= self.warm_bytes or size <= self.room()
+
+    def make_room(self, size: int) -> bool:
+        """Drop the held tables if that many bytes do not fit beside them. False if they do not
+        fit even then."""
+        if size <= self._small_bytes() or size <= self.warm_bytes:
+            return True
+        if self.fits(size + self.reclaimable_bytes):
+            return True
+        if self.reclaimable:
+            self.reclaimable.drop()
+        return self.fits(size)
 
     def room(self) -> int:
         """The bytes for memos, after setting some aside for this process and two workers."""
@@ -75,20 +93,19 @@ class Budget(Generic[Table]):
 
     def total(self) -> int:
         """The bytes for memos and processes together."""
-        ours = self._lent + sum([region.usable for region in self._warm])
+        ours = self._lent + sum([region.usable for region in self._warm]) + self.reclaimable_bytes
         # The system counts only the pages of ours that were touched. So adding all of them may
         # give too much, and the last figure from when we had almost none is the upper limit.
         in_system = available(has_budget=self._limit < sys.maxsize) + ours
         if ours <= SMALL_BYTES:
             self._available_when_idle = in_system
-        allowed = self._limit - self._reserved - self.held_bytes
+        allowed = self._limit - self._reserved
         return max(min(allowed, in_system, self._available_when_idle), 0)
 
-    def lend(self, size: int, zeroed: int, shared: bool, stop: StopCondition) -> Region | None:
+    def lend(self, size: int, zeroed: int, kind: type[Region], call: Call) -> Region | None:
         """At least `size` bytes, of which the first `zeroed` are zero. None while other threads
         have that memory. Raises OSError if the system refuses it.
         """
-        kind = SharedRegion if shared else Region
         with self._lock:
             if not self._is_free(size):
                 return None
@@ -103,7 +120,7 @@ class Budget(Generic[Table]):
         try:
             for start in range(0, zeroed, CLEARED_AT_ONCE):
                 if start:
-                    stop.check()
+                    call.check()
                 count = min(zeroed - start, CLEARED_AT_ONCE)
                 region.prepare(start, count)
                 if warm:
@@ -129,40 +146,22 @@ class Budget(Generic[Table]):
                 self._warm.pop().free()
 
     @contextmanager
-    def reserve(self, size: int, stop: StopCondition) -> Iterator[None]:
+    def reserve(self, size: int, call: Call) -> Iterator[None]:
         """Keep memory out of the budget while it is in use elsewhere. It waits until that fits."""
         while not self._try_to_reserve(size):
-            stop.pause()
+            call.pause()
         try:
             yield
         finally:
             with self._lock:
                 self._reserved -= size
 
-    def hold(self, game: Game, table: Table, size: int) -> None:
-        """Keep a table until its memory is needed."""
-        with self._lock:
-            self._held[game] = table, size
-
-    def held(self, game: Game) -> Table | None:
-        """The game's table, if it is held."""
-        entry = self._held.get(game)
-        return entry[0] if entry else None
-
-    def drop_held(self, most_bytes: int = 0, most_tables: int = 0) -> bool:
-        """Drop the oldest held tables until the rest are within both limits. True if any went."""
-        with self._lock:
-            count = len(self._held)
-            while len(self._held) > most_tables or self.held_bytes > most_bytes:
-                del self._held[next(iter(self._held))]
-            return len(self._held) < count
-
     def _small_bytes(self) -> int:
         return min(SMALL_BYTES, max(self._limit - self._reserved, 0) // 2)
 
     def _is_free(self, size: int) -> bool:
         """A small share fits beside any other, so a small solve never waits for a large one."""
-        needed = self._lent + size - self._small_bytes()
+        needed = self._lent + self.reclaimable_bytes + size - self._small_bytes()
         return not self._lent or needed <= self._last_room or needed <= self.room()
 
     def _try_to_reserve(self, size: int) -> bool:

@@ -18,8 +18,8 @@ import joblib
 
 from parallel_solver import internals
 from parallel_solver.errors import InputError, WorkerError
-from parallel_solver.parallel.lease import Machine
-from parallel_solver.parallel.stopping import CancelledError, StopCondition
+from parallel_solver.parallel.call import Call, CancelledError
+from parallel_solver.parallel.machine import Machine
 from parallel_solver.settings import Settings
 from parallel_solver.sweep.plan import Task, families
 from parallel_solver.sweep.tasks import Finished, Solved, TaskOptions
@@ -73,13 +73,13 @@ def threads(backend: Any) -> int:
     raise WorkerError(_LOST)
 
 
-def run(backend: Any, options: TaskOptions, todo: list[Task], stop: StopCondition) -> Finished:
+def run(backend: Any, options: TaskOptions, todo: list[Task], call: Call) -> Finished:
     """Yield each task's outcome as it comes. Leaving early cancels the rest."""
     client, for_dask, _ = internals.dask_options(backend)
     for_dask = {"fifo_timeout": "0ms", **for_dask, "pure": False}  # run tasks in the order given
     # Dask would take a task apart if it were an argument, so it is bound to the function.
     futures = {
-        client.submit(partial(_solve, options, task), **for_dask): index
+        client.submit(partial(_solve, options, call.timeout, task), **for_dask): index
         for index, task in enumerate(todo)
     }
     # Results are fetched in the background, as waiting for one whose worker has died never ends.
@@ -94,7 +94,7 @@ def run(backend: Any, options: TaskOptions, todo: list[Task], stop: StopConditio
                 if not isinstance(solved, Solved):
                     raise _failure(future, todo[index])
                 yield index, solved
-            stop.check()
+            call.check()
             time.sleep(POLL_SECONDS)
             watch.look()
     finally:
@@ -139,13 +139,13 @@ def _failure(future: Any, task: Task) -> WorkerError:
     )
 
 
-def _solve(options: TaskOptions, task: Task) -> Solved | None:
+def _solve(options: TaskOptions, timeout: float | None, task: Task) -> Solved | None:
     """The worker has its own memory, and may have another kernel, so it makes its own plans."""
     limit, thread_count, cancelled = internals.dask_task()
     share = int(limit * MEMORY_SHARE if limit else available()) // thread_count
     settings = options.settings
-    own = Settings.of(settings.engine, 1, settings.timeout, min(share, settings.memory or share))
+    own = Settings.of(settings.engine, 1, min(share, settings.memory or share))
     with closing(Machine(own)) as machine, suppress(CancelledError):
-        task = Task(families(task.misses, machine, options.timeout))
-        return options.solve(task, machine, StopCondition(cancelled=cancelled))
+        call = Call(timeout, cancelled=cancelled)
+        return options.solve(Task(families(task.misses, machine, call)), machine, call)
     return None

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from parallel_solver.engines import costs
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Answer, Miss
+from parallel_solver.parallel.call import Call
 from parallel_solver.parallel.memory import PROCESS_BYTES
-from parallel_solver.parallel.stopping import StopCondition
 from parallel_solver.solver import Pipeline
 from parallel_solver.sweep.plan import families, plan_sweep, windows
 from parallel_solver.tables import build
@@ -26,24 +26,27 @@ class Forecast(NamedTuple):
     jobs: int
 
 
-def forecast(pipeline: Pipeline, questions: Iterable[Question], startup_seconds: float) -> Forecast:
+def forecast(
+    pipeline: Pipeline, questions: Iterable[Question], startup_seconds: float, call: Call
+) -> Forecast:
     """Plan every window as a sweep would, and add up the plans."""
     sources = Counter[str | None]()  # None stands for `unknown`
-    cases, seconds, largest, jobs = 0, 0.0, 0, 1
+    cases = 0
+    seconds = 0.0
+    largest = 0  # bytes, of the memos that are open at once
+    jobs = 1
     tables: set[Game] = set()  # that the sweep would build by itself
     for window in windows(questions):
-        found = pipeline.known(window, StopCondition())
+        found = pipeline.known(window, call)
         sources.update(None if a.reason else a.source for a in found if isinstance(a, Answer))
         misses = [miss for miss in found if isinstance(miss, Miss)]
-        if pipeline.settings.cached_only:
-            sources[None], misses = sources[None] + len(misses), []
-        if pipeline.settings.engine == "auto":
-            for game in pipeline.tables.cheaper_as_tables(misses, StopCondition()).keys() - tables:
-                table_seconds, size = build.cost(game, pipeline.settings)
-                seconds, largest = seconds + table_seconds, max(largest, 2 * size)
-                tables.add(game)
-            misses = [m for m in misses if m.question.length or m.position.game not in tables]
-        todo = families(misses, pipeline.machine, pipeline.settings.timeout)
+        for game in pipeline.tables.cheaper_as_tables(misses, call).keys() - tables:
+            table_seconds, size = build.cost(game, pipeline.settings)
+            seconds += table_seconds
+            largest = max(largest, 2 * size)
+            tables.add(game)
+        misses = [m for m in misses if m.question.length or m.position.game not in tables]
+        todo = families(misses, pipeline.machine, call)
         plan = plan_sweep(todo, pipeline.machine, startup_seconds)
         sources[None] += sum(family.hopeless for family in todo)
         cases += len(window)

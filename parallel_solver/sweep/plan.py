@@ -19,7 +19,8 @@ from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Miss
-from parallel_solver.parallel.lease import Machine
+from parallel_solver.parallel.call import Call
+from parallel_solver.parallel.machine import Machine
 
 WINDOW = 16_384  # questions; every total up to n=45 fits in one
 FAMILY_SPAN = 8  # a family's pools differ by fewer numbers, so that small cases are not delayed
@@ -100,7 +101,9 @@ def plan_sweep(todo: list[Family], machine: Machine, startup_seconds: float) -> 
     seconds = sum(family.seconds for family in todo)
     most_tasks = max(len(todo), MOST_MOVES if seconds > SPLIT_SECONDS else 0)
     jobs = machine.jobs(seconds, startup_seconds, most_tasks) if todo else 1
-    resources, side_by_side, alone = machine.resources(), list[Family](), list[Family]()
+    resources = machine.resources()
+    side_by_side: list[Family] = []
+    alone: list[Family] = []
     for family in todo:
         too_big = not resources.fits(family.size * jobs)
         too_long = family.seconds > max(seconds / jobs, SPLIT_SECONDS)
@@ -123,13 +126,11 @@ def pack(todo: list[Family], jobs: int) -> list[Task]:
     return packed
 
 
-def families(misses: list[Miss], machine: Machine, timeout: float | None) -> list[Family]:
+def families(misses: list[Miss], machine: Machine, call: Call) -> list[Family]:
     """The families of the distinct cases, in the order in which their results are first needed."""
     groups = related_cases(misses, FAMILY_SPAN)
-    planner = Planner(machine, timeout, case_count=sum(map(len, groups)))
+    planner = Planner(machine, call, case_count=sum(map(len, groups)))
     found = [family for related in groups for family in planner.split_by_shared_memo(related)]
-    if any(f.plans and f.plans[-1].notice for f in found) and machine.budget.drop_held():
-        return families(misses, machine, timeout)  # the tables' memory may make better plans fit
     place = {case: at for at, case in enumerate(dict.fromkeys(map(case_of, misses)))}
     return sorted(found, key=lambda family: min(place[case_of(miss)] for miss in family.misses))
 
@@ -161,8 +162,9 @@ def related_cases(misses: list[Miss], span: int | None) -> list[list[Miss]]:
 class Planner:
     """Plans many cases, with one look at the memory."""
 
-    def __init__(self, machine: Machine, timeout: float | None, case_count: int = 1) -> None:
-        self._engine, self._timeout = machine.settings.engine, timeout
+    def __init__(self, machine: Machine, call: Call, case_count: int = 1) -> None:
+        self._engine = machine.settings.engine
+        self._timeout = call.timeout
         for_one_move = machine.resources(all_moves=False, case_count=case_count)
         self._resources = for_one_move, for_one_move._replace(all_moves=True)
 

@@ -10,14 +10,14 @@ import time
 import weakref
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from parallel_solver.errors import SolverError
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss, Outcome, Result
-from parallel_solver.parallel.lease import Lease
+from parallel_solver.parallel.call import Call, CancelledError
 from parallel_solver.parallel.memory import PROCESS_BYTES
 from parallel_solver.parallel.progress import SweepProgress
-from parallel_solver.parallel.stopping import CancelledError, StopCondition
 from parallel_solver.parallel.workers import Workers
 from parallel_solver.solver import Pipeline
 from parallel_solver.sweep import tasks
@@ -38,27 +38,25 @@ WARM_BYTES = 64 << 20  # the table memory that an idle worker may keep
 
 Rows = list[tuple[Question, Answer, float]]  # each with the seconds that it took
 Steps = Generator[Answers, None, None]  # a task's answers at a time, each saved before it comes
+Start = Callable[[Call], Generator[Rows, None, None]]  # begins a sweep
 
 log = logging.getLogger(__name__)
 
 
 class Sweeper:
-    """Runs one solver's sweeps. It has its own workers, so a solve never queues behind a sweep."""
+    """What one solver's sweeps share. They have their own workers, so that a solve never queues
+    behind a sweep."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline, self.workers = (
-            pipeline,
-            Workers(pipeline.settings.fork, pipeline.machine.workers.failed),
-        )
+        self.pipeline = pipeline
+        self.workers = Workers(pipeline.settings.fork, pipeline.machine.workers.failed)
         self.saved = 0  # cases that were found in the cache, or solved and written to it
-        self._running: set[Finished] = set()
+        self.on_workers: set[Finished] = set()  # the tasks of each sweep that is using the workers
         self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
 
-    def results(
-        self, start: Callable[[StopCondition], Generator[Rows, None, None]]
-    ) -> Generator[Result, None, None]:
-        """The results of the rows that `start` yields. close() cancels its stop condition."""
-        stream = Stream(start)
+    def results(self, start: Start, call: Call) -> Generator[Result, None, None]:
+        """The results of the rows that `start` yields. close() cancels its call."""
+        stream = Stream(start, call)
         self._streams.add(stream)
         return stream.results()
 
@@ -68,27 +66,35 @@ class Sweeper:
             stream.close()
         self.workers.close()
 
+
+class SweepRun:
+    """One sweep or batch."""
+
+    def __init__(self, sweeper: Sweeper, progress: SweepProgress) -> None:
+        self.pipeline = sweeper.pipeline
+        self.progress = progress
+        self._sweeper = sweeper
+
     def in_order(
         self,
         questions: Iterable[Question],
         on_wait: Callable[[], object] | None,
-        progress: SweepProgress,
-        stop: StopCondition,
+        call: Call,
     ) -> Generator[Rows, None, None]:
         """Yield each row as soon as it and all before it are known."""
         solved: Answers = {}
-        timeout = self.pipeline.settings.timeout
+        progress = self.progress
         with closing(progress):
             for window in windows(questions):
                 if len(solved) > MOST_REMEMBERED:
                     solved.clear()
-                found, seconds = self.look_up(window, stop)
+                found, seconds = self.look_up(window, call)
                 misses = [m for m in found if isinstance(m, Miss) and case_of(m) not in solved]
-                todo = families(misses, self.pipeline.machine, timeout)
+                todo = families(misses, self.pipeline.machine, call)
                 log.info("%d cases: %d to solve", len(window), sum(len(f.misses) for f in todo))
                 progress.add_window(len(window), sum(family.seconds for family in todo))
                 rows: Rows = []
-                with closing(self.solve(todo, timeout, stop, progress)) as steps:
+                with closing(self.solve(todo, call)) as steps:
                     for question, entry in zip(window, found, strict=True):
                         if isinstance(entry, Answer):
                             rows.append((question, entry, seconds))
@@ -100,134 +106,116 @@ class Sweeper:
                                 rows = []
                             if on_wait:
                                 on_wait()
-                            stop.check()
+                            call.check()
                             solved |= next(steps)
                         rows.append((question, *solved[case]))
                 yield rows
                 progress.add_rows(len(rows))
 
-    def look_up(
-        self, window: list[Question], stop: StopCondition
-    ) -> tuple[list[Answer | Miss], float]:
+    def look_up(self, window: list[Question], call: Call) -> tuple[list[Answer | Miss], float]:
         """What is known about each question, and the seconds that one of them took."""
-        pipeline, started = self.pipeline, time.perf_counter()
-        found = pipeline.look_up_or_build_tables(window, stop, None)
+        started = time.perf_counter()
+        found = self.pipeline.look_up_or_build_tables(window, call)
         seconds = (time.perf_counter() - started) / len(window)
         self._count_saved(sum(isinstance(a, Answer) and a.source == "cache" for a in found))
         return found, seconds
 
-    def solve(
-        self,
-        todo: list[Family],
-        timeout: float | None,
-        stop: StopCondition,
-        progress: SweepProgress,
-    ) -> Steps:
+    def solve(self, todo: list[Family], call: Call) -> Steps:
         """Solve families where they belong: on a cluster, side by side, or one at a time."""
         name, backend = tasks.users_backend()
-        options = TaskOptions(
-            self.pipeline.settings, timeout, with_records=bool(self.pipeline.cache)
-        )
+        machine = self.pipeline.machine
+        options = TaskOptions(self.pipeline.settings, with_records=bool(self.pipeline.cache))
         if name == "dask":
             from parallel_solver.sweep import cluster
 
             sent = pack(todo, max(cluster.threads(backend), 1))
             log.info("sending %d tasks to the Dask cluster", len(sent))
-            finished = cluster.run(backend, options, sent, stop)
-            yield from self._save_each(finished, dict(enumerate(sent)), progress)
+            finished = cluster.run(backend, options, sent, call)
+            yield from self._save_each(finished, dict(enumerate(sent)))
             return
-        plan = plan_sweep(
-            todo, self.pipeline.machine, 0 if backend else self.workers.startup_seconds
-        )
-        self.pipeline.machine.expect(plan.seconds)
+        plan = plan_sweep(todo, machine, 0 if backend else self._sweeper.workers.startup_seconds)
+        machine.expect(plan.seconds, call)
         log.info(
             "%d tasks run side by side on %d workers, and %d one at a time",
-            *(len(plan.side_by_side), plan.jobs if plan.side_by_side else 0, len(plan.alone)),
+            len(plan.side_by_side),
+            plan.jobs if plan.side_by_side else 0,
+            len(plan.alone),
         )
         left = []  # the tasks for which no worker could be had
         if plan.side_by_side:
-            left = yield from self._side_by_side(plan, options, backend, stop, progress)
+            left = yield from self._side_by_side(plan, options, backend, call)
         for task in left + plan.alone:
-            stop.check()
-            yield self._alone(task, timeout, stop, progress)
+            call.check()
+            self.progress.under_way = task.seconds
+            answers = tasks.solve_task(task, machine, self.pipeline.cache, call)
+            self._finish(task, answers)
+            yield answers
 
     def _side_by_side(
-        self,
-        plan: SweepPlan,
-        options: TaskOptions,
-        backend: object,
-        stop: StopCondition,
-        progress: SweepProgress,
+        self, plan: SweepPlan, options: TaskOptions, backend: object, call: Call
     ) -> Generator[Answers, None, list[Task]]:
         """Returns the tasks that were not solved."""
-        jobs, sent, budget = plan.jobs, plan.side_by_side, self.pipeline.machine.budget
-        share = budget.room() // jobs
+        jobs, sent, _ = plan
+        sweeper = self._sweeper
+        budget = self.pipeline.machine.budget
+        largest = max(task.size for task in sent)
+        budget.make_room(largest * jobs)
+        share = max(budget.room() - budget.reclaimable_bytes, 0) // jobs
         memory = max(share + min(share, PROCESS_BYTES), 1)  # a budget includes its process
         options = options._replace(settings=options.settings._replace(jobs=1, memory=memory))
         if backend:
-            finished = tasks.on_backend(backend, jobs, options, sent, stop)
+            finished = tasks.on_backend(backend, jobs, options, sent, call)
         else:
-            finished = tasks.on_workers(self.workers, jobs, options, sent, stop)
-        largest, searched, left = max(task.size for task in sent), False, dict(enumerate(sent))
-        self._running.add(finished)
+            finished = tasks.on_workers(sweeper.workers, jobs, options, sent, call)
+        left = dict(enumerate(sent))
+        searched = False
+        sweeper.on_workers.add(finished)
         try:
-            with budget.reserve(largest * jobs, stop):
-                for answers in self._save_each(finished, left, progress):
+            with budget.reserve(largest * jobs, call):
+                for answers in self._save_each(finished, left):
                     searched |= any(answer.source == "search" for answer, _ in answers.values())
                     yield answers
         finally:
             finished.close()
-            self._running.remove(finished)
+            sweeper.on_workers.remove(finished)
             # Workers stay only while their memory is small. A search may outgrow its estimate.
-            if not self._running and (plan.alone or searched or largest > WARM_BYTES):
-                self.workers.close()
+            if not sweeper.on_workers and (plan.alone or searched or largest > WARM_BYTES):
+                sweeper.workers.close()
         return list(left.values())
 
-    def _alone(
-        self, task: Task, timeout: float | None, stop: StopCondition, progress: SweepProgress
-    ) -> Answers:
-        pipeline = self.pipeline
-        progress.under_way = task.seconds
-        with Lease(pipeline.machine, stop, timeout, progress, pipeline.cache) as lease:
-            answers = tasks.solve_task(task, lease)
-        self._finish(task, answers, progress)
-        return answers
-
-    def _save_each(
-        self, finished: Finished, left: dict[int, Task], progress: SweepProgress
-    ) -> Steps:
+    def _save_each(self, finished: Finished, left: dict[int, Task]) -> Steps:
         """Each task that finishes is removed from `left`."""
         with closing(finished):
             for index, (answers, records) in finished:
                 for position, verdicts in records.items():
                     assert self.pipeline.cache
                     self.pipeline.cache.save(position, verdicts)
-                self._finish(left.pop(index), answers, progress)
+                self._finish(left.pop(index), answers)
                 yield answers
 
-    def _finish(self, task: Task, answers: Answers, progress: SweepProgress) -> None:
+    def _finish(self, task: Task, answers: Answers) -> None:
         stored = 0
         for miss in task.misses:
             answer, seconds = answers[case_of(miss)]
             self.pipeline.tables.add_time(miss, seconds)
             stored += answer.outcome is not Outcome.UNKNOWN and not miss.position.game.rule.reuses
         self._count_saved(stored)
-        progress.advance(task.seconds, len(answers))
+        self.progress.advance(task.seconds, len(answers))
 
     def _count_saved(self, count: int) -> None:
         """Flush the cache, and count that many more cases as saved if it succeeds."""
         if self.pipeline.cache and self.pipeline.cache.flush():
-            self.saved += count
+            self._sweeper.saved += count
 
 
 class Stream:
     """The results of one sweep. It can be closed from any thread."""
 
-    def __init__(self, start: Callable[[StopCondition], Generator[Rows, None, None]]) -> None:
+    def __init__(self, start: Start, call: Call) -> None:
         self._closed_by: int | None = None
         self._owner = os.getpid()
         self._lock = threading.RLock()
-        self._lists = start(StopCondition(cancelled=lambda: self._closed_by))
+        self._lists = start(replace(call, cancelled=lambda: self._closed_by))
 
     def results(self) -> Generator[Result, None, None]:
         """Raises SolverError if another thread closes the stream."""

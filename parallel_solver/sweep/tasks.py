@@ -7,7 +7,7 @@ back. So a worker needs no cache and no tables.
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 from functools import lru_cache, partial
 from itertools import repeat
@@ -17,11 +17,12 @@ from parallel_solver import internals
 from parallel_solver.cache.record_cache import Collector
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer
-from parallel_solver.parallel.lease import Lease, Machine
-from parallel_solver.parallel.stopping import StopCondition, never
+from parallel_solver.parallel.call import Call, never
+from parallel_solver.parallel.lease import Lease
+from parallel_solver.parallel.machine import Machine
 from parallel_solver.parallel.workers import Workers
 from parallel_solver.settings import Settings
-from parallel_solver.solver import compute
+from parallel_solver.solver import Records, compute
 from parallel_solver.sweep.plan import Case, Task, case_of
 from parallel_solver.system.memory import SharedRegion
 
@@ -42,27 +43,26 @@ class TaskOptions(NamedTuple):
     """How a task is solved in another process."""
 
     settings: Settings
-    timeout: float | None  # for each case
     with_records: bool  # whether to collect them for the parent, which alone writes the cache
 
-    def solve(self, task: Task, machine: Machine, stop: StopCondition) -> Solved:
+    def solve(self, task: Task, machine: Machine, call: Call) -> Solved:
         """Compute every case of a task."""
         collector = Collector()
-        cache = collector if self.with_records else None
-        with Lease(machine, stop, self.timeout, cache=cache) as lease:
-            answers = solve_task(task, lease).items()
-        on_one_worker = {case: (a._replace(workers=1), seconds) for case, (a, seconds) in answers}
-        return Solved(on_one_worker, collector.records)
+        answers = solve_task(task, machine, collector if self.with_records else None, call)
+        for case, (answer, seconds) in answers.items():
+            answers[case] = answer._replace(workers=1), seconds
+        return Solved(answers, collector.records)
 
 
-def solve_task(task: Task, lease: Lease) -> Answers:
+def solve_task(task: Task, machine: Machine, cache: Records, call: Call) -> Answers:
     """Compute every case of a task."""
     answers = {}
-    for family in task.families:
-        for miss in family.misses:
-            started = time.perf_counter()
-            answer = compute(miss, lease, family.plans)
-            answers[case_of(miss)] = answer, time.perf_counter() - started
+    with Lease(machine) as lease:
+        for family in task.families:
+            for miss in family.misses:
+                started = time.perf_counter()
+                answer = compute(miss, family.plans, lease, cache, call.for_one_case())
+                answers[case_of(miss)] = answer, time.perf_counter() - started
     return answers
 
 
@@ -76,34 +76,40 @@ def users_backend() -> tuple[str | None, Any]:
 
 
 def on_workers(
-    pool: Workers, jobs: int, options: TaskOptions, tasks: list[Task], stop: StopCondition
+    pool: Workers, jobs: int, options: TaskOptions, tasks: list[Task], call: Call
 ) -> Finished:
     """Yield each task's outcome as it comes, if there can be workers. They share only a flag."""
-    calls = {index: partial(_on_warm_machine, options, task) for index, task in enumerate(tasks)}
+    todo = {index: partial(_on_warm_machine, options, task) for index, task in enumerate(tasks)}
     flags = map(SharedRegion.allocate, repeat(1))
-    return pool.run(calls, jobs, flags, stop, lambda index: str(tasks[index]))
+    return pool.run(todo, jobs, flags, call, lambda index: str(tasks[index]))
 
 
 def on_backend(
-    backend: Any, jobs: int, options: TaskOptions, tasks: list[Task], stop: StopCondition
+    backend: Any, jobs: int, options: TaskOptions, tasks: list[Task], call: Call
 ) -> Finished:
     """The same on a backend that the user chose with `joblib.parallel_config`."""
     import joblib
 
-    solve, ended = joblib.delayed(_on_new_machine), threading.Event()
-    # Only threads can be told to stop. Other workers may even be on other machines.
-    threads = getattr(backend, "supports_sharedmem", False)
-    cancelled = (lambda: ended.is_set() or stop.cancelled()) if threads else never
-    ends_at = time.time() + stop.seconds_left
-    calls = [solve(options, ends_at, cancelled, index, task) for index, task in enumerate(tasks)]
+    ended = threading.Event()
+    # Only threads can be told to stop. Other workers may even be on other machines, so the end is
+    # given on the wall clock.
+    are_threads = getattr(backend, "supports_sharedmem", False)
+    cancelled = (lambda: ended.is_set() or call.cancelled()) if are_threads else never
+    solve = partial(
+        joblib.delayed(_on_new_machine),
+        options,
+        Call(call.timeout, cancelled=cancelled),
+        time.time() + call.seconds_left,
+    )
+    todo = [solve(index, task) for index, task in enumerate(tasks)]
     try:
         if backend.supports_return_generator:
-            yield from joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")(calls)
+            yield from joblib.Parallel(jobs, batch_size=1, return_as="generator_unordered")(todo)
             return
         with joblib.Parallel(jobs, batch_size=1) as parallel:
-            for start in range(0, len(calls), 4 * jobs):  # in parts, to save results early
-                stop.check()
-                yield from parallel(calls[start : start + 4 * jobs])
+            for start in range(0, len(todo), 4 * jobs):  # in parts, to save results early
+                call.check()
+                yield from parallel(todo[start : start + 4 * jobs])
     finally:
         ended.set()
 
@@ -111,15 +117,12 @@ def on_backend(
 _warm_machine = lru_cache(maxsize=1)(Machine)  # a worker keeps its memory from task to task
 
 
-def _on_warm_machine(
-    options: TaskOptions, task: Task, flag: SharedRegion, stop: StopCondition
-) -> Solved:
-    return options.solve(task, _warm_machine(options.settings), stop)
+def _on_warm_machine(options: TaskOptions, task: Task, flag: SharedRegion, call: Call) -> Solved:
+    return options.solve(task, _warm_machine(options.settings), call)
 
 
 def _on_new_machine(
-    options: TaskOptions, ends_at: float, cancelled: Callable[[], object], index: int, task: Task
+    options: TaskOptions, call: Call, ends_at: float, index: int, task: Task
 ) -> tuple[int, Solved]:
-    stop = StopCondition(cancelled=cancelled).within(ends_at - time.time())
     with closing(Machine(options.settings)) as machine:
-        return index, options.solve(task, machine, stop)
+        return index, options.solve(task, machine, call.within(ends_at - time.time()))

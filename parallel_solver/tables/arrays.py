@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from parallel_solver.errors import InputError
 from parallel_solver.tables.format import TableLayout
-from parallel_solver.tables.storage import FIRST_PAGES, InMemory, Pages, Storage
+from parallel_solver.tables.pages import FIRST_PAGES, Pages
+from parallel_solver.tables.storage import InMemory, Storage
 
 PIECE = 1 << 15  # look-ups at a time, so that the intermediate arrays stay in the processor's cache
 SUM_BITS = 14  # the bits of a mask whose sum is one look-up

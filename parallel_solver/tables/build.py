@@ -16,8 +16,9 @@ from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Game, MoveLimit
 from parallel_solver.game.values import format_bytes
+from parallel_solver.parallel.call import Call, OutOfTimeError
 from parallel_solver.parallel.lease import Lease
-from parallel_solver.parallel.stopping import OutOfTimeError
+from parallel_solver.parallel.split import with_ticks
 from parallel_solver.settings import Settings
 from parallel_solver.system.files import read_at
 from parallel_solver.system.memory import Region
@@ -36,12 +37,13 @@ def cost(game: Game, settings: Settings) -> tuple[float, int]:
     return costs.PER_TABLE + plan.seconds + size * costs.PER_COPIED_BYTE, size
 
 
-def in_memory(game: Game, length: bool, lease: Lease) -> InMemory:
+def in_memory(game: Game, length: bool, lease: Lease, call: Call) -> InMemory:
     """Raises LimitError. The memory must outlive the solver, so no workers share it or help."""
     stored = _lengths(game, length)
     if game.total > game.pool.sum:
         return InMemory(_draw(game, stored), b"")
-    settings, budget = lease.machine.settings, lease.machine.budget
+    settings = lease.machine.settings
+    budget = lease.machine.budget
     _, size = cost(game, settings)
     size *= 1 + (stored.planes if stored else 0)
     room = budget.allowance()(2 * size + (1 << 20))
@@ -52,16 +54,16 @@ def in_memory(game: Game, length: bool, lease: Lease) -> InMemory:
         )
     plan = _plan(game, settings, partial(min, room - size))._replace(splits=False)
     layout = _layout(plan, stored)
-    with budget.reserve(size, lease.stop):
+    with budget.reserve(size, call):
         try:
             data = Region.allocate(layout.data_bytes + 1).view(layout.data_bytes)
         except OSError as error:
             raise LimitError(f"the system refused memory for the table: {error}") from None
-        _run(plan, layout, lease, partial(_into_memory, layout, data))
+        _run(plan, layout, partial(_into_memory, layout, data), lease, call)
     return InMemory(layout, data)
 
 
-def in_file(game: Game, length: bool, path: Path, lease: Lease) -> None:
+def in_file(game: Game, length: bool, path: Path, lease: Lease, call: Call) -> None:
     """Raises LimitError. Each worker writes its blocks, so the table need not fit into memory."""
     stored = _lengths(game, length)
     if game.total > game.pool.sum:
@@ -70,7 +72,7 @@ def in_file(game: Game, length: bool, path: Path, lease: Lease) -> None:
     plan = _plan(game, lease.machine.settings, lease.machine.budget.allowance())
     layout = _layout(plan, stored)
     with new_file(path, layout) as draft:
-        _run(plan, layout, lease, partial(_into_file, layout, draft.path))
+        _run(plan, layout, partial(_into_file, layout, draft.path), lease, call)
 
 
 def _plan(game: Game, settings: Settings, allowance: Callable[[int], int]) -> Plan[Schedule]:
@@ -78,20 +80,23 @@ def _plan(game: Game, settings: Settings, allowance: Callable[[int], int]) -> Pl
     resources = Resources(
         settings.kernel, allowance, all_moves=True, block_numbers=settings.block_numbers
     )
-    return Blocks().plan(Position(game), resources)
+    return Blocks().plan(Position(game), resources)._replace(serves_family=False)
 
 
-def _run(plan: Plan[Schedule], layout: TableLayout, lease: Lease, work: Pass) -> None:
+def _run(plan: Plan[Schedule], layout: TableLayout, work: Pass, lease: Lease, call: Call) -> None:
     """Solve the game under each move limit, and last of all without one. Raises OutOfTimeError."""
-    lease.start_case()
-    passes = [*lengths.move_limits(layout), None]
-    for number, move_limit in enumerate(passes, 1):
+
+    def tick(done: int) -> None:
         label = f"pass {number} of {len(passes)}" if layout.lengths else "the whole table"
+        call.display.show(lease.progress(), label)
+
+    passes = [*lengths.move_limits(layout), None]
+    for number, move_limit in enumerate(passes, 1):  # noqa: B007 (tick reads the number)
         # A move limit only makes more blocks dead, so the same schedule serves.
-        this_pass = plan._replace(position=Position(layout.game, 0, move_limit))
-        lease.open(this_pass)
+        lease.open(plan._replace(position=Position(layout.game, 0, move_limit)), call)
         tasks = range(lease.workers or 1)  # in each, a process solves whichever blocks it can claim
-        if len(list(lease.run(partial(work, move_limit), tasks, label))) < len(tasks):
+        done = list(with_ticks(lease.run(partial(work, move_limit), tasks, call), plan, tick))
+        if len(done) < len(tasks):
             raise OutOfTimeError
 
 

@@ -1,51 +1,75 @@
 """A solver's tables: those that it holds in memory, and those that are kept in its cache."""
 
 import logging
-import os
-import sys
-import warnings
-import zlib
+import threading
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 from parallel_solver.engines import costs
-from parallel_solver.errors import CacheWarning, InputError, LimitError, TableError
+from parallel_solver.errors import InputError, LimitError, TableError
 from parallel_solver.game.question import Game
 from parallel_solver.game.result import Answer, Miss, Outcome
 from parallel_solver.game.values import format_bytes
-from parallel_solver.parallel.lease import Lease, Machine
-from parallel_solver.parallel.progress import Display
-from parallel_solver.parallel.stopping import OutOfTimeError, StopCondition
-from parallel_solver.system.files import remove_abandoned
+from parallel_solver.parallel.call import Call, OutOfTimeError
+from parallel_solver.parallel.lease import Lease
+from parallel_solver.parallel.machine import Machine
 from parallel_solver.tables import build
+from parallel_solver.tables.kept import KeptTables
 from parallel_solver.tables.lengths import wins_within_limit
 from parallel_solver.tables.storage import InFile, InMemory, Storage
 from parallel_solver.tables.table import Table, read_wins
 
-FOLDER = "tables-v1"  # for tables with lengths too
-LONGEST_NAME = 150
-MOST_OPEN = 16
 OLDER_BYTES = 1 << 30  # the most that is held beside the newest table
 MOST_GAMES = 1024  # of which tables are held, or time is counted
 
 log = logging.getLogger(__name__)
 
 
+class HeldTables:
+    """The tables that a solver has only in memory. The budget drops them when memory is short."""
+
+    def __init__(self) -> None:
+        self.size = 0  # bytes
+        self._tables: dict[Game, InMemory] = {}  # the oldest first
+        self._lock = threading.RLock()
+
+    def __bool__(self) -> bool:
+        return bool(self._tables)
+
+    def get(self, game: Game) -> InMemory | None:
+        """The game's table, if it is held."""
+        return self._tables.get(game)
+
+    def add(self, table: InMemory) -> None:
+        """Hold a table, in place of any other of its game."""
+        with self._lock:
+            self._tables[table.layout.game] = table
+            self.size = sum(held.layout.data_bytes for held in self._tables.values())
+
+    def drop(self, keep_bytes: int = -1) -> None:
+        """Drop all tables, or else the oldest, until the rest take no more than `keep_bytes`."""
+        with self._lock:
+            while self._tables and (self.size > keep_bytes or len(self._tables) > MOST_GAMES):
+                oldest = self._tables.pop(next(iter(self._tables)))
+                self.size -= oldest.layout.data_bytes
+
+
 class TableCache:
     """Finds and builds tables. Threads may share it."""
 
     def __init__(self, machine: Machine, directory: Path | None) -> None:
-        self._machine, self._settings, self._budget = machine, machine.settings, machine.budget
-        # The pages of files may take half of a budget: all for a user's table, or else in shares.
-        self._file_bytes = (self._settings.memory or sys.maxsize) // 2
-        self._kept = KeptTables(directory, self._file_bytes // MOST_OPEN + 1) if directory else None
+        self._machine = machine
+        self._settings = machine.settings
+        self.held = machine.budget.reclaimable = HeldTables()
+        # The pages of all files together may take half of the user's budget.
+        self._page_bytes = self._settings.memory and self._settings.memory // 2
+        self._kept = KeptTables(directory, self._page_bytes) if directory else None
         self._spent: dict[Game, float] = {}  # seconds, on each game's mid-game positions
 
     def read(self, misses: list[Miss]) -> list[Answer | Miss]:
         """For each miss, the answer if a table has it, and otherwise the miss."""
         kept = self._kept.among(miss.position.game for miss in misses) if self._kept else {}
-        if not kept and not self._budget.has_held:
+        if not kept and not self.held:
             return list(misses)
         return [self._read(miss, kept) for miss in misses]
 
@@ -57,19 +81,16 @@ class TableCache:
                 self._spent.clear()
             self._spent[game] = self._spent.get(game, 0) + seconds
 
-    def build_where_cheaper(
-        self, misses: list[Miss], stop: StopCondition, display: Display | None
-    ) -> list[Answer | Miss]:
-        """Build a game's table if the time spent on that game, plus the estimate for its misses,
-        reaches the table's cost. Returns the same as read()."""
+    def build_where_cheaper(self, misses: list[Miss], call: Call) -> list[Answer | Miss]:
+        """Build and hold the tables of `cheaper_as_tables`. Returns the same as `read`."""
         found: list[Answer | Miss] = list(misses)
-        for game, places in self.cheaper_as_tables(misses, stop).items():
+        for game, places in self.cheaper_as_tables(misses, call).items():
             self._spent.pop(game, None)
             log.info("building the table of the %s: it is cheaper than its positions", game)
             try:
                 self._make_room(game)
-                with Lease(self._machine, stop, self._settings.timeout, display) as lease:
-                    table = self._hold(game, False, lease)
+                with Lease(self._machine) as lease:
+                    table = self._hold(game, False, lease, call.for_one_case())
             except (LimitError, OutOfTimeError) as limit:
                 log.info("not holding the table of the %s: %s", game, limit)
                 continue
@@ -77,8 +98,14 @@ class TableCache:
                 found[at] = _answer(table, misses[at])
         return found
 
-    def cheaper_as_tables(self, misses: list[Miss], stop: StopCondition) -> dict[Game, list[int]]:
-        """The games whose table is cheaper than their misses, each with the places of those."""
+    def cheaper_as_tables(self, misses: list[Miss], call: Call) -> dict[Game, list[int]]:
+        """The games whose table should be built, each with the places of its misses in the list.
+
+        A table pays once it costs no more than those misses, together with the game's positions
+        that were solved one by one before. A named engine gets none.
+        """
+        if self._settings.engine != "auto":
+            return {}
         places = defaultdict[Game, list[int]](list)
         for at, (question, position, *_) in enumerate(misses):
             if position.mask and not (position.move_limit or question.length):
@@ -86,58 +113,52 @@ class TableCache:
         return {
             game: of_game
             for game, of_game in places.items()
-            if self._is_cheaper(game, {misses[at].position.mask for at in of_game}, stop)
+            if self._is_cheaper(game, {misses[at].position.mask for at in of_game}, call)
         }
 
-    def table(
-        self,
-        game: Game,
-        length: bool,
-        keep: bool,
-        out: Path | None,
-        stop: StopCondition,
-        display: Display | None,
-    ) -> Table:
+    def table(self, game: Game, length: bool, keep: bool, out: Path | None, call: Call) -> Table:
         """The game's table: in the cache if `keep`, else in the file `out`, else in memory.
         Nothing is solved if there is such a table already."""
         if game.rule.reuses:
             raise InputError(
                 f"there are no tables under {game.rule}: its totals are quick to solve"
             )
-        timeout = self._settings.timeout
-        with Lease(self._machine, stop.within(timeout), timeout, display) as lease:
+        with Lease(self._machine) as lease:
             try:
-                return self._table(game, length, keep, out, lease)
+                return self._table(game, length, keep, out, lease, call)
             except OutOfTimeError:
-                waited = ", part of which it waited for other threads" if lease.waited else ""
+                waited = ", part of which it waited for other threads" if call.waited else ""
                 raise LimitError(
-                    f"the table was not finished within {timeout:g} s{waited}"
+                    f"the table was not finished within {call.timeout:g} s{waited}"
                 ) from None
 
     def close(self) -> None:
-        """Close the kept tables."""
+        """Drop the held tables, and close the kept ones."""
+        self.held.drop()
         if self._kept:
             self._kept.close()
 
-    def _table(self, game: Game, length: bool, keep: bool, out: Path | None, lease: Lease) -> Table:
+    def _table(
+        self, game: Game, length: bool, keep: bool, out: Path | None, lease: Lease, call: Call
+    ) -> Table:
         table = self._existing(game, length)
         if not table and self._settings.cached_only:
             raise LimitError("there is no such table yet, and solving was not asked for")
         if not table and game.total <= game.pool.sum:
-            lease.wait_for_lock(build.cost(game, self._settings)[0])
+            seconds, _ = build.cost(game, self._settings)
+            lease.wait_for_turn(seconds, call)
             table = self._existing(game, length)  # the thread before this one may have made it
+        if not table:
+            self.held.drop()  # a table that the user asks for may take the whole budget
         if keep and not (table and table.path):
-            table = self._write(game, length, table, self._kept_path(game), lease)
+            table = self._write(game, length, table, self._kept_path(game), lease, call)
         if out:
-            return self._write(game, length, table, out, lease)
-        if table:
-            return table
-        self._budget.drop_held()
-        return Table(self._hold(game, length, lease))
+            return self._write(game, length, table, out, lease, call)
+        return table or Table(self._hold(game, length, lease, call))
 
     def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
         game, _, move_limit = miss.position
-        for table in self._budget.held(game), kept.get(game) if kept else None:
+        for table in self.held.get(game), kept.get(game):
             if table and table.layout.serves(move_limit is not None):
                 break
         else:
@@ -150,7 +171,7 @@ class TableCache:
             del kept[game]
             return miss
 
-    def _is_cheaper(self, game: Game, masks: set[int], stop: StopCondition) -> bool:
+    def _is_cheaper(self, game: Game, masks: set[int], call: Call) -> bool:
         """A position with k numbers used costs about 2^-k of its game's table."""
         outside_kernel = self._spent.get(game, 0) + len(masks) * costs.PER_SOLVE
         if outside_kernel < costs.PER_TABLE:
@@ -160,34 +181,34 @@ class TableCache:
         except LimitError:
             return False
         in_kernel = seconds * sum(0.5 ** mask.bit_count() for mask in masks)
-        time_allowed = stop.within(self._settings.timeout).seconds_left
+        time_allowed = call.for_one_case().seconds_left
         is_quicker = seconds <= min(outside_kernel + in_kernel, time_allowed)
-        return is_quicker and self._budget.fits(2 * size - self._budget.held_bytes)
+        return is_quicker and self._machine.budget.fits(2 * size)
 
     def _make_room(self, game: Game) -> None:
         """Held tables may take half of the budget, which leaves the rest for solving."""
         _, size = build.cost(game, self._settings)
         for older_bytes in OLDER_BYTES, 0:
-            self._budget.drop_held(older_bytes, MOST_GAMES)
-            if self._budget.fits(2 * size + self._budget.held_bytes):
+            self.held.drop(keep_bytes=older_bytes)
+            if self._machine.budget.fits(2 * (size + self.held.size)):
                 return
         raise LimitError(f"{format_bytes(size)} is more than half of the memory budget")
 
-    def _hold(self, game: Game, length: bool, lease: Lease) -> InMemory:
-        storage = build.in_memory(game, length, lease)
-        self._budget.hold(game, storage, storage.layout.data_bytes)
-        return storage
+    def _hold(self, game: Game, length: bool, lease: Lease, call: Call) -> InMemory:
+        table = build.in_memory(game, length, lease, call)
+        self.held.add(table)
+        return table
 
     def _existing(self, game: Game, length: bool) -> Table | None:
         kept = self._kept.find(game) if self._kept else None
         if self._kept and kept and kept.layout.serves(length):
             try:
-                table = Table(InFile(kept.path, memory=self._file_bytes), length)
+                table = Table(InFile(kept.path, memory=self._page_bytes), length)
                 table.verify()
                 return table
             except TableError as error:
                 self._kept.reject(game, error)
-        held = self._budget.held(game)
+        held = self.held.get(game)
         return Table(held, length) if held and held.layout.serves(length) else None
 
     def _kept_path(self, game: Game) -> Path:
@@ -203,20 +224,19 @@ class TableCache:
         return self._kept.path(game)
 
     def _write(
-        self, game: Game, length: bool, table: Table | None, path: Path, lease: Lease
+        self, game: Game, length: bool, table: Table | None, path: Path, lease: Lease, call: Call
     ) -> Table:
         if table:
             table.save(path)
         else:
-            self._budget.drop_held()
-            build.in_file(game, length, path, lease)
+            build.in_file(game, length, path, lease, call)
         try:
-            return Table(InFile(path.expanduser(), memory=self._file_bytes))
+            return Table(InFile(path.expanduser(), memory=self._page_bytes))
         except TableError:
             if path.expanduser().exists():
                 raise
         # It was cleared as soon as it was there.
-        return self._write(game, length, table, path, lease)
+        return self._write(game, length, table, path, lease, call)
 
 
 def _answer(table: Storage, miss: Miss) -> Answer:
@@ -224,84 +244,3 @@ def _answer(table: Storage, miss: Miss) -> Answer:
     if miss.position.move_limit:
         wins = tuple(wins_within_limit(table, miss.position, wins))
     return Answer(Outcome.WIN if wins else Outcome.LOSS, wins, "table")
-
-
-class KeptTables:
-    """The files in the cache folder. Other processes may add, replace or remove one at any time."""
-
-    def __init__(self, directory: Path, memory: int | None = None) -> None:
-        """`memory` limits the pages of each open file."""
-        self.folder, self._memory = directory / FOLDER, memory
-        self._open: dict[Game, tuple[tuple[int, int], InFile | None]] = {}  # None: it is damaged
-
-    def path(self, game: Game) -> Path:
-        """Where a game's table belongs."""
-        return self.folder / _name(game)
-
-    def among(self, games: Iterable[Game]) -> dict[Game, InFile]:
-        """The usable tables of these games. It looks into the folder only once."""
-        try:
-            names = set(os.listdir(self.folder))
-        except OSError:
-            names = set()
-        if not names:
-            self.close()
-            return {}
-        return {g: kept for g in set(games) if _name(g) in names and (kept := self.find(g))}
-
-    def paths(self) -> list[Path]:
-        """Every table file."""
-        return sorted(self.folder.glob("*.table"))
-
-    def find(self, game: Game) -> InFile | None:
-        """The game's table, if there is a usable one."""
-        try:
-            status = os.stat(self.path(game))
-        except OSError:
-            self._open.pop(game, None)
-            return None
-        version = status.st_ino, status.st_mtime_ns
-        known, storage = self._open.get(game, (None, None))
-        if known != version:
-            if len(self._open) >= MOST_OPEN:
-                self._open.clear()
-            self._open[game] = version, None
-            try:
-                storage = self.open(self.path(game))
-            except TableError as error:
-                self.reject(game, error)
-                return None
-            self._open[game] = version, storage
-        return storage
-
-    def open(self, path: Path) -> InFile:
-        """Open one of the files. Raises TableError if it is not the table that its name says."""
-        storage = InFile(path, memory=self._memory)
-        if _name(game := storage.layout.game) != path.name:
-            raise TableError(
-                f"cannot use the table {path}: it is of the {game}, and must be named {_name(game)}"
-            )
-        return storage
-
-    def reject(self, game: Game, error: TableError) -> None:
-        """Warn, and leave the game's table alone until its file changes."""
-        self._open[game] = self._open.get(game, ((0, 0), None))[0], None
-        if self.path(game).exists():  # else it was only cleared
-            warnings.warn(f"{error}; solving without it", CacheWarning, stacklevel=2)
-
-    def remove_all(self) -> None:
-        """Remove every table. The folder stays, as another process may be writing into it."""
-        remove_abandoned(self.folder)
-        for path in self.paths():
-            path.unlink(missing_ok=True)
-
-    def close(self) -> None:
-        """Let go of the files."""
-        self._open.clear()
-
-
-def _name(game: Game) -> str:
-    pool = game.pool.text
-    if len(pool) > LONGEST_NAME:
-        pool = f"{pool[: LONGEST_NAME // 2]}~{zlib.crc32(pool.encode()):08x}"
-    return f"{game.rule}_{pool}_{game.total}.table"

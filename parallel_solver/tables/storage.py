@@ -3,10 +3,8 @@
 import os
 import shutil
 import sys
-from array import array
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,18 +18,16 @@ from parallel_solver.system.files import (
     read_at,
     remove_abandoned,
 )
-from parallel_solver.system.memory import Region, available
 from parallel_solver.tables.format import TableLayout, read_layout
-
-FIRST_PAGES = 256  # a file always has room in memory for this many
+from parallel_solver.tables.pages import PagedFile, Pages
 
 
 class InMemory:
     """The blocks, one after another."""
 
     def __init__(self, layout: TableLayout, data: bytes | memoryview) -> None:
-        self.layout, self._data = layout, memoryview(data)
-        self.bytes_by_offset = self._data
+        self.layout = layout
+        self.bytes_by_offset = self._data = memoryview(data)
 
     def read(self, offset: int, size: int) -> bytes | memoryview:
         """Whole pages of the blocks."""
@@ -44,52 +40,26 @@ class InMemory:
         return InMemory, (self.layout, bytes(self._data))
 
 
-class Pages:
-    """Verified pages of a file, in memory. Page p is in the slot `slots[p]`, and slot 0 means none.
-
-    A slot never changes once it is listed, so threads need no lock.
-    """
-
-    def __init__(self, layout: TableLayout, room: int) -> None:
-        self.room, self._size = room, layout.page_bytes
-        self.slots = array("i", [0]) * layout.page_count
-        self.data = Region.allocate((room + 1) * self._size)
-        self._free_slots = count(1)
-
-    def add(self, page: int, data: bytes) -> bool:
-        """False if there is no room."""
-        if (slot := next(self._free_slots)) > self.room:
-            return False
-        self.data[slot * self._size : (slot + 1) * self._size] = data
-        self.slots[page] = slot
-        return True
-
-    def copy_from(self, full: "Pages") -> None:
-        """Begin with the pages of a smaller one."""
-        self.slots[:] = full.slots
-        self.data[: (full.room + 1) * self._size] = full.data.view((full.room + 1) * self._size)
-        self._free_slots = count(full.room + 1)
-
-
-class InFile:
+class InFile(PagedFile):
     """The file is read and never mapped, since a mapped file that is cut short crashes.
 
     Each page is read and verified once, while memory allows.
     """
 
     def __init__(self, path: Path, game: Game | None = None, memory: int | None = None) -> None:
-        """With `game`, the file must be the table of that game. `memory` limits its pages."""
-        self.path, self._memory = path.absolute(), memory or sys.maxsize
+        """With `game`, the file must be the table of that game. `memory` limits the pages of
+        all open files together."""
+        self.path = path.absolute()
         try:
             self._file = open(path, "rb", buffering=0)  # noqa: SIM115
             size = os.fstat(self._file.fileno()).st_size
         except OSError as error:
             raise self._error(error.strerror) from None
         try:
-            self.layout = read_layout(self._read_file, size)
-            if game not in (None, self.layout.game):
-                raise TableError(f"it is of the {self.layout.game}, not of the {game}")
-            self.pages = Pages(self.layout, min(FIRST_PAGES, self.layout.page_count))
+            layout = read_layout(self._read_file, size)
+            if game not in (None, layout.game):
+                raise TableError(f"it is of the {layout.game}, not of the {game}")
+            super().__init__(layout, memory or sys.maxsize)
         except (TableError, OSError) as error:
             self.close()
             raise self._error(error) from None
@@ -100,7 +70,8 @@ class InFile:
 
     def __getitem__(self, offset: int) -> int:
         """One byte of the blocks."""
-        size, pages = self.layout.page_bytes, self.pages
+        size = self.layout.page_bytes
+        pages = self.pages
         page, inside = divmod(offset, size)
         if not pages.slots[page]:
             pages = self.load([page])
@@ -108,9 +79,10 @@ class InFile:
 
     def load(self, wanted: list[int]) -> Pages:
         """Pages in memory that include these, of which there may be up to FIRST_PAGES."""
-        size, pages = self.layout.page_bytes, self.pages
+        size = self.layout.page_bytes
+        pages = self.pages
         while not all(pages.slots[p] or pages.add(p, self.read(p * size, size)) for p in wanted):
-            pages = self.pages = self._with_room(pages)
+            pages = self.make_room(pages)
         return pages
 
     def read(self, offset: int, size: int) -> bytes:
@@ -121,6 +93,8 @@ class InFile:
             intact = len(pages) == size and self._read_file(start, len(checksums)) == checksums
         except OSError as error:
             raise self._error(error.strerror) from None
+        except ValueError:
+            raise self._error("another thread has closed it") from None
         if not intact:
             place = len(self.layout.head) + offset
             raise self._error(f"it is damaged or truncated: a checksum fails after byte {place:,}")
@@ -136,15 +110,6 @@ class InFile:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return InFile, (self.path, self.layout.game, self._memory)
-
-    def _with_room(self, full: Pages) -> Pages:
-        """Grow to half of the memory that there is. If that is no growth, start again empty."""
-        memory = min((available() + len(full.data)) // 2, self._memory)
-        room = min(max(memory // self.layout.page_bytes, FIRST_PAGES), self.layout.page_count)
-        pages = Pages(self.layout, room)
-        if room >= min(2 * full.room, self.layout.page_count) > full.room:
-            pages.copy_from(full)
-        return pages
 
     def _read_file(self, offset: int, size: int) -> bytes:
         return read_at(self._file.fileno(), offset, size)

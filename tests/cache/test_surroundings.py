@@ -225,7 +225,7 @@ def test_threads_answer_in_time_while_another_process_holds_the_lock(cache_dir):
 
 def test_a_lock_does_not_use_up_the_time_of_a_review(cache_dir, monkeypatch):
     run("solve", 12, 49)
-    monkeypatch.setattr("parallel_solver.parallel.lease.LOCK_WAIT", 60)
+    monkeypatch.setattr("parallel_solver.solver.LOCK_WAIT", 60)
     with Solver() as solver, locked(cache_dir):
         review = solver.review(14, 60, [3, 7, 5, 1], timeout=5)
     assert [move.verdict for move in review] == ["lost", "blunder", "blunder", "blunder"]

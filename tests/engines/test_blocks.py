@@ -19,7 +19,7 @@ from parallel_solver.engines.engine import MemoBuffer
 from parallel_solver.engines.kernels.python import CLAIMED, DONE
 from parallel_solver.game.position import Ending, Position
 from parallel_solver.game.question import MoveLimit, make_question
-from parallel_solver.parallel.stopping import OutOfTimeError
+from parallel_solver.parallel.call import OutOfTimeError
 from tests.support import KERNELS, assert_known, move_values, needs_c, plan_of, positions, reference
 
 
@@ -37,7 +37,7 @@ def test_workers_race_over_tiny_blocks(kernel, jobs, make_solver):
 @pytest.mark.parametrize("jobs", [1, 2, 3])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_level_by_level_in_a_tiny_budget(kernel, jobs, make_solver, monkeypatch):
-    for module in "memory", "lease":  # so that 3 workers fit
+    for module in "memory", "machine":  # so that 3 workers fit
         monkeypatch.setattr(f"parallel_solver.parallel.{module}.PROCESS_BYTES", 25_000)
     monkeypatch.setattr("parallel_solver.solver.SECONDS_FOR_DEPTH", (0, 0))
     n, memory = 21, 200_000

@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from parallel_solver.parallel.call import Call, CancelledError
 from parallel_solver.parallel.lease import Lease
-from parallel_solver.parallel.stopping import CancelledError, StopCondition
 from parallel_solver.system.memory import cgroup_rooms
 from tests.support import (
     COMMAND,
@@ -199,9 +199,9 @@ def test_a_timeout_ends_the_preparing_of_a_large_memo(engine, n, total, make_sol
     """Clearing gigabytes and listing many blocks both take long, and must look at the clock."""
     solver = make_solver(engine=engine, memory="4G", n_jobs=1)
     looks = itertools.count()
-    stop = StopCondition(cancelled=lambda: next(looks) == 5)
-    with pytest.raises(CancelledError), Lease(solver._pipeline().machine, stop, None) as split:
-        split.open(plan_of(solver, n, total))
+    call = Call(cancelled=lambda: next(looks) == 5)
+    with pytest.raises(CancelledError), Lease(solver._pipeline().machine) as lease:
+        lease.open(plan_of(solver, n, total), call)
 
 
 @needs_c

@@ -2,9 +2,10 @@
 
 import pytest
 
+from parallel_solver.parallel.call import Call
 from parallel_solver.parallel.memory import SMALL_BYTES, Budget
-from parallel_solver.parallel.stopping import StopCondition
 from parallel_solver.settings import Settings
+from parallel_solver.system.memory import Region
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def budget():
 
 def test_only_a_small_memo_fits_beside_one_that_has_all_the_room(budget):
     def lend(size):
-        return budget.lend(size, zeroed=0, shared=False, stop=StopCondition())
+        return budget.lend(size, zeroed=0, kind=Region, call=Call())
 
     large = lend(budget.room())
     assert lend(2 * SMALL_BYTES) is None
@@ -24,6 +25,6 @@ def test_only_a_small_memo_fits_beside_one_that_has_all_the_room(budget):
 
 
 def test_memory_that_is_reserved_for_workers_is_not_planned_with(budget):
-    with budget.reserve(budget.total() - SMALL_BYTES, StopCondition()):
+    with budget.reserve(budget.total() - SMALL_BYTES, Call()):
         assert not budget.fits(SMALL_BYTES)
     assert budget.fits(SMALL_BYTES)
