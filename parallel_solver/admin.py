@@ -131,7 +131,7 @@ class Cache:
         if hasattr(file, "write"):
             with self._store((*SQLITE_FAULTS, BusyError)) as store:  # other OSErrors are the file's
                 return transfer.export(store, cast(TextIO, file))
-        path = file_path(file, "file").expanduser().absolute()
+        path = file_path(file, "file").absolute()
         with text_output(str(path)) as output:
             count, damaged = self.export(output)
             if not count and transfer.holds_records(path):

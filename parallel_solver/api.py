@@ -346,7 +346,7 @@ def plot(
     from parallel_solver.files.results import read_results, rows_of
 
     if isinstance(results, str | os.PathLike):
-        return draw(read_results(str(file_path(results, "results").expanduser())), value, x)
+        return draw(read_results(str(file_path(results, "results"))), value, x)
     return draw(rows_of(results), value, x)
 
 

@@ -5,6 +5,7 @@ machines may change them all the same. A page that is stale or half written is t
 warning, and each record's checksum keeps it from being more than that.
 """
 
+import errno
 import os
 import sqlite3
 import time
@@ -45,8 +46,11 @@ class OtherDatabase:
     def read_all(self, take: Callable[[Iterator[reading.Row]], object]) -> None:
         """Give `take` the rows that can be read, unchecked.
 
-        Raises BusyError if the database changed meanwhile, as some rows may then be missing.
+        Raises BusyError if the database changed meanwhile, as some rows may then be missing, and
+        PermissionError if it may not be read at all.
         """
+        if self._is_forbidden():
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(self._folder))
 
         def readable_rows() -> Iterator[reading.Row]:
             with suppress(*FAULTS):
@@ -81,6 +85,10 @@ class OtherDatabase:
             # Without this, SQLite refuses the whole of a file that is cut short.
             self._connection.execute("PRAGMA writable_schema = ON")
         return self._connection
+
+    def _is_forbidden(self) -> bool:
+        paths = self._folder, self._folder / location.FILE
+        return any(not os.access(path, os.R_OK) and os.path.exists(path) for path in paths)
 
     def _version(self) -> tuple[int, ...] | None:
         try:

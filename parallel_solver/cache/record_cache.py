@@ -201,20 +201,28 @@ class RecordCache:
                 return {}
 
     def _write_buffer(self) -> bool:
-        """Raises BusyError. After any other fault it tries once more, as the database may just
-        have been replaced."""
+        """Whether all records are written. Raises BusyError."""
         with self._lock:
-            for is_last_try in False, True:
-                try:
-                    if self._buffer:
-                        self._write()
-                except BusyError:
-                    self._flush_at = time.monotonic() + FLUSH_INTERVAL
-                    raise
-                except FAULTS as error:
-                    if not self._set_aside(error) and is_last_try:
-                        self._give_up(error)
+            try:
+                self._write_twice_if_need_be()
+            except BusyError:
+                self._flush_at = time.monotonic() + FLUSH_INTERVAL
+                raise
+            except FAULTS as error:
+                if not self._set_aside(error):
+                    self._give_up(error)
             return not self._buffer and not self._is_failing
+
+    def _write_twice_if_need_be(self) -> None:
+        """If the database is damaged, or was just replaced, a second try has a new one."""
+        if self._buffer:
+            try:
+                self._write()
+            except BusyError:
+                raise
+            except FAULTS as error:
+                self._set_aside(error)
+                self._write()
 
     def _write(self) -> None:
         own = self._store.own

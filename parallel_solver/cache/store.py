@@ -22,7 +22,7 @@ QUIET_WAIT = 2.0  # seconds of trying to read another machine's database between
 
 
 class Store:
-    """Hold `lock` while using it. Only the `own` database raises faults."""
+    """Hold `lock` while using it. Damage is a fault only in the `own` database."""
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
@@ -32,9 +32,10 @@ class Store:
         close_before_each_fork(self)
 
     def rows(self, in_order: bool = False) -> Iterator[Row]:
-        """Every key once, with all that is stored under it. Without their order, it may be faster.
+        """Each key, with one value that joins what all databases hold under it.
 
-        A row fails its checksum if the own database has it damaged, or two databases disagree.
+        Where they contradict each other, that value fails its checksum. A damaged value of the own
+        database comes as a further row. Rows come faster if they need not be in the keys' order.
         """
         if not self.own.is_shared and not self.others.exist():
             query = partial(reading.rows, in_order=in_order)

@@ -41,6 +41,7 @@ def export(store: Store, file: TextIO) -> tuple[int, int]:
 
 def holds_records(path: Path) -> bool:
     """Whether a file has more than the first and last line of an empty export."""
+    path = Path(os.path.realpath(path))  # as the writer takes it
     return path.is_file() and len(list(islice(_lines(path), 3))) == 3
 
 

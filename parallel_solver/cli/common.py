@@ -138,11 +138,16 @@ def describe_case(result: Result) -> str:
     return case_name(Pool.parse(result.pool), result.total, result.rule, result.used)
 
 
+def refuse_workbook(out: str | None) -> None:
+    """Nothing that the solver writes is a workbook, so it must not replace one or pass for one."""
+    if Path(out or "").suffix.lower() in WORKBOOKS:
+        raise InputError(f"--out {out} would not be a workbook; results can be written as .csv")
+
+
 def check_format(out: str | None) -> None:
     """Refuse to write results as a workbook, and warn of any other format that they will lack."""
+    refuse_workbook(out)
     suffix = Path(out or "").suffix.lower()
-    if suffix in WORKBOOKS:
-        raise InputError(f"--out {out} would not be a workbook; write .csv, which those open")
     if suffix not in ("", ".csv", ".txt", ".jsonl"):
         say(f"warning: {out} will hold CSV, not {suffix}; the only other format is .jsonl")
 

@@ -33,6 +33,7 @@ def command(pool: str, total: str, rule: str, length: bool, out: str | None, **o
     """
     if out == "-":
         raise InputError("a table cannot be written to standard output; give --out a file name")
+    common.refuse_workbook(out)
     started, goal = time.perf_counter(), parse_whole(total, "total", 0)
     with common.open_solver(**options) as solver:
         try:

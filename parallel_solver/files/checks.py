@@ -20,7 +20,9 @@ from parallel_solver.game.values import case_name, quoted
 
 MOST_DETOURS = 4096  # moves of a best line that are not the solver's own
 
-_NO_VALUE = {"", "na", "n/a", "nan", "none", "null", "<na>"}  # how programs write an empty cell
+# How programs write an empty cell. Python's None is one too, but `none` is a claim.
+_NO_VALUE = re.compile(r"(?i:|na|n/a|nan|null|<na>)|None")
+_NO_OUTCOME = re.compile(r"(?i:|unknown)")
 _FOR_THE_OPPONENT = {Outcome.WIN: Outcome.LOSS, Outcome.LOSS: Outcome.WIN}
 
 Check = Generator[Question, Result, str | None]
@@ -56,10 +58,20 @@ def read_claims(given: tuple[tuple[str, str], ...]) -> Claims:
     """The claims in some cells, each with its field. Raises InputError if one cannot be read."""
     values: dict[str, tuple[Any, ...]] = {}
     for field, cell in given:
-        says_nothing = {"", "unknown"} if field == "expected" else _NO_VALUE
-        if cells.tidy(cell).lower() not in says_nothing:
+        no_claim = _NO_OUTCOME if field == "expected" else _NO_VALUE
+        if not no_claim.fullmatch(cells.tidy(cell)):
             values[field] = (*values.get(field, ()), _READERS[field](cell))
     return Claims(**values)
+
+
+def _read_winning_move(cell: str) -> int:
+    return 0 if cells.tidy(cell).lower() == "none" else cells.number(cell, "winning_move", 0)
+
+
+def _read_winning_moves(cell: str) -> tuple[int, ...]:
+    if cells.tidy(cell).lower() == "none":
+        return ()
+    return tuple(sorted(cells.numbers(cell, "each winning move")))
 
 
 def _read_move_lengths(cell: str) -> tuple[MoveLength, ...]:
@@ -67,7 +79,8 @@ def _read_move_lengths(cell: str) -> tuple[MoveLength, ...]:
     entry = re.compile(r"[(\[{][^()\[\]{}]*\w[^()\[\]{}]*[)\]}]")
     found = []
     for text in entry.findall(cell):
-        words = re.findall(r"\b(?:[0-9][0-9.]*|[a-z]+)\b|-", cells.tidy(text).lower())
+        bare = re.sub(r"<Outcome\.\w+:", "", cells.tidy(text))  # from the repr of an Outcome
+        words = re.findall(r"\b(?:[0-9][0-9.]*|[a-z]+)\b|-", bare.lower())
         named = dict(zip(words[::2], words[1::2], strict=False))
         if len(words) == 6 and named.keys() == set(MoveLength._fields):
             words = [named[name] for name in MoveLength._fields]
@@ -89,8 +102,8 @@ def _read_replies(cell: str) -> tuple[tuple[int, int], ...]:
 
 _READERS: dict[str, Callable[[str], object]] = {
     "expected": cells.expected_outcomes,
-    "winning_move": lambda cell: cells.number(cell, "winning_move", 0),
-    "winning_moves": lambda cell: tuple(sorted(cells.numbers(cell, "each winning move"))),
+    "winning_move": _read_winning_move,
+    "winning_moves": _read_winning_moves,
     "plies": lambda cell: cells.number(cell, "plies", 0),
     "best_line": lambda cell: cells.numbers(cell, "each move of best_line"),
     "move_lengths": _read_move_lengths,

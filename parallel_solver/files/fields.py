@@ -57,7 +57,8 @@ _FIELDS = {
 }
 # `moves` may mean the used or the winning ones. All moves are asked for by an option.
 _MISLEADING = {"moves": "used", "allmoves": "winning_moves"}
-_ONLY_IN_RESULTS = {"outcome", "source", "seconds"}
+_OWN_WORDS = {"id", "ms", "time", "by"}  # a name with one of them, as `total_ms`, is the user's
+_IN_EVERY_RESULT_FILE = {"pool", "total", "used", "rule", "outcome", "source", "seconds"}
 
 
 class Fields(NamedTuple):
@@ -71,23 +72,20 @@ class Fields(NamedTuple):
     @classmethod
     def of(cls, names: Sequence[str], checks_claims: bool = False) -> "Fields":
         """Raises InputError unless the names give one question, beyond doubt."""
-        fields = cls({}, [], [], is_result=set(names) >= _ONLY_IN_RESULTS)
-        # The solver writes its whole question, so there no further column can be a part of it.
-        may_be_meant = [] if fields.is_result else [*QUESTION_FIELDS]
-        may_be_meant += CLAIM_FIELDS if checks_claims or not fields.is_result else []
+        fields = cls({}, [], [], is_result=set(names) >= _IN_EVERY_RESULT_FILE)
+        refused_near = [*QUESTION_FIELDS, *CLAIM_FIELDS]
+        if fields.is_result:  # its question is whole, so only a claim could be overlooked
+            refused_near = [*CLAIM_FIELDS] if checks_claims else []
         for at, name in enumerate(names):
-            field = field_of(name) or _copied_claim(name)
+            field = field_of(name) or _prefixed_claim(name)
             if field in CLAIM_FIELDS:
                 fields.claims.append((field, at))
             elif field in fields.question:
                 raise given_twice(field, names[fields.question[field]], name)
             elif field:
                 fields.question[field] = at
-            elif (near := _near_field(name)) in may_be_meant:
-                raise InputError(
-                    f"{quoted(name)} is no field, but seems to be meant for the solver; "
-                    f"name it {near!r}, or else give it a name that is plainly your own"
-                )
+            elif near_field(name) in refused_near:
+                raise misnamed(name)
             else:
                 fields.further.append(at)
         if not names_a_case(names):
@@ -148,6 +146,11 @@ def names_a_case(names: Iterable[str]) -> bool:
     return "total" in fields and bool(fields & {"n", "pool"})
 
 
+def near_field(name: str) -> str | None:
+    """The field that a name seems to be meant for, although it is none of its spellings."""
+    return _near_field(name[:LONGEST_NAME])
+
+
 def nearest(name: str, meanings: Mapping[str, str], least_ratio: float = NEAR) -> str | None:
     """The meaning of the spelling that is most like a name, if any is like it enough.
 
@@ -165,6 +168,14 @@ def given_twice(field: str, first: str, second: str) -> InputError:
     return InputError(f"both {quoted(first)} and {quoted(second)} give the {field}; give one")
 
 
+def misnamed(name: str) -> InputError:
+    """The refusal of a name that is near a field's, or whose value is a rule."""
+    return InputError(
+        f"{quoted(name)} is no field, but seems to be meant for the solver; "
+        f"name it {near_field(name) or 'rule'!r}, or else give it a name that is plainly your own"
+    )
+
+
 def hidden_rule(name: str) -> InputError:
     """The refusal of a further column that holds only names of rules."""
     return InputError(f"{quoted(name)} holds only names of rules; name it 'rule', or remove it")
@@ -180,16 +191,15 @@ def _spelling(name: str) -> str:
     return re.sub(r"[\W_]", "", text)
 
 
-def _copied_claim(name: str) -> str | None:
-    """A claim that an earlier `batch` has copied, as `input_outcome`, is still a claim."""
-    field = field_of(re.sub(f"^({COPY_PREFIX})+", "", name))
+def _prefixed_claim(name: str) -> str | None:
+    """`expected_plies` is a claim, and so is `input_outcome`, which an earlier `batch` copied."""
+    bare = spelling(re.sub(f"^({COPY_PREFIX})+", "", name))
+    field = _FIELDS.get(bare) or _FIELDS.get(bare.removeprefix("expected"))
     return field if field in CLAIM_FIELDS else None
 
 
 @lru_cache(maxsize=1024)
-def _near_spelling(text: str) -> str | None:
-    return nearest(text, _FIELDS | _MISLEADING)
-
-
 def _near_field(name: str) -> str | None:
-    return _near_spelling(name[:LONGEST_NAME])
+    if _OWN_WORDS.intersection(re.split(r"[\W_]", name.lower())):
+        return None
+    return "rule" if cells.is_rule(name) else nearest(name, _FIELDS | _MISLEADING)

@@ -15,6 +15,7 @@ from stat import S_ISREG
 from typing import IO, Any, TextIO
 
 from parallel_solver.errors import InputError, SolverError
+from parallel_solver.game.values import file_path
 from parallel_solver.system.files import Draft, cause_of, descriptor_named
 
 CLOSED_PIPE = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
@@ -58,17 +59,18 @@ def refuse_to_replace(inputs: Iterable[str], out: str | None) -> None:
     """Raise InputError if the output is one of the input files, under any name."""
     if out is None or out == "-":
         return
+    target = os.path.realpath(file_path(out, "--out"))
     for path in inputs:
         with suppress(OSError):
             given = os.fstat(0) if path == "-" else os.stat(path)
-            if S_ISREG(given.st_mode) and os.path.samestat(given, Path(out).expanduser().stat()):
+            if S_ISREG(given.st_mode) and os.path.samestat(given, os.stat(target)):
                 raise InputError(f"--out {out} would replace an input; choose another name")
 
 
 @contextmanager
 def binary_output(path: str) -> Iterator[IO[bytes]]:
     """A file to write to. A device, a pipe or an open descriptor is written directly."""
-    given = Path(path).expanduser()
+    given = file_path(path, "the output")
     draft = None
     with ExitStack() as stack:
         try:
@@ -80,7 +82,7 @@ def binary_output(path: str) -> Iterator[IO[bytes]]:
                 elif given.exists() and not os.access(given, os.W_OK):
                     raise InputError(f"cannot write to {path}: it is read-only")
                 else:
-                    draft = stack.enter_context(closing(Draft(given.resolve())))
+                    draft = stack.enter_context(closing(Draft(Path(os.path.realpath(given)))))
                     descriptor = draft.file.fileno()
             file = io.BufferedWriter(Output(descriptor, path))
         except OSError as error:

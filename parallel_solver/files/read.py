@@ -301,7 +301,7 @@ def _named_columns(number: int, line: str) -> list[str]:
         names = list(takewhile(field_of, re.findall(r"\w+", part)))
         if names_a_case(names):
             return names
-    mentioned = [field_of(word) for word in re.findall(r"\w+", line)]
+    mentioned = [field_of(word) for word in re.findall(r"\w+", re.split("[0-9]", line)[0])]
     mentioned = [field for field in mentioned if field in ("n", "pool", "total")]
     if mentioned[:1] == ["total"] and set(mentioned) != {"total"}:
         raise at_line(number, f"{quoted(line)} may mean that the total comes first; {_HINT}")

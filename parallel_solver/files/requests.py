@@ -1,6 +1,7 @@
 """The requests of the command `query`, and its replies. docs/query.md describes the protocol."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from parallel_solver.game.values import format_bytes, parse_moves, parse_whole, 
 
 MAX_LINE_BYTES = 16 << 20
 FLAGS = ("all_moves", "length", "explain")
+
+_JSON_START = re.compile(r"\s*+(\{|\[(?![^\[\]]*+\]\s++[0-9]))")  # but not `[2-9] 20`
 
 # The key that each spelling stands for.
 _KEYS = {
@@ -99,7 +102,7 @@ def _pairs(line: bytes) -> Pairs:
     if len(line) > MAX_LINE_BYTES:
         raise InputError(f"the line is longer than {format_bytes(MAX_LINE_BYTES)}, the limit")
     text = line.decode("utf-8-sig", "replace")
-    if not text.lstrip().startswith(("{", "[")):
+    if not _JSON_START.match(text):
         if len(words := text.split()) < 2:
             raise InputError("a line is POOL TOTAL [USED...], or a JSON object")
         total = parse_whole(words[1], "total", 0)

@@ -24,7 +24,9 @@ from parallel_solver.files.cells import expected_outcomes, is_answer, is_rule, r
 from parallel_solver.files.fields import (
     RIGHT_ANSWER_NAMES,
     field_of,
+    misnamed,
     names_a_case,
+    near_field,
     nearest,
     spelling,
 )
@@ -90,15 +92,27 @@ _VALUES = {
 }
 _UNNAMED_INPUT = re.compile(r"input ?[:=]? ?[\[(]?([-+]?[0-9.]+)[ ,;]+([-+]?[0-9.]+)[\])]?", re.I)
 _TRUE_OR_FALSE = re.compile(r"(?<![A-Za-z])(?:true|false)(?![A-Za-z])", re.IGNORECASE)
-_BEFORE_ANSWER = re.compile(r"(?:[^=]*:|\W*+(?!return)\w*+)[^\w=]*+|.*(?:->|=>|==|→)\W*+")
+_BEFORE_ANSWER = re.compile(
+    r"(?:[^=]*:|\W*+(?!return)\w*+)[^\w=]*+|.*(?:->|=>|==|→)\W*+|.*[Aa]nswer is "
+)
 _UNKNOWN_PAIR = re.compile(r"(?<!\w)(\w++) ?= ?([^\s,;=>][^\s,;=]*+)")
+# A name, and then a number, a list, or one word that ends its clause.
+_ANY_PAIR = re.compile(r"(?<!\w)(\w++) ?[=:] ?([\[(]?[0-9]|[\w-]++(?! ?\w))")
 _CALL = re.compile(  # with its answer
-    r"can_?i_?win ?\( ?([0-9]++) ?, ?([0-9]++) ?\) ?(?:->|=>|==?|→|:|is|returns|gives) ?(?=\w)",
+    r"can_?i_?win ?\( ?([0-9]++) ?, ?([0-9]++) ?\) ?"
+    r"(?:->|=>|==?|→|:|is(?= (?:true|false|not)\b)|returns|gives) ?(?=\w)",
     re.I,
 )
 _CLAUSE = re.compile(r"(->|=>|→)|[,;:.()\[\]]")  # the marks that end a clause; arrows are kept
 _LONE_WORDS = {spelling(word): word for word in (*Rule, "true", "false")}
 _OUTCOMES = ("win", "wins", "loss", "lose", "loses", "draw")
+_WHO_WINS = {
+    "first player wins": "win",
+    "first player loses": "loss",
+    "second player wins": "loss",
+    "second player loses": "win",
+}
+_DENIAL = re.compile(r"\bnot (?:true|false)\b", re.IGNORECASE)
 _REMARK = re.compile(r"(?:#|//).*|\([^()]*+\)")
 _LABEL = re.compile(r"^(?:[^:=]{0,30}: ?){1,2}|^(?:(?:example|case|test) ?[0-9]* )?\w++ ?", re.I)
 
@@ -121,6 +135,7 @@ class Phrase:
     is_prose: bool = False  # it has words other than a label, names and values
     further: dict[str, str] = field(default_factory=dict)  # the pairs whose name is no field's
     unread: str | None = None  # words that seem to be a rule or an answer, but are neither
+    misnamed: str | None = None  # a name that is no field's, but seems to be meant for the solver
 
     @property
     def is_case(self) -> bool:
@@ -181,32 +196,48 @@ def _pairs(text: str) -> Iterator[_Pair]:
 
 
 def _phrase(line: int, text: str, start: int, stop: int, pairs: list[_Pair]) -> Phrase:
+    """What `text[start:stop]` says, in its known pairs and in the gaps around them."""
     phrase = Phrase()
-    ends, starts = [start, *(p.end for p in pairs)], [*(p.start for p in pairs), stop]
+    ends = [start, *(pair.end for pair in pairs)]
+    starts = [*(pair.start for pair in pairs), stop]
     gaps = [text[end:begin] for end, begin in zip(ends, starts, strict=True)]
     for pair, before, after in zip(pairs, gaps, gaps[1:], strict=False):
-        if pair.field == "expected":
-            in_sentence = re.match(r" [a-z]++(?! ?[=:])", after) is not None
-            # A wrong word is kept if it is all that follows the label, and is refused later.
-            stands_alone = not re.search(r"\w", after) and (phrase.fields or not before.strip())
-            if is_answer(pair.value) or stands_alone:
-                phrase.answers.append(Answer(line, spelling(pair.name), pair.value, in_sentence))
-        elif pair.field not in phrase.fields:
-            phrase.fields[pair.field] = pair.value
-        elif not phrase.answers and len(before.split()) <= 3:  # else an explanation follows
-            both = f"{phrase.fields[pair.field]} and {pair.value}"
-            raise at_line(line, f"one case has two values for {pair.field}: {both}")
+        _take_pair(line, pair, before, after, phrase)
     if not phrase.answers:
         phrase.answers += _unlabelled_answers(line, gaps[1:] or gaps, bool(phrase.fields))
+    phrase.misnamed = next((name for gap in gaps for name in _misnamed(gap)), None)
     phrase.further = dict(pair for gap in gaps for pair in _UNKNOWN_PAIR.findall(gap))
     rest = [_UNKNOWN_PAIR.sub("", gap) for gap in gaps]
+    lone = gaps[0].strip("-=>→()[]. ")
     if phrase.fields:
         rest = [_take_lone_words(line, gap, phrase, at > 0) for at, gap in enumerate(rest)]
-    elif is_rule(lone := gaps[0].strip("-=>→()[]. ")) or lone.lower() in _OUTCOMES:
+    elif is_rule(lone) or lone.lower() in _OUTCOMES:
         rest = [_take_lone_words(line, lone, phrase, follows_pairs=True)]
     words = " ".join([_LABEL.sub("", rest[0]), *(_REMARK.sub("", gap) for gap in rest[1:])])
     phrase.is_prose = re.search(r"[^\W\d]", _TRUE_OR_FALSE.sub("", words)) is not None
     return phrase
+
+
+def _take_pair(line: int, pair: _Pair, before: str, after: str, phrase: Phrase) -> None:
+    if pair.field == "expected":
+        in_sentence = re.match(r" [a-z]++(?! ?[=:])", after) is not None
+        # A wrong word is kept if it is all that follows the label, and is refused later.
+        stands_alone = not re.search(r"\w", after) and (phrase.fields or not before.strip())
+        if is_answer(pair.value) or stands_alone:
+            phrase.answers.append(Answer(line, spelling(pair.name), pair.value, in_sentence))
+    elif pair.field not in phrase.fields:
+        phrase.fields[pair.field] = pair.value
+    elif not phrase.answers and len(before.split()) <= 3:  # else an explanation follows
+        both = f"{phrase.fields[pair.field]} and {pair.value}"
+        raise at_line(line, f"one case has two values for {pair.field}: {both}")
+
+
+def _misnamed(gap: str) -> Iterator[str]:
+    """The names of pairs such as `usd: [3, 7]`, `Expcted: win` or `variant: misere`."""
+    for name, value in _ANY_PAIR.findall(gap):
+        is_value = value[-1].isdigit() or is_answer(value)
+        if not field_of(name) and (is_rule(value) or (is_value and near_field(name))):
+            yield name
 
 
 def _take_lone_words(line: int, gap: str, phrase: Phrase, follows_pairs: bool) -> str:
@@ -216,21 +247,30 @@ def _take_lone_words(line: int, gap: str, phrase: Phrase, follows_pairs: bool) -
     """
     parts = _CLAUSE.split(gap)  # clauses, and between each two an arrow or None
     for arrow, clause in zip([None, *parts[1::2]], map(str.strip, parts[::2]), strict=True):
-        if not clause or _TRUE_OR_FALSE.search(clause):
-            continue
-        if is_rule(clause) and "rule" not in phrase.fields:
+        word = _WHO_WINS.get(clause.lower().removeprefix("the "), clause)
+        if _DENIAL.search(clause):
+            phrase.unread = clause
+        elif _TRUE_OR_FALSE.search(clause) or not re.search(r"\w", clause):
+            continue  # `_unlabelled_answers` reads true and false
+        elif is_rule(clause) and "rule" not in phrase.fields:
             phrase.fields["rule"] = rule_name(clause)
-        elif follows_pairs and is_answer(clause) and (arrow or clause.isalpha()):
-            phrase.answers.append(Answer(line, "", clause, in_sentence=False))
-        else:
-            # `reach` is an everyday word, and the rule that holds anyway.
-            names_a_rule = any(is_rule(word) and word != "reach" for word in clause.split())
-            is_claim = arrow and not phrase.answers
-            if names_a_rule or is_claim or nearest(clause, _LONE_WORDS):
-                phrase.unread = clause
-            continue
-        gap = gap.replace(clause, "")
+            gap = gap.replace(clause, "")
+        elif follows_pairs and is_answer(word) and (arrow or word.isalpha()):
+            phrase.answers.append(Answer(line, "", word, in_sentence=False))
+            gap = gap.replace(clause, "")
+        elif (arrow and not phrase.answers) or _suggests_rule_or_answer(clause):
+            phrase.unread = clause
     return gap
+
+
+def _suggests_rule_or_answer(clause: str) -> bool:
+    """Whether a clause is like `ture`, `with reuse` or `under the exact rule`. But `exact` and
+    `reuse` are everyday words too, and `reach` is the rule that holds anyway."""
+    words = [rule_name(word) for word in clause.split()]
+    rules = {word for word in words if is_rule(word)} - {"reach"}
+    if len(words) > 2 and not {"rule", "rules", "variant", "version"}.intersection(words):
+        rules -= {"exact", "reuse"}
+    return bool(rules or nearest(clause, _LONE_WORDS))
 
 
 def _unlabelled_answers(line: int, gaps: list[str], follows_pairs: bool) -> Iterator[Answer]:
@@ -350,12 +390,16 @@ class _Reader:
         self._answers: list[Answer] = []
         self._first_line = self._last_line = 0
         self._detached: _Line | None = None  # `used` or `rule`, set apart from the case above it
+        self._rule_above = 0  # the line of a rule that stands above its case, as a heading would
         self._in_explanation = False
 
     def take(self, line: _Line) -> None:
         """Read a line, or report that it is passed over."""
         found = [] if line.kind == "comment" else parse_phrases(line.number, line.text)
         taken = [self._take_phrase(line, phrase) for phrase in found]
+        for phrase in found:
+            if phrase.misnamed and line.kind == "prose" and not self._in_explanation:
+                raise at_line(line.number, misnamed(phrase.misnamed))
         if not any(taken):
             if line.kind == "prose":
                 self._refuse_if_it_matters(line, found[0])
@@ -364,6 +408,9 @@ class _Reader:
     def finish_case(self) -> None:
         """Add the case that has been gathered, if there is one."""
         if self._fields:
+            if self._rule_above and "rule" not in self._fields:
+                cause = f"this rule may hold for the case on line {self._first_line} too"
+                raise at_line(self._rule_above, f"{cause}; give each case its rule, or use --rule")
             expected = expected_of(self._answers, self._first_line)
             self._cases.add_named(self._first_line, expected | self._fields | self._further)
         self._fields = {}
@@ -435,6 +482,8 @@ class _Reader:
             self._detached = line
         if not self._fields:
             self._first_line = line.number
+            if phrase.fields.keys() == {"rule"}:
+                self._rule_above = line.number
         self._fields |= phrase.fields
         self._further |= phrase.further if line.kind != "code" else {}
         self._last_line = line.number

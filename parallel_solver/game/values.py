@@ -1,10 +1,10 @@
 """Checks and notations for plain values: numbers, lists, ranges, sizes, times and words."""
 
 import operator
+import os
 import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -71,10 +71,10 @@ def flag(value: Any, name: str) -> bool:
 
 
 def file_path(value: Any, name: str) -> Path:
-    """`value` as a path."""
-    if not isinstance(value, str | PathLike) or "\0" in str(value):
+    """`value` as a path, in which `~` is the home folder."""
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         raise InputError(f"{name} must be a path, not {quoted(value)}")
-    return Path(value)
+    return Path(os.path.expanduser(value))
 
 
 def parse_whole(text: str, name: str, least: int | None) -> int:

@@ -231,9 +231,9 @@ class TableCache:
         else:
             build.in_file(game, length, path, lease, call)
         try:
-            return Table(InFile(path.expanduser(), memory=self._page_bytes))
+            return Table(InFile(path, memory=self._page_bytes))
         except TableError:
-            if path.expanduser().exists():
+            if path.exists():
                 raise
         # It was cleared as soon as it was there.
         return self._write(game, length, table, path, lease, call)

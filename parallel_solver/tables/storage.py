@@ -124,10 +124,9 @@ Storage = InMemory | InFile
 @contextmanager
 def new_file(path: Path, layout: TableLayout) -> Iterator[Draft]:
     """A draft with the head written, for the blocks to be written into in any order."""
-    path = path.expanduser()
     if descriptor_named(path) is not None or (path.exists() and not path.is_file()):
         raise InputError(f"cannot write a table to {path}: it is not an ordinary file")
-    path = path.resolve()
+    path = Path(os.path.realpath(path))
     try:
         remove_abandoned(path.parent)
         free = shutil.disk_usage(path.parent).free

@@ -38,7 +38,7 @@ class Table:
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """Open a table file. Damage raises TableError, here or when the damaged part is read."""
-        return cls(InFile(file_path(path, "path").expanduser()))
+        return cls(InFile(file_path(path, "path")))
 
     def outcome(self, used: Iterable[SupportsIndex] = ()) -> Outcome:
         """The outcome for the player to move. A finished game raises InputError."""

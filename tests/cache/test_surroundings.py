@@ -332,3 +332,15 @@ def test_an_open_reader_of_a_read_only_cache_sees_what_its_owner_adds(cache_dir)
         with Solver() as owner:
             owner.solve(12, 51)
             assert is_known(51)
+
+
+def test_an_export_does_not_leave_out_a_database_that_may_not_be_read(cache_dir, tmp_path):
+    run("solve", 12, 49)
+    run("cache", "export", tmp_path / "backup")
+    before = (tmp_path / "backup").read_text()
+    (cache_dir / "states-v1").rename(cache_dir / "states-v1@other")
+    run("solve", 12, 50)
+    (cache_dir / "states-v1@other/cache.db").chmod(0)
+    done = run("cache", "export", tmp_path / "backup", prefix=heeding_permissions(), code=1)
+    assert "states-v1@other" in done.stderr
+    assert (tmp_path / "backup").read_text() == before

@@ -215,3 +215,14 @@ def test_every_column_of_a_result_file():
 def test_an_unknown_is_neither_checked_nor_wrong():
     done = run("batch", "-", stdin="99 2000 true\n99 2000 false\n10 11 false\n", code=3)
     assert "1 expected answer checked, 0 wrong" in done.stderr
+
+
+@needs_unix
+def test_odd_paths_for_the_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cases.txt").write_text("10 11\n")
+    assert (
+        "replace an input" in run("batch", "cases.txt", "--out", "no/../cases.txt", code=2).stderr
+    )
+    assert "cannot write" in run("batch", "cases.txt", "--out", "~nobody-here/x.csv", code=2).stderr
+    assert "workbook" in run("table", 10, 40, "--out", "t.xlsx", code=2).stderr

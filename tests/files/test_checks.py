@@ -186,3 +186,11 @@ def test_a_named_engine_gives_a_second_opinion(stored_in):
     found = rows(run(*reference, "--cached-only", stdin="10 40\n10 41\n").stdout)
     assert [row["source"] for row in found] == [stored_in, "cache"]
     assert Solver(engine="search").lookup(10, 40).source == stored_in
+
+
+@pytest.mark.parametrize(
+    ("name", "true", "false"),
+    [("winning_moves", "1", "none"), ("winning_move", "None", "none"), ("expected_plies", 3, 5)],
+)
+def test_other_ways_to_write_a_claim(name, true, false):
+    assert wrong_lines(f"n,total,{name}\n10,12,{true}\n10,12,{false}\n") == [3]

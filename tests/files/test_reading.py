@@ -523,3 +523,41 @@ def test_a_header_may_hold_an_equals_sign(read):
 def test_a_padded_row_is_read_without_its_padding(read):
     (padded, plain) = read("n,total,note\n10, 11, a\n10,12, b\n")
     assert (padded.extras, plain.extras) == ((("note", "a"),), (("note", " b"),))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("n,total,misere\n10,11,true\n", "'misere'"),
+        ("n,total,outcome,source,seconds,usd\n10,40,loss,me,1,3 7\n", "'usd'"),
+        ("n = 10, total = 40, moves: 3 7\n", "'moves'"),
+        ("n = 10, total = 40\nusd = [3, 7]\n", "'usd'"),
+        ("n = 10, total = 11\nvariant: misere\n", "'variant'"),
+        ("n = 10, total = 11\nExpcted: win\n", "'Expcted'"),
+        ("n = 10, total = 11 -> not false\n", "'not false'"),
+        ("Rule: misere\n\nn = 10, total = 11\nn = 10, total = 12\n", "line 1: this rule"),
+    ],
+)
+def test_a_part_of_a_question_or_a_claim_is_never_dropped(content, cause, read):
+    with pytest.raises(InputError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize("claim", [": the first player wins", "\nThe answer is true."])
+def test_a_claim_in_words(claim, read):
+    assert [entry.expected for entry in read(f"n = 10, total = 11{claim}\n")] == [TRUE]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "n = 10, total = 11\ncanIWin(18, 79) is the slowest test\n",
+        "n = 10, total = 11 // test reuse of memo\n",
+        "n = 10, total = 11 (exact answer unknown)\n",
+        "n = 10, total = 11 -> ?\n",
+        "# Total of 2 cases, n up to 20\n10 11\n",
+        "n,total,total_ms,expected_time,result_id,picked_by\n10,11,1,2,3,me\n",
+    ],
+)
+def test_everyday_words_are_not_taken_for_fields(content, read):
+    assert [(e.question, e.expected) for e in read(content)] == [(make_question(10, 11), set())]
