@@ -99,7 +99,8 @@ class Cache:
             raise InputError(f"there is no cache at {self.directory}")
         drawn: list[tuple[bytes, Position, Verdicts]] = []
         with self._store() as store:
-            problems, count = [f"the database is damaged: {f}" for f in store.damage()], 0
+            problems = [f"the database is damaged: {f}" for f in store.damage()]
+            count = 0
             for count, (key, value) in enumerate(store.rows(), 1):
                 record = records.checked(key, value)
                 if record is None:

@@ -25,7 +25,8 @@ from parallel_solver import Outcome, Solver
 PRELUDE = ["typing", "collections", "functools", "itertools", "math", "bisect", "heapq"]
 NAMES = ["canIWin", "can_i_win"]
 UNREACHABLE = 3  # totals beyond each pool's sum
-EVERY_TOTAL, LEETCODE = 12, 20  # by default, the largest n with every total, and with a few
+EVERY_TOTAL = 12  # by default, the largest n of which every total is tried
+LEETCODE = 20  # and the largest n of which a few are
 # For these n, every so many totals. A plain memoized search takes up to a second for each.
 LONG_GAMES = {13: 5, 14: 7, 15: 9, 16: 11, 17: 23, 18: 31}
 PYTHON_2 = re.compile(r"parentheses in call|'(xrange|has_key|iteritems|maxint|unicode|long)'")
@@ -114,7 +115,8 @@ def cases(max_n: int | None) -> Iterator[tuple[int, int]]:
 
 def check(target: str, solver: Solver, args: argparse.Namespace) -> tuple[int, str]:
     """The exit code and the verdict for one file."""
-    path, notes = Path(split(target)[0]), dict[str, None]()
+    path = Path(split(target)[0])
+    notes = dict[str, None]()
     source = path.read_text(errors="replace") if path.is_file() else ""
     if source.lstrip().startswith("{") and '"cells"' in source:
         return UNUSABLE, f"error: {path} is a notebook; save its code as a .py file"
@@ -124,7 +126,8 @@ def check(target: str, solver: Solver, args: argparse.Namespace) -> tuple[int, s
         if (loaded := ask(None)) is not True:
             return UNUSABLE, python_2(path, loaded) or f"error: loading {target} {loaded}"
         for n, total in (tried := list(cases(args.max_n))):
-            answer, right = ask((n, total)), solver.solve(n, total).outcome is Outcome.WIN
+            answer = ask((n, total))
+            right = solver.solve(n, total).outcome is Outcome.WIN
             if answer is None:
                 notes["\nNote: it sometimes returns None, which was counted as False."] = None
             if complaint := python_2(path, answer):
@@ -152,7 +155,8 @@ def main() -> int:
         "--max-n", type=experiment.positive, help="default: 12, and a few cases up to 20"
     )
     parser.add_argument("--timeout", type=experiment.positive, default=10, help="seconds a case")
-    args, worst = parser.parse_args(), RIGHT
+    args = parser.parse_args()
+    worst = RIGHT
     with Solver(cache=False) as solver:
         for target in args.targets:
             code, verdict = check(target, solver, args)

@@ -102,7 +102,8 @@ def check_outcomes(table: TableFile) -> None:
 
     def may_lose(block: int) -> Bits:
         """The positions that are neither over nor won at once; under exact, also exact hits."""
-        high, spare = table.high_numbers(block), table.spare(block)
+        high = table.high_numbers(block)
+        spare = table.spare(block)
         if table.rule == "reach":  # the largest number left must not reach the total either
             return above(spare + high[-1], False) if high else above(spare, True)
         return above(spare - (table.rule == "exact"), False)

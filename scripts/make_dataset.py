@@ -18,8 +18,10 @@ MOST_DRAWS = 100  # rounds of drawing, before unfinished positions count as too 
 
 def draw(table: Table, count: int, seed: int) -> NDArray[np.uint64]:
     """The masks of distinct unfinished positions, with every depth equally likely."""
-    chance, numbers = np.random.default_rng(seed), np.array(table.pool.numbers)
-    depths, masks = len(table.count_by_depth()), np.zeros(0, np.uint64)
+    chance = np.random.default_rng(seed)
+    numbers = np.array(table.pool.numbers)
+    depths = len(table.count_by_depth())
+    masks = np.zeros(0, np.uint64)
     places = np.arange(len(numbers), dtype=np.uint8)
     for _ in range(MOST_DRAWS):
         order = chance.permuted(np.tile(places, (count, 1)), axis=1)
@@ -55,7 +57,8 @@ def column_names(prefix: str, numbers: Sequence[int]) -> Iterator[str]:
 
 def write_dataset(solver: Solver, args: argparse.Namespace) -> None:
     with solver.table(args.n, args.total, args.rule, length=True) as table:
-        masks, numbers = draw(table, args.count, args.seed), table.pool.numbers
+        masks = draw(table, args.count, args.seed)
+        numbers = table.pool.numbers
         labels = label(table, masks)
     if re.fullmatch(r"[0-9]+(-|\.\.)[0-9]+", args.n) and not table.pool.standard:
         print(

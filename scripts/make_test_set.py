@@ -11,7 +11,8 @@ from parallel_solver import InputError, Outcome, Result, Solver
 
 def kind_of(result: Result, max_n: int) -> str:
     """What a case tests."""
-    n, total = result.n, result.total
+    n = result.n
+    total = result.total
     if result.outcome is Outcome.DRAW:
         return "unreachable"
     if total <= n + 1 or total == n * (n + 1) // 2:

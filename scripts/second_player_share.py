@@ -14,7 +14,8 @@ def measure(solver: Solver, args: argparse.Namespace) -> None:
     """Write the plot to OUT, and print its figures as CSV."""
     if args.out.suffix not in (".png", ".svg"):
         raise InputError(f"--out must end in .png or .svg, and {args.out} does not")
-    totals, losses = Counter[int](), Counter[int]()
+    totals = Counter[int]()
+    losses = Counter[int]()
     for result in experiment.decided(solver.sweep(range(1, args.max_n + 1))):
         totals[result.n] += 1
         losses[result.n] += result.outcome is Outcome.LOSS

@@ -44,7 +44,8 @@ def with_explanation(question: Question, result: Result, solve: Solve, check: Ch
             wins, replies = _refutations(question, result, proof, solve, check)
             lines += [] if proof else _listing(question, result, wins, dict(replies))
     except (LimitError, OutOfTimeError) as limit:
-        replies, cause = None, str(limit) or "they need a longer timeout"
+        replies = None
+        cause = str(limit) or "they need a longer timeout"
         lines.append(f"Note: the replies to losing moves are left out, because {cause}.")
     if question.rule.reuses:
         lines.append(_period(question, check))
@@ -83,10 +84,12 @@ def _refutations(
             return proof.reply(move)
         return solved(question._replace(used=(*question.used, move))).wins[0]
 
-    moves, wins = Position.of(question).moves, result.winning_moves
+    moves = Position.of(question).moves
+    wins = result.winning_moves
     if wins is None and result.outcome is Outcome.WIN:
         wins = solved(question._replace(all_moves=True)).wins
-    losing, remaining = sorted(moves - set(wins or ())), question.remaining
+    losing = sorted(moves - set(wins or ()))
+    remaining = question.remaining
     replies = tuple((move, reply(move)) for move in losing if move < remaining)
     return wins or (), replies
 
@@ -124,7 +127,9 @@ def _first_other(question: Question, descending: bool = False) -> Callable[[int]
 
 
 def _whole_pool(question: Question, answer: Answer) -> Argument:
-    pool, total, left = question.pool, question.total, question.pool.size - len(question.used)
+    pool = question.pool
+    total = question.total
+    left = question.pool.size - len(question.used)
     if answer.outcome is Outcome.DRAW:
         return Argument(f"The whole pool sums to {pool.sum}, so nobody can reach {total}.")
     who = "the player to move" if left % 2 else "the opponent"
@@ -143,10 +148,8 @@ def _at_once(question: Question, answer: Answer) -> Argument:
 
 
 def _in_two(question: Question, answer: Answer) -> Argument:
-    smallest, largest = (
-        next(question.pool.unused(question.used)),
-        next(question.pool.unused(question.used, descending=True)),
-    )
+    smallest = next(question.pool.unused(question.used))
+    largest = next(question.pool.unused(question.used, descending=True))
     return Argument(
         f"{question.remaining} is needed, and no single number is that large. But even the "
         f"smallest, {smallest}, gets there together with {largest}. So the opponent wins by "
@@ -189,7 +192,8 @@ def _pairs(lost: Question, proof: Pairing, winner: str) -> str:
 
 
 def _near_the_sum(lost: Question, proof: Pairing, winner: str) -> str:
-    (margin, large, odd_ones), count = proof, lost.pool.size - len(lost.used)
+    margin, large, odd_ones = proof
+    count = lost.pool.size - len(lost.used)
     passes = "passed" if lost.rule is Rule.EXACT else "reached"
     text = f"The total is {passes} once the numbers left sum to {margin} or less. "
     if not large:
@@ -232,7 +236,8 @@ def _in_three(question: Question, answer: Answer) -> Argument:
 
 
 def _multiples(question: Question, answer: Answer) -> Argument:
-    pair, rule = question.pool.size + 1, question.rule
+    pair = question.pool.size + 1
+    rule = question.rule
     goal = question.remaining - (not rule.hit_wins)
     if goal <= 0:
         verdict = "wins" if answer.wins else "loses"

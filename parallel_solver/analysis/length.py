@@ -71,7 +71,8 @@ def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -
         return lengths[bisect_left(lengths, True, hi=len(lengths) - 1, key=is_met)]
 
     wins = answer.outcome is Outcome.WIN
-    plies, table = shortest(wins), None
+    plies = shortest(wins)
+    table = None
     if question.all_moves:
         verdicts = ((move, move in answer.wins) for move in sorted(position.moves))
         table = tuple(MoveLength(m, Outcome.of(won), shortest(won, m)) for m, won in verdicts)
@@ -93,7 +94,8 @@ def _best_line(
             wins_within(line, MoveLimit(move_limits[-1], wins)) if move_limits else position.moves
         )
         line += (min(best),)
-        position, wins = position.after(line[-1]), not wins
+        position = position.after(line[-1])
+        wins = not wins
     return line
 
 
@@ -104,7 +106,8 @@ def _from_reuse_pass(question: Question, answer: Answer, check: Check) -> Answer
         length = reuse.signed_lengths(position, check)
     except OutOfTimeError:
         raise LimitError("the length was not found in time, and needs a longer timeout") from None
-    moves, remaining = sorted(position.moves), position.total
+    moves = sorted(position.moves)
+    remaining = position.total
     table = None
     if question.all_moves:
         signed = ((move, length(remaining, move)) for move in moves)

@@ -30,7 +30,8 @@ def key_of(position: Position) -> bytes:
     if mask and pool.standard:
         n = (~mask & ((1 << pool.size) - 1)).bit_length()
         total -= pool.sum - n * (n + 1) // 2
-        name, mask = str(n), mask & ((1 << n) - 1)
+        name = str(n)
+        mask = mask & ((1 << n) - 1)
     key = f"{rule!s} {name} {total} {mask:#x}"
     if move_limit:
         key += f" {'mover' if move_limit.mover_hurries else 'opponent'} {move_limit.plies}"

@@ -24,7 +24,9 @@ MAX_LINE = 200_000
 
 def export(store: Store, file: TextIO) -> tuple[int, int]:
     """Write every sound record. Returns their number, and that of the damaged ones left out."""
-    digest, count, damaged = hashlib.sha256(), 0, 0
+    digest = hashlib.sha256()
+    count = 0
+    damaged = 0
     file.write(f"{TITLE} {FORMAT}\n")
     for key, value in store.rows(in_order=True):
         record = records.checked(key, value)

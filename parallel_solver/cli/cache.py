@@ -140,7 +140,8 @@ def import_(files: tuple[str, ...], cache_dir: str | None) -> None:
 def clear(yes: bool, tables: bool, cache_dir: str | None) -> int:
     """Remove the solved states and the kept tables, and nothing else."""
     cache = _cache(cache_dir)
-    directory, what = cache.directory, "kept tables" if tables else "solved states and tables"
+    directory = cache.directory
+    what = "kept tables" if tables else "solved states and tables"
     if not yes:
         print(f"Remove all {what} in {directory}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

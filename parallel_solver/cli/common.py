@@ -224,7 +224,8 @@ class Run:
     def finish(self) -> int:
         """Print the summary, and give the exit code."""
         sys.stdout.flush()
-        outcomes, unknown = self._outcomes, self._first_unknown
+        outcomes = self._outcomes
+        unknown = self._first_unknown
         if not self._quiet:
             tables = f", {self._from_tables:,} from tables" if self._from_tables else ""
             say(

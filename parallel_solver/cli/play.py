@@ -47,9 +47,13 @@ class _Match:
         used: list[int],
         second: bool,
     ) -> None:
-        self._solver, self._timeout = solver, timeout or math.inf
-        self._pool, self._total, self._rule = pool, total, rule
-        self._moves, self._your_first = used, len(used) + second
+        self._solver = solver
+        self._timeout = timeout or math.inf
+        self._pool = pool
+        self._total = total
+        self._rule = rule
+        self._moves = used
+        self._your_first = len(used) + second
         self._has_missed_a_length = False
 
     def play(self) -> int:
@@ -175,7 +179,8 @@ class _Match:
             return f"I cannot decide this position, because {result.reason}."
         if result.outcome is Outcome.DRAW:
             return "Nobody can reach the total: any move draws."
-        move, wins = self._best_move(result), result.outcome is Outcome.WIN
+        move = self._best_move(result)
+        wins = result.outcome is Outcome.WIN
         if result.plies is None:
             return f"Pick {move}: it wins." if wins else "Every move loses."
         plies = counted(result.plies, "ply", "plies")

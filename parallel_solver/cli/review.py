@@ -36,7 +36,8 @@ def command(
     MOVES are those of both players in the order of play, such as 3,7,5. --timeout is for the
     whole review.
     """
-    numbers, goal = Pool.parse(pool), parse_whole(total, "total", 0)
+    numbers = Pool.parse(pool)
+    goal = parse_whole(total, "total", 0)
     played = parse_moves(moves, "each move", least=None)
     with common.open_solver(**options) as solver:
         review = solver.review(numbers, goal, played, rule=rule, timeout=options["timeout"])

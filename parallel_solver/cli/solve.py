@@ -36,7 +36,8 @@ def command(
 
     POOL is n, for the numbers 1 to n, or a list such as 2,3,5,7 or 10-20 or 1-6x4.
     """
-    numbers, goal = Pool.parse(pool), parse_whole(total, "total", 0)
+    numbers = Pool.parse(pool)
+    goal = parse_whole(total, "total", 0)
     with common.open_solver(**options) as solver:
         result = solver.solve(
             numbers,

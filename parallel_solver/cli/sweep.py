@@ -75,7 +75,9 @@ def command(
     common.check_format(out)
     sizes: Iterable[int] = Numbers.parse(",".join(n), "n", 1) if n else ()
     pools = chain(map(Pool.parse, pool), sizes) if pool else sizes
-    totals, rules, part = Totals.parse(*total), rule or "reach", _shard(shard)
+    totals = Totals.parse(*total)
+    rules = rule or "reach"
+    part = _shard(shard)
     sweep = Sweep(pools, totals, all_moves=all_moves, rule=rules, shard=part, length=length)
     if not sweep and not part:
         raise InputError(f"--total {' '.join(total)} gives no total of at least 1 for these pools")

@@ -34,7 +34,8 @@ def command(pool: str, total: str, rule: str, length: bool, out: str | None, **o
     if out == "-":
         raise InputError("a table cannot be written to standard output; give --out a file name")
     common.refuse_workbook(out)
-    started, goal = time.perf_counter(), parse_whole(total, "total", 0)
+    started = time.perf_counter()
+    goal = parse_whole(total, "total", 0)
     with common.open_solver(**options) as solver:
         try:
             table = solver.table(pool, goal, rule=rule, keep=out is None, out=out, length=length)

@@ -39,7 +39,9 @@ def closed_form(question: Question, engine: str = "auto") -> Answer | None:
         # Every number is needed, in any order, and the last one hits the total exactly.
         moves_last = (pool.size - len(question.used)) % 2 == 1
         return _whole_pool(question, Outcome.of(moves_last == rule.hit_wins))
-    answer, remaining, largest = None, question.remaining, pool.numbers[-1]
+    answer = None
+    remaining = question.remaining
+    largest = pool.numbers[-1]
     if remaining <= 2 * largest:
         answer = _short_game(question) if rule.pass_wins else _exact_hit(question)
     if answer or question.length or not total:
@@ -138,7 +140,8 @@ def _in_three(question: Question) -> Answer | None:
 
 def _exact_hit(question: Question) -> Answer | None:
     """Under `exact`, a number that is left hits the total. Other moves may win too."""
-    (pool, rule, _), remaining = question.game, question.remaining
+    pool, rule, _ = question.game
+    remaining = question.remaining
     is_left = pool.numbers.count(remaining) > question.used.count(remaining)
     if is_left and rule.hit_wins and not (question.all_moves or question.length):
         return Answer(Outcome.WIN, (remaining,), form=Form.AT_ONCE)
@@ -147,7 +150,8 @@ def _exact_hit(question: Question) -> Answer | None:
 
 def _by_pairing(question: Question) -> Answer | None:
     """pairing.py has the proofs."""
-    game, used = question.game, question.used
+    game = question.game
+    used = question.used
     if proof_of_loss(game, used):
         return Answer(Outcome.LOSS, form=Form.PAIRING)
     if question.all_moves:
@@ -164,7 +168,9 @@ def _reuse_standard(question: Question) -> Answer:
     end the game. No move leads from one multiple of n+1 to another, and exactly one leads to a
     multiple from anywhere else. The winner must step on each, so every round takes off n+1.
     """
-    n, rule, remaining = question.pool.size, question.rule, question.remaining
+    n = question.pool.size
+    rule = question.rule
+    remaining = question.remaining
     forced = int(not rule.hit_wins)  # the loser's last move
 
     def after(move: int) -> MoveLength:

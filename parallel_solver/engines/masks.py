@@ -30,7 +30,8 @@ class LeftMasks:
 
     def after(self, position: Position, move: int) -> int:
         """The mask of the position after a move."""
-        left, first = self.of(position), bisect_left(self._numbers, move)
+        left = self.of(position)
+        first = bisect_left(self._numbers, move)
         copies = left >> first
         return left ^ (copies & -copies) << first
 

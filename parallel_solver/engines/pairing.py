@@ -53,12 +53,14 @@ def may_fit(game: Game, used: Used, remaining: int) -> bool:
     one number, which leaves few sums that a pair could have.
     """
     pool, rule, total = game
-    spare, largest = pool.sum - total, pool.numbers[-1]
+    spare = pool.sum - total
+    largest = pool.numbers[-1]
     pairs, single = divmod(pool.size - len(used), 2)
     is_near_the_sum = spare < largest if rule.pass_wins else spare <= 2 * largest + 1
     if is_near_the_sum or pairs * FEW_SUMS < largest * single:
         return True
-    left_sum, goal = remaining + spare, spare + (not rule.hit_wins)
+    left_sum = remaining + spare
+    goal = spare + (not rule.hit_wins)
     # What is not in a pair sums to 0, or is one number that leaves a multiple of `pairs`.
     for unpaired in range(left_sum % pairs, largest * single + 1, pairs):
         is_used_up = pool.standard and unpaired in used
@@ -106,7 +108,8 @@ def _promising_moves(game: Game, used: Used) -> Iterator[int]:
     if count % 2 == 1 and count > 1:
         # After the move, the smallest and the largest number must be a pair.
         rising, falling = pool.unused(used), pool.unused(used, descending=True)
-        smallest, largest = next(rising), next(falling)
+        smallest = next(rising)
+        largest = next(falling)
         for pair_sum in smallest + largest, next(rising) + largest, smallest + next(falling):
             if _ends_on_a_pair(game, pair_sum):
                 move = pool.sum - sum(used) - count // 2 * pair_sum

@@ -55,7 +55,9 @@ class _Recursion(Memo):
     """A memoized depth-first search over bitmasks."""
 
     def __init__(self, root: Position, most_entries: int) -> None:
-        self._root, self._numbers, self._most_entries = root, root.numbers, most_entries
+        self._root = root
+        self._numbers = root.numbers
+        self._most_entries = most_entries
         self._masks = LeftMasks(root.numbers)
         self._memo: dict[int, bool] = {}
 
@@ -103,7 +105,8 @@ class _Totals(Memo):
         self._wins = [False]  # by what remains; the entry for 0 is never read
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
-        wins, rule = self._wins, position.rule
+        wins = self._wins
+        rule = position.rule
         for remaining in range(len(wins), position.total - move + 1):
             check()
             wins.append(

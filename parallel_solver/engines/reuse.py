@@ -59,7 +59,8 @@ class _Outcomes(Memo):
     """
 
     def __init__(self, rule: Rule, moves: frozenset[int]) -> None:
-        self._rule, self._moves = rule, sorted(moves)
+        self._rule = rule
+        self._moves = sorted(moves)
         self._solved = bytearray(1), 0  # whether each total from 1 up wins, and the period or 0
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
@@ -67,7 +68,9 @@ class _Outcomes(Memo):
 
     def winning_moves(self, position: Position, check: Check) -> Iterator[int]:
         """The same as any memo's, but it does not walk through the pool to find a loss."""
-        total, moves, rule = position.total, self._moves, self._rule
+        total = position.total
+        moves = self._moves
+        rule = self._rule
         short = bisect_left(moves, total)
         if rule.pass_wins:
             yield from islice(reversed(moves), len(moves) - short)
@@ -90,7 +93,8 @@ class _Outcomes(Memo):
         """The shortest period, from as early as it holds. Raises LimitError if none is found."""
         wins, multiple = self._solved_past(math.inf, check)
         cycle = wins[-multiple:]
-        length, start = (cycle + cycle).find(cycle, 1), len(wins) - multiple
+        length = (cycle + cycle).find(cycle, 1)
+        start = len(wins) - multiple
         while start > 1 and wins[start - 1] == wins[start - 1 + length]:
             start -= 1
         return Period(start, length, [t for t in range(start, start + length) if not wins[t]])
@@ -148,7 +152,8 @@ def _lengths_so_far(rule: Rule, moves: frozenset[int]) -> "array[int]":
 def signed_lengths(position: Position, check: Check) -> Callable[[int, int], int]:
     """A function from what remains and a move to the game's length under best play, that move
     included. The length is positive if the move wins, and negative if it loses."""
-    rule, moves = position.rule, position.moves
+    rule = position.rule
+    moves = position.moves
     if position.total > MAX_LENGTH_TOTAL:
         raise LimitError(f"with reuse, lengths are found for totals up to {MAX_LENGTH_TOTAL:,}")
     best = _lengths_so_far(rule, moves)

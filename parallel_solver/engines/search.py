@@ -65,7 +65,8 @@ def capped(position: Position) -> tuple[int, ...]:
     The game cannot end while such a number is left, whatever its size. So they act as copies of
     one number, and a game with a small spare has few distinct positions.
     """
-    numbers, spare = position.numbers, position.spare
+    numbers = position.numbers
+    spare = position.spare
     small = bisect_right(numbers, spare)
     return numbers[:small] + (spare + 1,) * (len(numbers) - small)
 
@@ -108,11 +109,15 @@ class _SearchMemo(Memo):
     """Gives the kernel a position as the capped numbers that were used since the plan's."""
 
     def __init__(self, plan: Plan[MemoLayout], memory: MemoBuffer) -> None:
-        root, layout = plan.position, plan.layout
-        self._root, self._cap, self._dense = root, root.spare + 1, layout.dense
+        root = plan.position
+        layout = plan.layout
+        self._root = root
+        self._cap = root.spare + 1
+        self._dense = layout.dense
         self._kernel = kernels.available()[layout.kernel]
         self._game = self._kernel.game(capped(root), root.ending(), layout.dense)
-        self._history, self._memo = memory.view[: layout.history], memory.view[layout.history :]
+        self._history = memory.view[: layout.history]
+        self._memo = memory.view[layout.history :]
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
         check()
@@ -132,7 +137,8 @@ class _SearchMemo(Memo):
         return "dense memo" if self._dense else ""
 
     def _used(self, position: Position) -> tuple[int, ...]:
-        used, since = [], position.mask ^ self._root.mask
+        used = []
+        since = position.mask ^ self._root.mask
         while since:
             bit = since.bit_length() - 1
             used.append(min(position.pool.numbers[bit], self._cap))

@@ -28,7 +28,8 @@ def _questions(
         except InputError as error:
             raise InputError(f"cases[{at}]: {error}") from None
         if all_moves or length:
-            game, used = question.game, question.used
+            game = question.game
+            used = question.used
             question = Question(
                 game, used, all_moves or question.all_moves, length or question.length
             )

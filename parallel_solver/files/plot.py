@@ -32,7 +32,8 @@ OUTCOMES = {
     Outcome.DRAW: ("draw", "#e6b422"),
 }
 OPENINGS = [("this move wins", "#0072b2"), ("this move does not", "#fdf0cf")]
-UNKNOWN, UNKNOWN_COLOUR = -1, "#d4d4d4"  # the value of a case whose outcome is unknown
+UNKNOWN = -1  # the value of a case whose outcome is unknown
+UNKNOWN_COLOUR = "#d4d4d4"
 # For each value: its title, its unit, and the option that puts it into the results.
 VALUES = {
     "outcome": ("outcomes", "", ""),
@@ -144,7 +145,8 @@ def _value(row: ResultRow, value: str) -> int | None:
 
 
 def _panel(axes: Axes, games: Games, value: str, x: str, most: int) -> None:
-    (title, unit, _), first = VALUES[value], next(iter(games))
+    title, unit, _ = VALUES[value]
+    first = next(iter(games))
     one_rule = all(game.rule == first.rule for game in games)
     if value != "outcome" and len(games) == 1:
         _points(axes, games[first], value, x)
@@ -278,7 +280,8 @@ def show_map(
     else:
         # A column for each value that occurs, so that a sweep with a step has no gaps.
         values = sorted({x_of(case, x) for row in rows for case in row.cells})
-        image, column = _blank(len(rows), len(values)), {v: at for at, v in enumerate(values)}
+        image = _blank(len(rows), len(values))
+        column = {v: at for at, v in enumerate(values)}
         for line, row in zip(image, rows, strict=True):
             line[[column[x_of(case, x)] for case in row.cells]] = list(row.cells.values())
         _ticks(axes.xaxis, [str(value) for value in values], 16)
@@ -297,11 +300,13 @@ def _by_rounds(rows: Sequence[MapRow], on_top: int | None) -> tuple[Any, float, 
         totals = sorted(case.total for case in row.cells)
         step = min((later - earlier for earlier, later in pairwise(totals)), default=1)
         for case, value in row.cells.items():
-            middle, half = x_of(case, "rounds"), step / 2 / (case.pool.size + 1)
+            middle = x_of(case, "rounds")
+            half = step / 2 / (case.pool.size + 1)
             spans.append((at, middle - half, middle + half, value))
     left, right = min(span[1] for span in spans), max(span[2] for span in spans)
     right = max(right, left + 1e-9 * abs(left))  # a huge total leaves a cell no width
-    image, scale = _blank(len(rows), ROUNDS_COLUMNS), ROUNDS_COLUMNS / (right - left)
+    image = _blank(len(rows), ROUNDS_COLUMNS)
+    scale = ROUNDS_COLUMNS / (right - left)
     for at, start, stop, value in sorted(spans, key=lambda span: span[3] == on_top):
         first = min(round((start - left) * scale), ROUNDS_COLUMNS - 1)
         image[at, first : max(round((stop - left) * scale), first + 1)] = value

@@ -110,7 +110,8 @@ def _read_table(text: str, header: Header, cases: CaseFile) -> None:
 
 def _table_rows(text: str, header: Header, report: Report) -> Iterator[Row]:
     """The rows of a table, without the repeats of its header that joined files have."""
-    first, names = header.names[0], list(filter(None, header.names))
+    first = header.names[0]
+    names = list(filter(None, header.names))
     limit = (
         MAX_LINE_OF_MOVES
         if {"winning_moves", "best_line"} & set(map(field_of, names))
@@ -180,7 +181,8 @@ def _is_json(text: str) -> bool:
 def _read_json(text: str, cases: CaseFile) -> None:
     """Add each case, under the line on which its record begins. A record that holds no case of
     its own is read as the statements in its strings."""
-    cases.report.shape, cases.has_header = "JSON", True
+    cases.report.shape = "JSON"
+    cases.has_header = True
     for line, value in json_records(_without_comments(text, cases)):
         try:
             _add_record(line, value, cases)
@@ -347,20 +349,24 @@ def _counted(rows: Iterator[Row]) -> Iterator[Row]:
 def _paired(rows: Iterator[Row]) -> Iterator[Row]:
     """Join lines of one value into cases: n, total, and perhaps true or false."""
     first_line, case = next(rows)
-    start, first_value, found = first_line, case[0], 0
+    start = first_line
+    first_value = case[0]
+    found = 0
     for number, row in rows:
         if len(row) > 1:
             raise at_line(number, f"it has {len(row)} values, but line {first_line} has only one")
         is_answer = len(case) == 2 and row[0].lower() in ("true", "false")
         if len(case) >= 2 and not is_answer:
             yield start, case
-            case, found = [], found + 1
+            case = []
+            found = found + 1
         if len(case) == 1:
             try:
                 cells.number(row[0], "total", 0)
             except InputError as error:
                 raise at_line(number, error) from None
-        start, case = start if case else number, case + row
+        start = start if case else number
+        case = case + row
     if len(case) == 1:
         cause = f"n is {quoted(case[0])}, but no total follows it"
         if found and first_value == str(found):

@@ -119,7 +119,8 @@ class TableRows:
         self._row_lines: list[str] = []  # the lines that the csv module has taken for this row
 
     def __iter__(self) -> Iterator[Row]:
-        header, row_lines = self._header, self._row_lines
+        header = self._header
+        row_lines = self._row_lines
         keeps_spaces = self._has_free_text and not header.padded and header.separator != " "
         try:
             for row in _csv_reader(self._feed(), header.separator):
@@ -132,7 +133,8 @@ class TableRows:
             raise at_line(self._number, cause) from None
 
     def _feed(self) -> Iterator[str]:
-        header, row_lines = self._header, self._row_lines
+        header = self._header
+        row_lines = self._row_lines
         after_gap = False  # whether a blank line has come since the last row
         for number, line in self._lines:
             if not row_lines:
@@ -209,15 +211,20 @@ def json_records(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
     """Each record, and the line on which it begins."""
     text = "\n".join(lines).rstrip()
     decoder = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=_unique)
-    line, at, end = 1, 0, len(text) - len(text.lstrip())
+    line = 1
+    at = 0
+    end = len(text) - len(text.lstrip())
     closers = ""  # the brackets that will end the list of records, while one is open
     while end < len(text) or closers:
-        line, at = line + text.count("\n", at, end), end
+        line = line + text.count("\n", at, end)
+        at = end
         if not closers and (opening := _LIST_OF_RECORDS.match(text, at)):
-            closers, end = "]" if text[at] == "[" else "]}", opening.end()
+            closers = "]" if text[at] == "[" else "]}"
+            end = opening.end()
             continue
         if closers and text.startswith(closers[0], at):
-            closers, end = closers[1:], at + 1
+            closers = closers[1:]
+            end = at + 1
         else:
             try:
                 value, end = decoder.raw_decode(text, at)

@@ -324,7 +324,9 @@ def read(text: str, cases: CaseFile, at: int | None = None) -> None:
 
 
 def _has_case(text: str, comments: bool) -> bool:
-    names, has_input, has_answer = set[str](), False, False
+    names = set[str]()
+    has_input = False
+    has_answer = False
     for line in islice(_lines(text, comments), _LINES_TO_SEARCH):
         if line.kind != "comment" and not _STARTS_WITH_NUMBER.match(line.text):
             for phrase in parse_phrases(line.number, line.text):
@@ -384,7 +386,8 @@ class _Reader:
     """Gathers the values and answers of one case after another."""
 
     def __init__(self, cases: CaseFile) -> None:
-        self._cases, self._report = cases, cases.report
+        self._cases = cases
+        self._report = cases.report
         self._fields: dict[str, str] = {}
         self._further: dict[str, str] = {}
         self._answers: list[Answer] = []

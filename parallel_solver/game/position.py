@@ -60,9 +60,11 @@ class Position(NamedTuple):
     @classmethod
     def of(cls, question: Question) -> "Position":
         """The position that a question is about. Raises LimitError if no engine takes it."""
-        game, used = question.game, question.used
+        game = question.game
+        used = question.used
         if game.rule.reuses:
-            game, used = Game(game.pool, game.rule, question.remaining), ()
+            game = Game(game.pool, game.rule, question.remaining)
+            used = ()
         if (in_play := game.pool.size - len(used)) > MAX_IN_PLAY:
             raise LimitError(
                 f"{in_play:,} numbers are in play, and no closed form gives all that was asked; "

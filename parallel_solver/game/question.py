@@ -72,7 +72,8 @@ def make_question(
     length: bool = False,
 ) -> Question:
     """Validate a user's arguments. Raises InputError."""
-    pool, total = Pool.of(pool), require_int(total, "total", 0)
+    pool = Pool.of(pool)
+    total = require_int(total, "total", 0)
     game = Game(pool, Rule.of(rule), total)
     used = _whole_numbers(used)
     if used:

@@ -117,7 +117,8 @@ def format_bytes(size: float) -> str:
     unit = "B"
     for prefix in UNITS + "PE":
         if size >= 1000:
-            size, unit = size / 1024, f"{prefix}iB"
+            size = size / 1024
+            unit = f"{prefix}iB"
     return f"{size:.3g} {unit}"
 
 

@@ -18,7 +18,9 @@ class PoolBackend(ParallelBackendBase):  # type: ignore[misc]
 
     def __init__(self, executor: Any, jobs: int, kill: Callable[[], None]) -> None:
         super().__init__(nesting_level=0)
-        self._executor, self._jobs, self._kill = executor, jobs, kill
+        self._executor = executor
+        self._jobs = jobs
+        self._kill = kill
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return self._jobs

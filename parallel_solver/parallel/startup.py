@@ -33,7 +33,8 @@ def start_pool(jobs: int, fork: bool) -> Any:
     """
     log.info("starting %d workers by %s", jobs, "fork" if fork else "spawn")
     context, started = _recording_context(fork)
-    region, executor = SharedRegion.allocate(jobs), None
+    region = SharedRegion.allocate(jobs)
+    executor = None
     try:
         executor = loky.ProcessPoolExecutor(
             jobs,
@@ -62,7 +63,8 @@ def _recording_context(fork: bool) -> tuple[Any, list[Any]]:
     """A multiprocessing context, and the list of the processes that it makes. loky itself ends
     them only if its own threads are running."""
     plain: Any = multiprocessing.get_context("fork") if fork else loky.backend.get_context()
-    context, started = copy.copy(plain), []
+    context = copy.copy(plain)
+    started = []
 
     def record(**options: Any) -> Any:
         started.append(plain.Process(**options))

@@ -35,7 +35,8 @@ class Sweep:
         shard: tuple[int, int] | None = None,
         length: bool = False,
     ) -> None:
-        self._pools, self._rules = _pools(ns), _rules(rule)
+        self._pools = _pools(ns)
+        self._rules = _rules(rule)
         self._wanted = flag(all_moves, "all_moves"), flag(length, "length")
         self._totals_of, per_rule = _totals(totals, self._pools)
         self._count = per_rule * len(self._rules)
@@ -100,7 +101,8 @@ def _totals(
     if totals is not None:
         _check_pools(len(pools), "the totals depend on the pool")
     # The user's function is called once for each pool, as it may be slow or random.
-    own, count = {}, 0
+    own = {}
+    count = 0
     for pool in map(Pool.of, pools):
         own[pool] = _own_totals(range(1, pool.sum + 1) if totals is None else totals(pool))
         if (count := count + len(own[pool])) > MAX_CASES:

@@ -189,5 +189,6 @@ class Planner:
             return Family([miss], [], costs.PER_SOLVE, hopeless=True)
         seconds, size, hopeless, guessed = auto.cost(plans, self._timeout)
         if miss.question.length:  # each of its steps has a move limit, and so a plan of its own
-            plans, seconds = [], seconds * costs.SOLVES_PER_LENGTH + costs.PER_LENGTH
+            plans = []
+            seconds = seconds * costs.SOLVES_PER_LENGTH + costs.PER_LENGTH
         return Family([miss], plans, seconds + costs.PER_SOLVE, size, hopeless, guessed)

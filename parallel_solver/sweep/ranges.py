@@ -92,7 +92,8 @@ def _count_distinct(group: list[Sequence[int]]) -> int:
     if len(group) == 1:
         return len(group[0])
     ranges = [part for part in group if isinstance(part, range)]
-    start, span = group[0][0], max(part[-1] for part in group) - group[0][0] + 1
+    start = group[0][0]
+    span = max(part[-1] for part in group) - group[0][0] + 1
     if len(ranges) < len(group) or span > 2 * MAX_CASES:
         return sum(1 for _ in _merged(group))
     present = bytearray(span)

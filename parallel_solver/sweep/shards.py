@@ -32,7 +32,9 @@ class Shard:
                 f"a shard is part i of k, with 1 <= i <= k <= {MAX_SHARDS:,}, "
                 f"not {'/'.join(map(str, pair))}"
             )
-        self._part, self._parts, self._questions = pair[0] - 1, pair[1], questions
+        self._part = pair[0] - 1
+        self._parts = pair[1]
+        self._questions = questions
         self._owners = self._deal()
 
     def __iter__(self) -> Iterator[Question]:
@@ -50,7 +52,8 @@ class Shard:
         for question in self._questions():
             if table := _table_of(question):
                 # The table costs as much as its largest case.
-                earlier, own = work.get(table, 0), blocks.work(Position.of(question))
+                earlier = work.get(table, 0)
+                own = blocks.work(Position.of(question))
                 work[table] = earlier + MOST_WORK if own > MOST_WORK else max(earlier, own)
                 work[table] += CASE_WORK
         loads = [(0, part) for part in range(self._parts)]

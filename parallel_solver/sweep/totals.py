@@ -36,7 +36,8 @@ class Totals:
     """
 
     def __init__(self, fixed: list[range], terms: list[tuple[Term, Term, int]]) -> None:
-        self._fixed, self._terms = fixed, terms
+        self._fixed = fixed
+        self._terms = terms
 
     @classmethod
     def parse(cls, *texts: str) -> Self | Numbers | None:
@@ -74,7 +75,8 @@ def _parse_terms(part: str) -> tuple[Term, Term, int]:
 
 
 def _parse_term(text: str, part: str) -> Term:
-    text, at = re.sub(r" *([-+*]) *", r"\1", text.strip()[:1000]), 0
+    text = re.sub(r" *([-+*]) *", r"\1", text.strip()[:1000])
+    at = 0
     factors: dict[str, int] = {}
     while at < len(text) or not factors:
         match = _SUMMAND.match(text, at)
@@ -88,7 +90,8 @@ def _parse_term(text: str, part: str) -> Term:
                 "two dots, as in 2n..4n, and a difference with each name once, as in -2n+100"
             )
         size = parse_whole(match[2] or match[4] or "1", f"each number in {quoted(part)}", 0)
-        factors[name], at = -size if match[1] == "-" else size, match.end()
+        factors[name] = -size if match[1] == "-" else size
+        at = match.end()
     return Term(**factors)
 
 

@@ -99,7 +99,8 @@ class SharedRegion(Region):
     def allocate(cls, size: int) -> "SharedRegion":
         if sys.platform == "win32":
             region = cls._named(Handle(_temporary_path(), 0, size))
-            region[-1], region._creator = True, os.getpid()
+            region[-1] = True
+            region._creator = os.getpid()
             return region
         size += -size % HUGE_PAGE if size > HUGE_PAGE // 2 else 0
         descriptor, path = _create_shared_file(size)
@@ -146,7 +147,8 @@ class SharedRegion(Region):
             region.start = _map_over(region, descriptor, handle.size)
         else:
             region = cls(descriptor, handle.size)
-        region.handle, region._descriptor = handle, descriptor
+        region.handle = handle
+        region._descriptor = descriptor
         return region
 
     def prepare(self, start: int, size: int) -> None:
@@ -266,7 +268,8 @@ def _map_over(region: mmap.mmap, descriptor: int, size: int) -> int:
 
     address = ctypes.addressof(ctypes.c_char.from_buffer(region))
     start = -address % HUGE_PAGE
-    access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | MAP_FIXED
+    access = mmap.PROT_READ | mmap.PROT_WRITE
+    flags = mmap.MAP_SHARED | MAP_FIXED
     if _c_mmap()(address + start, size, access, flags, descriptor, 0) != address + start:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return start

@@ -23,13 +23,15 @@ class ArrayReader:
     """A table's methods for arrays of masks of used numbers. `Table` documents them."""
 
     def __init__(self, storage: Storage) -> None:
-        self._storage, self._layout = storage, storage.layout
+        self._storage = storage
+        self._layout = storage.layout
         self._pool, self._rule, self._total = storage.layout.game
         self._is_draw = self._total > self._pool.sum
         # The opening is never finished, even if the total is 0, and a draw ends with the pool.
         self._last_sum = min(max(self._total, 1), self._pool.sum)
         self._numbers = np.array(self._pool.numbers, np.int64)
-        self._sum_of, self._count_of = _summing(self._pool.numbers), _summing([1] * self._pool.size)
+        self._sum_of = _summing(self._pool.numbers)
+        self._count_of = _summing([1] * self._pool.size)
         self._offset_of = _finding_blocks(self._layout)
         self._first_bits = np.array([(1 << k) - 1 for k in range(self._pool.size + 1)], np.uint64)
         self._bits = np.diff(self._first_bits).view(np.int64)[:, None]  # a row for each number
@@ -46,7 +48,9 @@ class ArrayReader:
         return self._in_pieces(masks, of_piece, np.bool_)
 
     def winning_masks(self, masks: ArrayLike) -> NDArray[np.uint64]:
-        first_bits, bits, low = self._first_bits, self._bits, self._layout.low
+        first_bits = self._first_bits
+        bits = self._bits
+        low = self._layout.low
 
         def of_piece(used: Integers) -> NDArray[np.uint64]:
             in_same_block = self._places(used) & ~bits[:low]
@@ -90,7 +94,8 @@ class ArrayReader:
     ) -> NDArray[T]:
         masks = _checked(given, self._pool.size)
         found = np.empty(masks.shape, kind)
-        masks, flat = masks.reshape(-1), found.reshape(-1)
+        masks = masks.reshape(-1)
+        flat = found.reshape(-1)
         for start in range(0, masks.size, piece):
             used = masks[start : start + piece].astype(np.int64, copy=False)
             flat[start : start + piece] = of_piece(used)
@@ -98,8 +103,10 @@ class ArrayReader:
 
     def _places(self, used: Integers) -> Integers:
         """Which bit of the blocks each position has. It is negative if its block is not stored."""
-        low, left = self._layout.low, ~used
-        blocks, inside = left >> low & ((1 << self._pool.size - low) - 1), left & ((1 << low) - 1)
+        low = self._layout.low
+        left = ~used
+        blocks = left >> low & ((1 << self._pool.size - low) - 1)
+        inside = left & ((1 << low) - 1)
         return self._offset_of(blocks) * 8 + inside
 
     def _bits_at(self, places: Integers) -> NDArray[np.bool_]:

@@ -11,7 +11,8 @@ from parallel_solver.tables.storage import Storage
 
 def count_by_depth(storage: Storage) -> list[tuple[int, int]]:
     """(positions, losses) among the unfinished positions, for each number of used numbers."""
-    layout, name = storage.layout, kernels.kernel_name()
+    layout = storage.layout
+    name = kernels.kernel_name()
     pool, rule, total = layout.game
     losses = [0] * (pool.size + 1)
     for block, offset in layout.offsets.items():
@@ -36,7 +37,8 @@ def _subsets_below(numbers: Sequence[int], total: int) -> list[int]:
 
     Large numbers have too many different sums to list, so each half of them is listed apart.
     """
-    first, second = _sums(numbers[::2], total), _sums(numbers[1::2], total)
+    first = _sums(numbers[::2], total)
+    second = _sums(numbers[1::2], total)
     found = [0] * (len(numbers) + 1)
     for size, sums in enumerate(first):
         ordered = sorted(sums)

@@ -43,7 +43,10 @@ class TableLayout:
         self, game: Game, low: int, blocks: list[int], lengths: Lengths | None = None
     ) -> None:
         """A block spans the `low` smallest numbers. One that is not listed has no losing bit."""
-        self.game, self.low, self.blocks, self.lengths = game, low, blocks, lengths
+        self.game = game
+        self.low = low
+        self.blocks = blocks
+        self.lengths = lengths
         self.moves = [(1 << bit, number) for bit, number in enumerate(game.pool.numbers)]
         self.block_bytes = max((1 << low) // 8, 8)
         self.page_bytes = min(self.block_bytes, PAGE_BYTES)
@@ -77,7 +80,8 @@ class TableLayout:
         Each starts from the head's checksum plus the page's number. So a page does not pass in
         another place, or in another table.
         """
-        view, size = memoryview(pages), self.page_bytes
+        view = memoryview(pages)
+        size = self.page_bytes
         seed = int.from_bytes(self.head[-4:], "little") + offset // size
         found = [
             zlib.crc32(view[page * size : (page + 1) * size], (seed + page) % 2**32)
@@ -120,7 +124,8 @@ def read_layout(read: Callable[[int, int], bytes], file_bytes: int) -> TableLayo
     try:
         header = json.loads(line)
         game = Game(Pool(header["numbers"]), Rule.of(header["rule"]), int(header["total"]))
-        low, count = int(header["block_numbers"]), int(header["blocks"])
+        low = int(header["block_numbers"])
+        count = int(header["blocks"])
         fits = 0 < low <= min(game.pool.size, MAX_BLOCK_NUMBERS) and 0 <= 8 * count <= file_bytes
         if not fits or game.pool.size > MAX_NUMBERS or game.rule.reuses:
             raise ValueError

@@ -57,12 +57,14 @@ def mark(
 
 def read_plies(storage: Storage, mask: int) -> int:
     """The length of an unfinished position of a game that is no draw."""
-    layout, data = storage.layout, storage.bytes_by_offset
+    layout = storage.layout
+    data = storage.bytes_by_offset
     assert layout.lengths
     left = mask ^ ((1 << layout.game.pool.size) - 1)
     if (offset := layout.offsets.get(left >> layout.low)) is None:
         return 1  # in a block that is not stored, every unfinished position is won at once
-    index, sooner = left & ((1 << layout.low) - 1), 0
+    index = left & ((1 << layout.low) - 1)
+    sooner = 0
     for plane in range(layout.lengths.planes):
         offset += layout.block_bytes
         sooner |= (data[offset + (index >> 3)] >> (index & 7) & 1) << plane

@@ -94,7 +94,8 @@ class Table:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table to a file. An existing file is replaced only by a complete one."""
-        storage, layout = self._storage, self._layout_to_save()
+        storage = self._storage
+        layout = self._layout_to_save()
         with new_file(file_path(path, "path"), layout) as draft:
             for block, offset in storage.layout.offsets.items():
                 write_block(draft.file, layout, block, storage.read(offset, layout.stride))
@@ -141,9 +142,13 @@ class Table:
 
 def read_wins(storage: Storage, mask: int, remaining: int) -> tuple[int, ...]:
     """The winning moves of an unfinished position, ascending."""
-    layout, data = storage.layout, storage.bytes_by_offset
-    (pool, rule, _), low, offsets = layout.game, layout.low, layout.offsets
-    left, in_block = mask ^ ((1 << pool.size) - 1), (1 << low) - 1
+    layout = storage.layout
+    data = storage.bytes_by_offset
+    pool, rule, _ = layout.game
+    low = layout.low
+    offsets = layout.offsets
+    left = mask ^ ((1 << pool.size) - 1)
+    in_block = (1 << low) - 1
     wins = []
     for bit, move in layout.moves:
         if mask & bit:

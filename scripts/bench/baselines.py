@@ -41,7 +41,8 @@ class Baselines:
 
 
 def _compiled(name: str, folder: Path, *options: str) -> ctypes.CDLL:
-    source, library = Path(__file__).with_name(f"{name}.c"), folder / f"{name}.so"
+    source = Path(__file__).with_name(f"{name}.c")
+    library = folder / f"{name}.so"
     compiler = os.environ.get("CC", "cc")
     subprocess.run(
         [compiler, "-O3", "-shared", "-fPIC", *options, source, "-o", library], check=True

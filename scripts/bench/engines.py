@@ -115,7 +115,9 @@ def variants(bench: Bench) -> Iterator[Row]:
 
 def auto_choice(bench: Bench) -> Iterator[Row]:
     """`auto` against the better of the two named engines, from short games to long ones."""
-    worst, solved, missed = Row("", "", 0), 0, 0
+    worst = Row("", "", 0)
+    solved = 0
+    missed = 0
     for n in AUTO_POOLS:
         whole = n * (n + 1) // 2
         short = [int(rounds * (n + 1)) + 1 for rounds in (2.3, 2.9, 3.3, 3.9, 4.5)]
@@ -135,7 +137,9 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
             if not answers:
                 continue
             agree(f"n={n}, total {total}", *answers)
-            auto, best, solved = times.pop("auto"), min(times.values()), solved + 1
+            auto = times.pop("auto")
+            best = min(times.values())
+            solved = solved + 1
             share = auto / max(2 * best, best + 0.1)
             missed += share > 1
             if share > worst.figure:
@@ -147,7 +151,8 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
 
 def reusable_numbers(bench: Bench) -> Iterator[Row]:
     """A huge total, for pools whose period is not known yet."""
-    chance, rules = random.Random(10), ["reuse", "reuse-exact", "reuse-misere"]
+    chance = random.Random(10)
+    rules = ["reuse", "reuse-exact", "reuse-misere"]
     pools = [chance.sample(range(1, 40), 10) for _ in range(100)]
     solves = (
         partial(one_core().solve, pool, 10**18, rule=rule) for pool in pools for rule in rules

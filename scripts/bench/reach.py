@@ -34,7 +34,8 @@ def first_run(bench: Bench) -> Iterator[Row]:
         agree(case, *(answer_in(timed.value) for timed in (default, *others)))
         best = min(others, key=lambda timed: timed.seconds)
         yield ratio(f"`solve {case}`: default / best `--memory`", default, best)
-    peak, whole = bench.watched(solve).peak_bytes, 2**35 * 3 // 32
+    peak = bench.watched(solve).peak_bytes
+    whole = 2**35 * 3 // 32
     measured = f"{peak / GIB:.2f} GiB / {whole / GIB:.2f} GiB"
     yield Row("the same: peak memory / the whole table", measured, peak / whole)
 

@@ -22,7 +22,8 @@ def many_records(bench: Bench) -> Iterator[Row]:
     """The memory of an import, and `info` against `export`."""
     lines = "".join(islice(_true_records(), RECORDS))
     end = f"end {RECORDS} {hashlib.sha256(lines.encode()).hexdigest()}\n"
-    export, cache = bench.folder / "records.txt", bench.new_cache()
+    export = bench.folder / "records.txt"
+    cache = bench.new_cache()
     export.write_text(f"parallel-solver cache export, format 1\n{lines}{end}")
     peak = bench.watched(f"cache import {export} {cache}").peak_bytes / 2**20
     yield Row("peak memory, `cache import` of 1,000,000 records, in MiB", "", peak)

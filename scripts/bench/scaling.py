@@ -32,7 +32,8 @@ def time_against_n(bench: Bench, full: bool, plot: Path) -> list[str]:
     ]
     commands = {}
     for n in [*range(16, 33, 2), *(range(33, LARGEST + 1) if full else ())]:
-        total, answers = hard_total(n), []
+        total = hard_total(n)
+        answers = []
         with one_core() as solver:
             works = (
                 partial(bench.baselines.classic_python, n, total),

@@ -89,7 +89,8 @@ def query_threads(bench: Bench) -> Iterator[Row]:
 
 def review(bench: Bench) -> Iterator[Row]:
     """Random games, against all moves of the same positions. Each run has an empty cache."""
-    chance, games = random.Random(24), []
+    chance = random.Random(24)
+    games = []
     for _ in range(1000):
         moves = chance.sample(range(1, 25), 24)
         games.append(moves[: bisect_left(list(accumulate(moves)), 200) + 1])
@@ -113,8 +114,11 @@ def review(bench: Bench) -> Iterator[Row]:
 
 def play(bench: Bench) -> Iterator[Row]:
     """The wait for each reply in a game that only a proof decides."""
-    line, pipe = [*COMMAND, "play", "1000", "500000", bench.new_cache()], subprocess.PIPE
-    left, waits, chance = list(range(1, 1001)), [], random.Random(1000)
+    line = [*COMMAND, "play", "1000", "500000", bench.new_cache()]
+    pipe = subprocess.PIPE
+    left = list(range(1, 1001))
+    waits = []
+    chance = random.Random(1000)
     with subprocess.Popen(line, stdin=pipe, stdout=pipe, text=True, bufsize=1) as process:
         assert process.stdin
         assert process.stdout
@@ -131,7 +135,9 @@ def play(bench: Bench) -> Iterator[Row]:
 
 
 def _talk(command: list[str], lines: list[str]) -> Timed:
-    started, replies, pipe = time.perf_counter(), [], subprocess.PIPE
+    started = time.perf_counter()
+    replies = []
+    pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, bufsize=1) as process:
         assert process.stdin
         assert process.stdout
@@ -153,7 +159,8 @@ def labels(bench: Bench) -> Iterator[Row]:
         agree("(28, 300)", full.value.plies(0), solver.solve(28, 300, length=True).plies)
     yield ratio("`table(28, 300)`: with lengths / without", full, plain)
     yield Row("the same, by size", "", full.value.bytes / plain.value.bytes)
-    small, masks = table(24, 200, True), np.random.default_rng(24).integers(2**24, size=10**6)
+    small = table(24, 200, True)
+    masks = np.random.default_rng(24).integers(2**24, size=10**6)
     methods = small.wins, small.winning_masks, small.plies
     wins, winning, plies = race(*(partial(method, masks) for method in methods))
     agree(

@@ -62,7 +62,9 @@ class Blocks:
             schedule = _ring_if_cheaper(position, whole, seconds, resources) or whole
             room = resources.allowance(wanted := schedule.size)
             if fitting := schedule if room == wanted else _tight_ring(position, whole, room):
-                size, zeroed, keeps_all = fitting.size, fitting.state_bytes, not fitting.slots
+                size = fitting.size
+                zeroed = fitting.state_bytes
+                keeps_all = not fitting.slots
                 return Plan(self, position, fitting, seconds, size, zeroed, serves_family=keeps_all)
             if room < LEAST_RING_SHARE * positions / POSITIONS_PER_BYTE:
                 break  # no size of block helps, as even small blocks hold far too many positions
@@ -74,7 +76,8 @@ class Blocks:
 
 def live_blocks(plan: Plan[Schedule]) -> list[int]:
     """The masks of the blocks that a plan solves."""
-    position, schedule = plan.position, plan.layout
+    position = plan.position
+    schedule = plan.layout
     return order_of(position.numbers, position.ending(), schedule.low, schedule.slots > 0).blocks
 
 
@@ -106,7 +109,9 @@ def _ever_smaller_blocks(position: Position, whole: Schedule) -> Iterator[Schedu
 
 def _fastest(position: Position, resources: Resources) -> Schedule:
     """The whole table with the best size of block, however much memory it takes."""
-    kernel, forced, count = resources.kernel, resources.block_numbers, len(position.numbers)
+    kernel = resources.kernel
+    forced = resources.block_numbers
+    count = len(position.numbers)
     most = costs.KERNELS[kernel].block_numbers
     low = min(forced or max(count - HIGH_NUMBERS, MOST_UNDIVIDED), count, most)
     best = _whole(position, kernel, low)

@@ -41,7 +41,8 @@ class BlockOrder:
         self._high_sums: dict[int, int] = {}
         # A parent of a live block is live, so taking numbers out one by one finds them all.
         found = [(root, sum(self._high))]
-        low_sum, largest = sum(numbers[:low]), (numbers[low - 1], *self._high)
+        low_sum = sum(numbers[:low])
+        largest = (numbers[low - 1], *self._high)
         if not ending.is_won(low_sum + found[0][1], len(numbers), numbers[-1]):
             for bit, number in enumerate(self._high):
                 check()
@@ -122,7 +123,8 @@ def bound_bandwidth(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
     counted in groups of blocks that agree on the largest few numbers.
     """
     first_top = max(len(numbers) - GROUP_NUMBERS, low)
-    middle, top = numbers[low:first_top], numbers[first_top:]
+    middle = numbers[low:first_top]
+    top = numbers[first_top:]
     spare = ending.spare - sum(numbers[:low])
     groups = []  # in ascending order of masks, the live blocks of each group at each level
     for count, total, largest in _subsets(top):
@@ -132,7 +134,8 @@ def bound_bandwidth(numbers: tuple[int, ...], ending: Ending, low: int) -> int:
         groups.append((0,) * count + live + (0,) * (len(top) - count))
     most = 0
     for children, parents in pairwise(zip(*groups, strict=True)):
-        lesser, greater = accumulate(children), reversed(list(accumulate(reversed(parents))))
+        lesser = accumulate(children)
+        greater = reversed(list(accumulate(reversed(parents))))
         most = max(most, *map(add, lesser, greater))
     return min(most, most_bandwidth(len(numbers) - low))
 

@@ -80,11 +80,14 @@ class BlockMemo(Memo):
     """What both schedules share: solving one block, and reading the solved ones."""
 
     def __init__(self, plan: Plan[Schedule], memory: MemoBuffer) -> None:
-        numbers, schedule = plan.position.numbers, plan.layout
-        self._schedule, self._shared = schedule, memory.processes > 1
+        numbers = plan.position.numbers
+        schedule = plan.layout
+        self._schedule = schedule
+        self._shared = memory.processes > 1
         self._sink: Callable[[int, memoryview], None] | None = None
         self._masks = LeftMasks(numbers)
-        self._low, self._block_bytes = schedule.low, schedule.block_bytes
+        self._low = schedule.low
+        self._block_bytes = schedule.block_bytes
         self._kernel = kernels.available()[schedule.kernel]
         self._shape = _shape(schedule.kernel, numbers[: self._low])
         self._order = order_of(
@@ -97,7 +100,8 @@ class BlockMemo(Memo):
         self._scratch = self._table[schedule.slot_bytes :]
         if self._shared and self._scratch:  # a worker has its own, within its share of the budget
             self._scratch = Region.allocate(schedule.scratch_bytes).view(schedule.scratch_bytes)
-        self._start, self._prepare = plan.zeroed, memory.prepare
+        self._start = plan.zeroed
+        self._prepare = memory.prepare
         self._bits = [1 << bit for bit in reversed(range(len(numbers) - self._low))]
 
     def child_loses(self, position: Position, move: int, check: Check) -> bool:
@@ -138,7 +142,8 @@ class BlockMemo(Memo):
         """Return once the block is done."""
 
     def _children(self, index: int, bits: list[int]) -> list[int]:
-        block, live = self._order.blocks[index], self._order.index
+        block = self._order.blocks[index]
+        live = self._order.index
         return [live[block ^ bit] for bit in bits if block & bit and block ^ bit in live]
 
     def _await(self, index: int, check: Check) -> None:
@@ -163,7 +168,8 @@ class BlockMemo(Memo):
             self._kernel.finish(self._states, index)
 
     def _unpack(self, index: int) -> memoryview:
-        bits, positions = self._unpacked, 1 << self._low
+        bits = self._unpacked
+        positions = 1 << self._low
         self._kernel.unpack(self._shape, self._table, index % self._slots, bits)
         if positions < 64:
             bits.cast("Q")[0] &= (1 << positions) - 1

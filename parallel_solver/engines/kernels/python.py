@@ -81,7 +81,8 @@ def unpack(shape: Numbers, table: memoryview, slot: int, bits: memoryview) -> No
 
 def count_bits(name: str, bits: bytes | memoryview) -> list[int]:
     """For each k, how many set bits of an unpacked block have an index with k bits set."""
-    counts, size = [0] * (MAX_BLOCK_NUMBERS + 1), (1 << COUNTED_AT_ONCE) // 8
+    counts = [0] * (MAX_BLOCK_NUMBERS + 1)
+    size = (1 << COUNTED_AT_ONCE) // 8
     for piece, start in enumerate(range(0, len(bits), size)):
         value = int.from_bytes(bits[start : start + size], "little")
         for count, layer in enumerate(_layers(COUNTED_AT_ONCE), piece.bit_count()):
@@ -97,7 +98,9 @@ def mark_length(
     A position of k numbers is marked if it loses and bit k of `if_lost` is set, or if it does not
     lose and bit k of `if_won` is set. Each plane has the size of `lost`.
     """
-    size, losing, marked = len(lost), int.from_bytes(lost, "little"), 0
+    size = len(lost)
+    losing = int.from_bytes(lost, "little")
+    marked = 0
     for count, layer in enumerate(_layers((8 * size).bit_length() - 1)):
         marked |= layer & losing if if_lost >> count & 1 else 0
         marked |= layer & ~losing if if_won >> count & 1 else 0

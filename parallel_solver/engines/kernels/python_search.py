@@ -24,9 +24,11 @@ class Game(NamedTuple):
 
 def game(numbers: Numbers, ending: Ending, dense: bool) -> Game:
     """Prepare to search these ascending numbers. A `dense` memo has two bits for each position."""
-    strides, stride = {}, 1
+    strides = {}
+    stride = 1
     for number, copies in Counter(numbers).items():
-        strides[number], stride = stride, stride * (copies + 1)
+        strides[number] = stride
+        stride = stride * (copies + 1)
     return Game(numbers, ending, strides)
 
 
@@ -36,7 +38,8 @@ def search(
     """Whether the player to move loses. `check` is called often, and raises to give up."""
     if (known := recall(game, memo, history, used)) is not None:
         return known
-    entries, left = memo.cast("Q"), _left(game, used)
+    entries = memo.cast("Q")
+    left = _left(game, used)
     # A list stands in for recursion, as a game may last thousands of moves.
     path = [(_key(game, used), _children(game, left))]
     lost = False  # the outcome of the child that was solved last
@@ -79,7 +82,8 @@ def score(values: Sequence[int], ending: Ending) -> int:
         needed -= values[0]
     paired = 0
     for index in range(len(values) // 2):
-        low, before = values[index], paired
+        low = values[index]
+        before = paired
         paired += low + values[-1 - index]
         if paired >= needed:
             room = needed - 1 - (paired - low)
