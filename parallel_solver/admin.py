@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO, cast
+from typing import NamedTuple, TextIO, TypedDict, cast
 
 from parallel_solver.cache import location, records, transfer
 from parallel_solver.cache.faults import FAULTS, SQLITE_FAULTS, BusyError, explain
@@ -38,13 +38,49 @@ PathLike = str | os.PathLike[str]
 
 
 class Verification(NamedTuple):
-    """What was looked at, and what was wrong."""
+    """What `Cache.verify` looked at, and what was wrong.
+
+    Attributes:
+        records, tables: How many had their checksums checked.
+        sampled: How many records were solved again.
+        confirmed: For each engine, how many of those it confirmed in time.
+        problems: A sentence for each fault. The cache is sound if there is none.
+    """
 
     records: int
     sampled: int
-    confirmed: Counter[str]  # for each engine, the sampled records that it confirmed in time
+    confirmed: Counter[str]
     problems: list[str]
     tables: int
+
+
+class TableInfo(TypedDict, total=False):
+    """A kept table. One that cannot be used has only `path` and `error`."""
+
+    path: str
+    bytes: int
+    pool: str
+    total: int
+    rule: str
+    lengths: bool  # present only if it has them
+    error: str
+
+
+class CacheInfo(TypedDict):
+    """What `Cache.info` returns, and `cache info --json` prints."""
+
+    path: str
+    format: int
+    bytes: int  # of the databases, without the tables
+    records: int
+    mid_game: int  # the records of positions after the opening
+    damaged: int  # records, which are not counted in `records`
+    coverage: dict[int, int]  # for each n, how many totals of the standard game are stored
+    known: dict[int, int]  # the same with the closed forms, for n up to 64
+    tables: list[TableInfo]
+    newer_formats: list[int]  # of caches in the folder that this release leaves untouched
+    databases: list[str]  # one for each machine that has written
+    set_aside: list[str]  # the paths of corrupt databases
 
 
 class Cache:
@@ -54,12 +90,8 @@ class Cache:
         self.directory = location.cache_directory(directory)
         self._tables = KeptTables(self.directory)
 
-    def info(self) -> dict[str, Any]:
-        """Place, format, size, and how much of the standard game is answered.
-
-        For each n, `coverage` counts the totals that are stored. For n up to 64, `known` also
-        counts those that a closed form answers.
-        """
+    def info(self) -> CacheInfo:
+        """A dict with the cache's place, format and size, and how much it answers."""
         damaged = mid_game = openings = 0
         stored = defaultdict[int, set[int]](set)
         with self._store() as store:
@@ -94,7 +126,11 @@ class Cache:
         }
 
     def verify(self, sample: int = 20) -> Verification:
-        """Check every checksum, and solve a random sample of records again with two engines."""
+        """Check every checksum, and solve a random sample of records again with two engines.
+
+        `sample` is the number of those records. Faults that it finds are listed in the result's
+        `problems`. Raises InputError if the folder does not exist.
+        """
         if not self.directory.is_dir():
             raise InputError(f"there is no cache at {self.directory}")
         drawn: list[tuple[bytes, Position, Verdicts]] = []
@@ -128,7 +164,11 @@ class Cache:
         return Verification(count, len(drawn), +confirmed, problems, len(tables))
 
     def export(self, file: PathLike | TextIO) -> tuple[int, int]:
-        """Write every sound record. Returns their number, and that of the damaged ones left out."""
+        """Write every sound record as text, to a path or to an open file.
+
+        Returns how many were written, and how many damaged ones were left out. Raises InputError
+        if the path cannot be written, or if an empty export would replace one that has records.
+        """
         if hasattr(file, "write"):
             with self._store((*SQLITE_FAULTS, BusyError)) as store:  # other OSErrors are the file's
                 return transfer.export(store, cast(TextIO, file))
@@ -142,8 +182,11 @@ class Cache:
         return count, damaged
 
     def import_files(self, paths: PathLike | Iterable[PathLike]) -> tuple[int, int]:
-        """Merge one export or several: all of them, or nothing. Returns how many records they
-        hold, and how many of those added something."""
+        """Merge one export or several: all of them, or nothing.
+
+        Returns how many records they hold, and how many of those added something. Raises
+        InputError if a file is cut short, was changed, or contradicts a stored record.
+        """
         if isinstance(paths, str) or not isinstance(paths, Iterable):
             paths = [paths]
         files = [file_path(path, "each export") for path in paths]
@@ -155,7 +198,10 @@ class Cache:
         return self._tables.paths()
 
     def clear(self, only_tables: bool = False) -> None:
-        """Remove the kept tables and the solved states. All else in the directory stays."""
+        """Remove the kept tables and, unless `only_tables`, the solved states.
+
+        All else in the directory stays.
+        """
         try:
             self._tables.remove_all()
             if not only_tables:
@@ -179,12 +225,19 @@ class Cache:
                     state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"
                 raise CacheError(f"the cache at {self.directory} {state}") from None
 
-    def _describe(self, path: Path) -> dict[str, Any]:
+    def _describe(self, path: Path) -> TableInfo:
         try:
             with Table(self._tables.open(path)) as table:
-                game = {"pool": table.pool.text, "total": table.total, "rule": str(table.rule)}
-                lengths = {"lengths": True} if table.has_lengths else {}
-                return {"path": str(path), "bytes": table.bytes, **game, **lengths}
+                info = TableInfo(
+                    path=str(path),
+                    bytes=table.bytes,
+                    pool=table.pool.text,
+                    total=table.total,
+                    rule=str(table.rule),
+                )
+                if table.has_lengths:
+                    info["lengths"] = True
+                return info
         except TableError as error:
             return {"path": str(path), "error": str(error)}
 

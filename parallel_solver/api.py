@@ -42,7 +42,7 @@ _inherited: list[object] = []  # what a forked child must neither use nor free
 
 
 class Solver:
-    """Solves games, keeping its workers and its table memory warm until it is closed.
+    """Solves games. It keeps its workers and their memory until it is closed.
 
     Threads may share it. Every method raises InputError for a bad argument.
 
@@ -95,11 +95,25 @@ class Solver:
         explain: bool = False,
         timeout: float | None = None,
     ) -> Result:
-        """Solve the pool 1..n after the numbers in `used`. Any pool, or its text, may replace n.
+        """Solve one position, for the player to move.
 
-        Returns a Result, whose outcome is `unknown` if a limit was hit.
-        `length` adds the game's length and a best line, and `explain` says why the outcome holds.
-        `timeout` takes the place of the solver's, and includes any wait for other threads.
+        Args:
+            n: The pool: n for the numbers 1..n, any collection of numbers, a Pool, or its text.
+            total: The sum that ends the game.
+            used: The numbers that both players have picked so far.
+            all_moves: True to find every winning move, and not only one.
+            rule: How the game ends. `Rule` lists the choices.
+            length: True to find the game's length under best play, and a best line.
+            explain: True to say why the outcome holds, with a reply to each losing move.
+            timeout: Seconds, in place of the solver's. They include any wait for other threads.
+
+        Returns a Result, whose outcome is `unknown` if a limit was hit. Raises GameOverError if
+        the used numbers have ended the game.
+
+        >>> with Solver(cache=False) as solver:
+        ...     result = solver.solve(10, 40, used=[3, 7], length=True)
+        >>> str(result.outcome), result.winning_move, result.plies
+        ('win', 6, 7)
         """
         question = make_question(
             n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length")
@@ -128,7 +142,9 @@ class Solver:
         all_moves: bool = False,
         rule: str = "reach",
     ) -> Result | None:
-        """The result if a closed form, the cache or a table gives it. It never solves or writes."""
+        """The result that `solve` would give for the same arguments, if a closed form, the cache
+        or a table has it, and otherwise None. It never solves, and never writes.
+        """
         question = make_question(n, total, used, rule, flag(all_moves, "all_moves"))
         started = time.perf_counter()
         (found,) = self._pipeline().stored([question], self._new_call().for_one_case())
@@ -146,9 +162,19 @@ class Solver:
         rule: str = "reach",
         timeout: float | None = None,
     ) -> list[ReviewedMove]:
-        """Judge each move of a game, up to the first illegal one. It need not be finished.
+        """Judge each move of a game, which need not be finished.
 
-        `timeout` is for the whole review. Without it, the solver's holds for each position.
+        Args:
+            n, total, rule: The game, as for `solve`.
+            moves: The moves of both players, in the order of play.
+            used: The numbers that were picked before the first of those moves.
+            timeout: Seconds for the whole review. Without it, the solver's is for each position.
+
+        Returns a ReviewedMove for each move, up to the first illegal one.
+
+        >>> with Solver(cache=False) as solver:
+        ...     solver.review(10, 12, [2])
+        [ReviewedMove(move=2, verdict='blunder', better=1)]
         """
         start = make_question(n, total, used, rule)
         pipeline = self._pipeline()
@@ -165,11 +191,20 @@ class Solver:
         out: str | os.PathLike[str] | None = None,
         length: bool = False,
     ) -> Table:
-        """Solve every position of a game, once. Raises LimitError if the table does not fit.
+        """Solve every position of a game, and return them as a Table.
 
-        With `keep` the table is written into the cache, where every later solver uses it. With
-        `out` it is written to that file. Either way it may be larger than the memory budget.
-        With `length` it also holds each position's length under best play.
+        Args:
+            n, total, rule: The game, as for `solve`. Rules with reuse have no tables.
+            keep: True to write the table into the cache, where every later solver uses it.
+            out: A file to write it to. Like a kept table, it may exceed the memory budget.
+            length: True to include each position's length under best play.
+
+        Raises LimitError if the table does not fit, or is not done within the solver's timeout.
+        Raises TableError if its file cannot be written.
+
+        >>> with Solver(cache=False) as solver:
+        ...     solver.table(10, 40).winning_moves(used=[3, 7])
+        (6,)
         """
         game = make_question(n, total, (), rule).game
         path = None if out is None else file_path(out, "out")
@@ -189,11 +224,20 @@ class Solver:
         length: bool = False,
         max_time: float | None = None,
     ) -> Results:
-        """Solve every total for every n (or pool) in `ns`, ordered by rule, pool and total.
+        """Solve a grid of games. Yields their Results, ordered by rule, pool and total.
 
-        `totals` defaults to 1 up to each pool's sum. It may be a function from a Pool to its
-        totals, of which those below 1 are left out. `rule` may be a list. `shard=(i, k)` gives
-        part i of k. `max_time` is as for `solve_many`.
+        Args:
+            ns: One pool, or a collection of pools. A number n stands for the pool 1..n.
+            totals: One total, a collection, or a function from a Pool to its totals, of which those
+                below 1 are left out. By default, 1 up to each pool's sum.
+            all_moves, length: As for `solve`.
+            rule: One rule, or several.
+            shard: `(i, k)` to solve only part i of k, counting from 1.
+            max_time: As for `solve_many`.
+
+        >>> with Solver(cache=False) as solver:
+        ...     [r.total for r in solver.sweep(5) if r.outcome == "loss"]
+        [6, 11]
         """
         from parallel_solver.sweep.grid import Sweep
 
@@ -210,12 +254,22 @@ class Solver:
         on_wait: Callable[[], object] | None = None,
         max_time: float | None = None,
     ) -> Results:
-        """Solve each `(n, total)`, `(n, total, used)` or `(n, total, used, rule)`, in order.
+        """Solve many cases. Yields their Results in the same order.
 
-        A case may also be a Result, or a mapping with the columns that `batch` reads.
-        `on_wait` is called whenever the next result is not ready, for example to flush a file.
-        With `max_time`, the cheapest cases are solved first, for that many seconds. Then all
-        results come, and those not reached are `unknown`.
+        Args:
+            cases: Each is `(n, total)`, `(n, total, used)`, `(n, total, used, rule)`, a Result, or
+                a mapping with the columns that the command `batch` reads.
+            all_moves, length: As for `solve`.
+            rule: For the cases that name none.
+            on_wait: Called whenever the next result is not ready, for example to flush a file.
+            max_time: Seconds in which to solve the cheapest cases first. Then all results come,
+                and those that were not reached are `unknown`.
+
+        Iterating raises InputError at a bad case, and WorkerError if workers keep dying.
+
+        >>> with Solver(cache=False) as solver:
+        ...     [str(r.outcome) for r in solver.solve_many([(10, 11), {"n": 10, "total": 12}])]
+        ['loss', 'win']
         """
         from parallel_solver.files.arguments import questions_of
         from parallel_solver.sweep.run import SweepRun
@@ -236,7 +290,10 @@ class Solver:
         return sweeper.results(start, self._new_call(progress))
 
     def forecast(self, cases: Iterable[Any]) -> "Forecast":
-        """What `solve_many` would find in the cache, and what solving the rest would cost."""
+        """What `solve_many` would find in the cache, and what solving the rest would cost.
+
+        `cases` is a Sweep, or anything else that `solve_many` takes. Nothing is solved.
+        """
         from parallel_solver.files.arguments import questions_of
         from parallel_solver.sweep.forecast import forecast
 
@@ -252,7 +309,7 @@ class Solver:
     def close(self) -> None:
         """Stop unfinished sweeps, end the workers, free the memory and close the cache.
 
-        It waits for the long solves of other threads.
+        It waits for the long solves of other threads. A solver may be used again afterwards.
         """
         self._close(min(self._timeout or CLOSE_LOCK_WAIT, CLOSE_LOCK_WAIT))
 
@@ -324,7 +381,11 @@ class Solver:
 
 @contextmanager
 def dask_cluster(address: str) -> Iterator[None]:
-    """Inside this `with` block, sweeps and batches run on the Dask cluster at the address."""
+    """Inside this `with` block, sweeps and batches run on a Dask cluster.
+
+    `address` is the scheduler's, such as "tcp://host:8786". Raises WorkerError if it cannot be
+    reached, and SolverError if the package distributed is missing.
+    """
     try:
         from parallel_solver.sweep.cluster import connected
     except ImportError:
@@ -351,7 +412,9 @@ def plot(
 
 
 def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:
-    """Whether the first player can force a win. It leaves no files, and raises rather than guess.
+    """Whether the first player can force a win, with the numbers 1..n and this total.
+
+    It leaves no files. Raises LimitError if it cannot decide, and InputError for a bad argument.
 
     >>> can_i_win(10, 11)
     False
@@ -370,5 +433,5 @@ class Solution:
     """The class that LeetCode 464 asks for."""
 
     def canIWin(self, maxChoosableInteger: int, desiredTotal: int) -> bool:  # noqa: N802, N803
-        """The same as `can_i_win`."""
+        """Whether the first player can force a win. It is `can_i_win` under LeetCode's names."""
         return can_i_win(maxChoosableInteger, desiredTotal)

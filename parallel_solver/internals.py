@@ -56,7 +56,7 @@ def dask_options(backend: Any) -> tuple[Any, dict[str, Any], float | None]:
 
 def allow_worker_to_grow() -> None:
     """loky restarts a worker that has grown by 300 MB, taking that for a leak. In our workers it
-    is table memory that is kept warm on purpose."""
+    is the memory of memos, which is kept on purpose."""
     from joblib.externals.loky import process_executor
 
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize

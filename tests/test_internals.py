@@ -4,7 +4,7 @@ import distributed
 import joblib
 import pytest
 
-from parallel_solver import internals
+from parallel_solver import Solver, internals
 from tests.support import LINUX, needs_unix, python, wait_for
 
 
@@ -93,3 +93,10 @@ def test_dasks_options_and_a_tasks_cancellation_can_be_read(tmp_path):
         future.cancel()
         wait_for((tmp_path / "cancelled").exists)
     assert (tmp_path / "started").read_text() == "10000000000 2 False"
+
+
+def test_without_joblibs_undocumented_function_the_default_backend_is_assumed(monkeypatch):
+    monkeypatch.delattr(joblib.parallel, "get_active_backend")
+    with Solver(cache=False) as solver:
+        assert len(list(solver.sweep(12))) == 78
+        assert solver.solve(26, 240).outcome in ("win", "loss")

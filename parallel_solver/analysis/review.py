@@ -17,7 +17,12 @@ Verdict = Literal["winning", "blunder", "lost", "drawn", "illegal", "unknown"]
 
 
 class ReviewedMove(NamedTuple):
-    """A move and its verdict. For a blunder, `better` is a move that would have won."""
+    """A move and its verdict.
+
+    "winning" keeps a forced win, and "blunder" gives one away, which the move `better` would have
+    kept. "lost" and "drawn" mean that no move wins. "illegal" cannot be played, and "unknown" means
+    that a limit was hit.
+    """
 
     move: int
     verdict: Verdict

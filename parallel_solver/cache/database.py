@@ -143,7 +143,7 @@ class Database:
 
     def _confirms_damage(self, error: Exception) -> bool:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
-            # If we may write to all of it, then its header claims a version that cannot be written.
+            # If the files are writable, then it is a damaged header that makes it read-only.
             return self._is_writable()
         damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
         if code_of(error) not in (*damage, sqlite3.SQLITE_CONSTRAINT):

@@ -50,7 +50,7 @@ def _release_all() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    # Ctrl-C ends a hook but not the fork, so each runs twice: the second finishes the first's work.
+    # Ctrl-C can cut a hook short while the fork goes on. So each hook is registered twice.
     for _ in range(2):
         os.register_at_fork(
             before=_close_all, after_in_parent=_release_all, after_in_child=_release_all

@@ -88,7 +88,7 @@ def _time_slice(guess: AnyPlan, reliable: AnyPlan, resources: Resources) -> floa
 def _as_last_resort(guess: AnyPlan, refusal: str | None, seconds: float) -> AnyPlan:
     """Limit the search when no other engine can take over.
 
-    Where a table is out of the question, search is the usual way and needs no notice. But there
+    Where `blocks` is out of the question, search is the usual way and needs no notice. But there
     a case can be so far out of reach that trying it would only waste the time.
     """
     if len(guess.position.numbers) <= MAX_NUMBERS:

@@ -74,11 +74,11 @@ def _whole_pool(question: Question, outcome: Outcome) -> Answer:
         answer = answer._replace(wins=wins)
     if not question.length:
         return answer
-    table = None
+    lengths = None
     if question.all_moves:
-        table = tuple(MoveLength(move, outcome, count) for move in _moves(question))
+        lengths = tuple(MoveLength(move, outcome, count) for move in _moves(question))
     line = tuple(question.pool.unused(question.used)) if count <= MAX_LISTED else None
-    return answer._replace(plies=count, best_line=line, move_lengths=table)
+    return answer._replace(plies=count, best_line=line, move_lengths=lengths)
 
 
 def _at_once(question: Question, largest: int) -> Answer:
@@ -97,13 +97,13 @@ def _at_once(question: Question, largest: int) -> Answer:
     answer = Answer(Outcome.WIN, wins, form=Form.AT_ONCE)
     if not question.length:
         return answer
-    table = None
+    lengths = None
     if question.all_moves:
-        table = tuple(
+        lengths = tuple(
             MoveLength(move, Outcome.of(move >= remaining), 1 if move >= remaining else 2)
             for move in _moves(question)
         )
-    return answer._replace(plies=1, best_line=answer.wins[:1], move_lengths=table)
+    return answer._replace(plies=1, best_line=answer.wins[:1], move_lengths=lengths)
 
 
 def _in_two(question: Question, largest: int) -> Answer | None:
@@ -117,10 +117,10 @@ def _in_two(question: Question, largest: int) -> Answer | None:
     answer = Answer(Outcome.LOSS, form=Form.IN_TWO)
     if not question.length:
         return answer
-    table = None
+    lengths = None
     if question.all_moves:
-        table = tuple(MoveLength(move, Outcome.LOSS, 2) for move in _moves(question))
-    return answer._replace(plies=2, best_line=line, move_lengths=table)
+        lengths = tuple(MoveLength(move, Outcome.LOSS, 2) for move in _moves(question))
+    return answer._replace(plies=2, best_line=line, move_lengths=lengths)
 
 
 def _in_three(question: Question) -> Answer | None:
@@ -179,7 +179,7 @@ def _reuse_standard(question: Question) -> Answer:
         rounds, rest = divmod(remaining - move - forced, n + 1)
         return MoveLength(move, Outcome.of(not rest), 1 + 2 * rounds + (rest > 0) + forced)
 
-    # Against a multiple all moves take equally long. Any move passes a total of 0.
+    # At a multiple of n+1 all moves lose equally slowly. At a total of 0, any move ends the game.
     best = after((remaining - forced) % (n + 1) or 1 if remaining else 1)
     wins: tuple[int, ...] = (best.move,) if best.outcome is Outcome.WIN else ()
     if question.all_moves and rule.pass_wins and remaining <= n:
@@ -187,11 +187,11 @@ def _reuse_standard(question: Question) -> Answer:
     answer = Answer(best.outcome, wins, form=Form.MULTIPLES)
     if not question.length:
         return answer
-    table = tuple(map(after, _listed(range(1, n + 1), n))) if question.all_moves else None
+    lengths = tuple(map(after, _listed(range(1, n + 1), n))) if question.all_moves else None
     line = None
     if best.plies <= MAX_LISTED:
         line = (wins[:1] + (1, n) * (best.plies // 2 + 1))[: best.plies]
-    return answer._replace(plies=best.plies, best_line=line, move_lengths=table)
+    return answer._replace(plies=best.plies, best_line=line, move_lengths=lengths)
 
 
 def _moves(question: Question) -> tuple[int, ...]:

@@ -26,7 +26,7 @@ KERNELS = {
 
 # The engines.
 PER_BLOCK = 8e-6  # the Python around the kernel: a solve in blocks of 11 numbers, over its blocks
-PER_TABLE_BYTE = 1e-10  # writing a block to memory that was used before
+PER_MEMO_BYTE = 1e-10  # writing a block to memory that was used before
 EARLY_STOP_SAVING = 0.12  # the share of the work saved: the mean over long games of n=22 to 24
 PER_REFERENCE_POSITION = 1e-6  # all moves of (20, 152), over its 2^20 positions
 PER_REUSE_MOVE = 1e-5  # finding the period of ten numbers below 40, over ten

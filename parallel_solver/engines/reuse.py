@@ -76,7 +76,7 @@ class _Outcomes(Memo):
             yield from islice(reversed(moves), len(moves) - short)
         elif rule.hit_wins and total in position.moves:
             yield total
-        # Past the limit and with no period, large moves may still lead to totals within it.
+        # A total past the limit can still be answered, if its moves lead to totals within it.
         is_within_reach = total <= MAX_TOTALS or self._solved[1]
         if short and not (is_within_reach and self._loses(total, check)):
             for move in islice(reversed(moves), len(moves) - short, None):

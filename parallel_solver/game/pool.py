@@ -28,6 +28,14 @@ _ITEM = rf"{RANGE}(?:[xX]([0-9]+))?"
 class Pool:
     """1..n of any size, or up to 4,096 positive integers that may repeat.
 
+    Give n, a collection of numbers, or text as for `parse`. Anything else raises InputError.
+
+    Attributes:
+        numbers: All of them, ascending.
+        size, sum: How many there are, and their sum.
+        standard: Whether it is 1..n.
+        text: Its shortest notation, which `parse` reads.
+
     >>> pool = Pool.parse("1-3x2")
     >>> pool.numbers, pool.size, pool.sum
     ((1, 1, 2, 2, 3, 3), 6, 12)
@@ -59,11 +67,11 @@ class Pool:
     @classmethod
     def parse(cls, text: str) -> Self:
         """Read the notation: `20` for 1..20, or a list such as `2,3,5,7`, `10-20`, `10..20`,
-        `1-19:2` or `1-6x4`. A list may stand in square brackets."""
+        `1-19:2` or `1-6x4`. A list may stand in square brackets. Raises InputError."""
         return cls(_parse(text))
 
     def unused(self, used: Iterable[int], descending: bool = False) -> Iterator[int]:
-        """The numbers that are left, in order, without listing a huge pool."""
+        """The numbers that are left once `used` are picked, ascending unless `descending`."""
         numbers = reversed(self.numbers) if descending else self.numbers
         if self.standard:
             return filterfalse(set(used).__contains__, numbers)

@@ -13,7 +13,11 @@ from parallel_solver.game.values import case_name, format_seconds, listed
 
 
 class Outcome(StrEnum):
-    """How the game ends for the player to move, when both play perfectly."""
+    """How the game ends for the player to move, when both play perfectly.
+
+    DRAW means that the pool sums to less than the total, and UNKNOWN that a limit was hit. Each
+    equals its name in lower case, so `result.outcome == "win"` works.
+    """
 
     WIN = "win"
     LOSS = "loss"
@@ -36,7 +40,21 @@ class MoveLength(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """A question and its answer. docs/library.md describes each field."""
+    """A question and its answer. It has no truth value, so compare its `outcome`.
+
+    Attributes:
+        n, pool, total, rule, used: The question. `n` is the pool's size, and `pool` its notation.
+        outcome: For the player to move.
+        reason: For the outcome `unknown`, the limit that was hit.
+        winning_move: One move that wins, or None. With a length, it begins `best_line`.
+        winning_moves: All moves that win, ascending, if `all_moves` was asked for.
+        source: "rule" for a closed form, "cache", "table", or the name of the engine.
+        workers, seconds: How many worker processes were used, and the time that it took.
+        plies, best_line: With `length`: how many moves are left under best play, and such a game.
+        move_lengths: With `length` and `all_moves`: a MoveLength for every move.
+        explanation, replies: With `explain`: why the outcome holds, and a `(move, reply)` for each
+            losing move that does not end the game.
+    """
 
     n: int
     total: int

@@ -8,7 +8,12 @@ from parallel_solver.game.values import quoted
 
 
 class Rule(StrEnum):
-    """What happens to the player who brings the sum to the total, or past it."""
+    """What happens to the player who brings the sum to the total, or past it.
+
+    Under "reach" either wins, and under "misere" either loses. Under "exact", hitting the total
+    wins and passing it loses. "reuse", "reuse-misere" and "reuse-exact" are the same, but a number
+    may be picked any number of times.
+    """
 
     hit_wins: bool
     pass_wins: bool
@@ -42,14 +47,17 @@ class Rule(StrEnum):
 
     @classmethod
     def of(cls, name: Any) -> Self:
-        """The rule of this name."""
+        """The rule of this name. Raises InputError if there is none."""
         try:
             return name if isinstance(name, cls) else cls(name)
         except ValueError:
             raise InputError(f"rule must be one of {', '.join(cls)}, not {quoted(name)}") from None
 
     def verdict(self, move: int, remaining: int) -> bool | None:
-        """Whether a move that ends the game wins it. None for a move that does not end it."""
+        """Whether a move that ends the game wins it. None for a move that does not end it.
+
+        `remaining` is the total less the sum before the move.
+        """
         if move < remaining:
             return None
         return self.hit_wins if move == remaining else self.pass_wins

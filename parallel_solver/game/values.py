@@ -78,7 +78,10 @@ def file_path(value: Any, name: str) -> Path:
 
 
 def parse_whole(text: str, name: str, least: int | None) -> int:
-    """Read a whole number that is written in plain digits."""
+    """Read a whole number that is written in plain digits.
+
+    Raises an InputError that calls it `name`, if the text is anything else or is below `least`.
+    """
     match = re.fullmatch(r"([+-]?)([0-9]+)", text.strip())
     if not match:
         return require_int(text, name, least)  # which raises
@@ -113,7 +116,7 @@ def parse_bytes(value: Any) -> int:
 
 
 def format_bytes(size: float) -> str:
-    """An amount of memory for people to read."""
+    """A number of bytes for people to read, such as `1.5 GiB`."""
     unit = "B"
     for prefix in UNITS + "PE":
         if size >= 1000:
@@ -123,7 +126,7 @@ def format_bytes(size: float) -> str:
 
 
 def format_seconds(seconds: float) -> str:
-    """A length of time for people to read."""
+    """A length of time for people to read, such as `20 ms` or `3 min`."""
     if seconds < 1:
         return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms"
     if seconds < 120:

@@ -15,12 +15,20 @@ from parallel_solver.tables import build
 
 
 class Forecast(NamedTuple):
-    """How many cases there are of each kind, and rough figures for solving the rest."""
+    """What `Solver.forecast` expects of some cases. The time and the memory are rough.
+
+    Attributes:
+        cases: How many there are in all.
+        closed_forms, cached: Those that a proof answers, and those in the cache or in a table.
+        out_of_reach: Those whose outcome will most likely be `unknown`.
+        seconds, peak_bytes: The time for all cases, and the most memory of all processes together.
+        jobs: How many processes would solve.
+    """
 
     cases: int
     closed_forms: int
     cached: int
-    out_of_reach: int  # their outcome will most likely be `unknown`
+    out_of_reach: int
     seconds: float
     peak_bytes: int
     jobs: int

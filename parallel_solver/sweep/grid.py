@@ -12,7 +12,7 @@ from parallel_solver.sweep.ranges import MAX_CASES, Numbers, as_list, too_many
 from parallel_solver.sweep.shards import Shard
 from parallel_solver.sweep.totals import positive
 
-MAX_POOLS = 100_000  # that are taken one by one: listed pools, or pools with totals of their own
+MAX_POOLS = 100_000  # if they are listed one by one, or if each has totals of its own
 
 
 class Sweep:

@@ -4,7 +4,7 @@
     family    cases that one memo solves
     task      families that one process solves, one after another
 
-The table for the pool 1..n begins with the table for 1..n-1 that has the same spare. So the cases
+The memo for the pool 1..n begins with the memo for 1..n-1 that has the same spare. So the cases
 of one spare are a family: solved in ascending order, each finds half of its work done. With reuse,
 all totals of one pool are a family. Any other case is a family by itself.
 """

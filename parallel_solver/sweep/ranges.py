@@ -45,7 +45,7 @@ class Numbers:
 
     @classmethod
     def of(cls, value: Any, name: str, least: int) -> Self:
-        """From a library argument: a number, a range or any other collection."""
+        """The set of a number, a range or any other collection. The rest is as for `parse`."""
         if isinstance(value, cls):
             return value
         if isinstance(value, range):
@@ -59,7 +59,10 @@ class Numbers:
 
     @classmethod
     def parse(cls, text: str, name: str, least: int) -> Self:
-        """From the command line: `20`, `1-28`, `100-300:10` or `8,12,20-24`."""
+        """Read text such as `20`, `1-28`, `100-300:10` or `8,12,20-24`.
+
+        Raises an InputError that calls the numbers `name`, if one is unreadable or below `least`.
+        """
         return cls([parse_range(part.strip(), name, least) for part in text.split(",")], name)
 
     def __len__(self) -> int:

@@ -34,7 +34,7 @@ from parallel_solver.sweep.plan import (
 from parallel_solver.sweep.tasks import Answers, Finished, TaskOptions
 
 MOST_REMEMBERED = 100_000  # answers that are kept, for duplicates in later windows
-WARM_BYTES = 64 << 20  # the table memory that an idle worker may keep
+WARM_BYTES = 64 << 20  # the memory for memos that an idle worker may keep
 
 Rows = list[tuple[Question, Answer, float]]  # each with the seconds that it took
 Steps = Generator[Answers, None, None]  # a task's answers at a time, each saved before it comes

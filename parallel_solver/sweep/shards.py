@@ -12,7 +12,7 @@ from parallel_solver.game.question import Question
 from parallel_solver.game.values import require_int, require_iterable
 
 MAX_SHARDS = 1_000_000
-MOST_NUMBERS = 64  # larger pools share no table, and their cases are dealt out in turn
+MOST_NUMBERS = 64  # larger pools share no memo, and their cases are dealt out in turn
 CASE_WORK = 1 << 21  # what any case costs, counted in positions
 MOST_WORK = 1 << 41  # a larger case goes to `search`, for a limited time
 
@@ -20,7 +20,7 @@ TableKey = tuple[str, str, int]
 
 
 class Shard:
-    """Part i of k. Cases that could share one table stay together."""
+    """Part i of k. Cases that could share one memo stay together."""
 
     def __init__(self, shard: Any, questions: Callable[[], Iterable[Question]]) -> None:
         pair = [
@@ -39,33 +39,33 @@ class Shard:
 
     def __iter__(self) -> Iterator[Question]:
         for index, question in enumerate(self._questions()):
-            table = _table_of(question)
-            if (self._owners[table] if table else index % self._parts) == self._part:
+            memo = _memo_of(question)
+            if (self._owners[memo] if memo else index % self._parts) == self._part:
                 yield question
 
     def _deal(self) -> dict[TableKey, int]:
-        """Give each table, the costliest first, to the part with the least work so far.
+        """Give each memo, the costliest first, to the part with the least work so far.
 
         The work is a whole number that follows from the questions alone, so all machines agree.
         """
         work: dict[TableKey, int] = {}
         for question in self._questions():
-            if table := _table_of(question):
-                # The table costs as much as its largest case.
-                earlier = work.get(table, 0)
+            if memo := _memo_of(question):
+                # The memo costs as much as its largest case.
+                earlier = work.get(memo, 0)
                 own = blocks.work(Position.of(question))
-                work[table] = earlier + MOST_WORK if own > MOST_WORK else max(earlier, own)
-                work[table] += CASE_WORK
+                work[memo] = earlier + MOST_WORK if own > MOST_WORK else max(earlier, own)
+                work[memo] += CASE_WORK
         loads = [(0, part) for part in range(self._parts)]
         owners = {}
-        for table in sorted(work, key=lambda table: (-work[table], table)):
-            load, owners[table] = loads[0]
-            heapq.heapreplace(loads, (load + work[table], owners[table]))
+        for memo in sorted(work, key=lambda memo: (-work[memo], memo)):
+            load, owners[memo] = loads[0]
+            heapq.heapreplace(loads, (load + work[memo], owners[memo]))
         return owners
 
 
-def _table_of(question: Question) -> TableKey | None:
-    """The rule, the kind of pool and the spare. None for a case that needs no table."""
+def _memo_of(question: Question) -> TableKey | None:
+    """The rule, the kind of pool and the spare. None for a case that needs no memo."""
     pool = question.pool
     if pool.size > MOST_NUMBERS or question.rule.reuses or closed_form(question):
         return None

@@ -43,7 +43,7 @@ class Totals:
     def parse(cls, *texts: str) -> Self | Numbers | None:
         """Read values of `--total`, for the argument `totals` of a sweep.
 
-        Plain numbers give a Numbers, and `all` alone gives None.
+        Plain numbers give a Numbers, and `all` alone gives None. Raises InputError.
         """
         parts = [part.strip().lower() for text in texts for part in text.split(",")]
         if set(parts) <= {"all"}:

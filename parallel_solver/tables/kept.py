@@ -56,10 +56,10 @@ class KeptTables:
         if known != version:
             if len(self._open) >= MOST_OPEN:
                 self._open.clear()
-            self._open[game] = version, None
             try:
                 storage = self.open(self.path(game))
             except TableError as error:
+                self._open[game] = version, None
                 self.reject(game, error)
                 return None
             self._open[game] = version, storage

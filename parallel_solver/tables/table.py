@@ -23,7 +23,13 @@ class Table:
     """Every position of one game. Get one from `Solver.table` or `Table.open`.
 
     It is safe to share among threads. It can be sent to joblib workers: a table in a file
-    travels as its path, and one in memory as a copy.
+    travels as its path, and one in memory as a copy. Every method raises TableError if the file is
+    damaged or the table is closed.
+
+    Attributes:
+        pool, total, rule: The game.
+        has_lengths: Whether `plies` can be asked for.
+        path, bytes: Its file, or None if it is in memory; and its size as a file.
     """
 
     def __init__(self, storage: Storage, length: bool = True) -> None:
@@ -41,12 +47,12 @@ class Table:
         return cls(InFile(file_path(path, "path")))
 
     def outcome(self, used: Iterable[SupportsIndex] = ()) -> Outcome:
-        """The outcome for the player to move. A finished game raises InputError."""
+        """The outcome for the player to move after `used`. Raises GameOverError."""
         wins = self.winning_moves(used)
         return Outcome.DRAW if self.total > self.pool.sum else Outcome.of(wins)
 
     def winning_moves(self, used: Iterable[SupportsIndex] = ()) -> tuple[int, ...]:
-        """Every winning move, ascending. A finished game raises InputError."""
+        """Every winning move after `used`, ascending. Raises GameOverError."""
         question = make_question(self.pool, self.total, used, self.rule)
         if self.total > self.pool.sum:
             return ()
@@ -57,11 +63,12 @@ class Table:
         """For each mask, whether the player to move wins. A finished position gives False.
 
         Bit i of a mask is set if the pool's number i+1, counted from the smallest, is used.
+        `masks` may have any shape, and the result has the same. It needs NumPy.
         """
         return self._arrays("wins").wins(masks)
 
     def finished(self, masks: "ArrayLike") -> "NDArray[bool_]":
-        """For each mask, whether the game is over."""
+        """For each mask, whether the game is over. Masks are as for `wins`."""
         return self._arrays("finished").finished(masks)
 
     def winning_masks(self, masks: "ArrayLike") -> "NDArray[uint64]":

@@ -1,12 +1,24 @@
 import json
 import os
+import random
 import select
 import signal
 from subprocess import PIPE
 
 import pytest
+from psutil import TimeoutExpired
 
-from tests.support import WINDOWS, known, needs_linux, needs_unix, python, run, started
+from tests.support import (
+    WINDOWS,
+    in_shell,
+    known,
+    needs_c,
+    needs_linux,
+    needs_unix,
+    python,
+    run,
+    started,
+)
 
 
 def replies(text, *options):
@@ -184,3 +196,41 @@ def test_the_options_are_the_defaults_of_each_request():
     reply = json.loads(run("query", "--length", "--rule", "misere", stdin="4 7").stdout)
     assert (reply["rule"], reply["outcome"], reply["plies"]) == ("misere", "win", 4)
     assert json.loads(run("query", "--cached-only", stdin="18 79").stdout)["outcome"] == "unknown"
+
+
+@pytest.mark.slow
+@needs_linux
+@needs_c
+def test_many_threads_read_a_table_that_is_larger_than_their_address_space():
+    run("table", 32, 397)
+    chance = random.Random(32)
+    asked = "".join(f"[32, 397, {chance.sample(range(1, 33), 6)}]\n" for _ in range(300))
+    limited = in_shell('ulimit -v 500000 && exec "$@"')
+    said = run("query", "--threads", 16, "--cached-only", stdin=asked, prefix=limited).stdout
+    assert [json.loads(line).get("reason", "error") for line in said.splitlines()] == [None] * 300
+
+
+@needs_unix
+def test_it_waits_on_streams_that_do_not_block_and_needs_no_standard_error():
+    (requests, to_query), (from_query, answers), (_, errors) = pipes = [os.pipe() for _ in "123"]
+    for end in requests, answers, errors:
+        os.set_blocking(end, False)
+    os.write(errors, bytes(1 << 20))  # which fills it
+    os.set_blocking(errors, True)
+    with (
+        started("query", stdin=requests, stdout=answers, stderr=errors) as process,
+        open(from_query, closefd=False) as replies,
+    ):
+        os.write(to_query, b'{"n": 40, "total": 610, "timeout": 0.6}\n')
+        assert json.loads(replies.readline())["outcome"] == "unknown"
+        os.write(to_query, b"10 11\n" * 2000)  # more replies than a pipe holds
+        with pytest.raises(TimeoutExpired):
+            process.wait(0.5)
+        assert {json.loads(replies.readline())["outcome"] for _ in range(2000)} == {"loss"}
+    for pipe in pipes:
+        for end in pipe:
+            os.close(end)
+
+
+def test_a_plain_line_may_have_its_pool_in_brackets():
+    assert replies("[2-9] 20\n")[0]["pool"] == "2-9"

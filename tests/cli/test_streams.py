@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import DATA, LINUX, answers, in_shell, python, run, started
+from tests.support import DATA, LINUX, answers, in_shell, python, run, started, terminal
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
 SWEEP = ["sweep", "--n", "1-12", "--all-moves", "--jobs", 2]
@@ -61,6 +61,17 @@ def test_a_log_gets_plain_lines_and_tqdm_can_be_disabled():
     assert "% of the work" in log
     assert "\r" not in log.replace(os.linesep, "")
     assert "solving" not in run(*SLOW, env={"TQDM_DISABLE": "1"}).stderr
+    assert "solving" in run(*SLOW, env={"TQDM_DISABLE": "0"}).stderr
+
+
+def test_a_fault_in_showing_progress_ends_only_the_progress(monkeypatch):
+    monkeypatch.setenv("TQDM_ASCII", "1")  # with which tqdm divides by zero
+    ends = terminal()
+    with started("sweep", "--n", 40, "--total", 610, "--timeout", 1, stderr=ends[1]) as process:
+        assert "unknown" in process.communicate(timeout=60)[0]
+    assert process.returncode == 3
+    for end in ends:
+        os.close(end)
 
 
 def test_only_the_outputs_own_broken_pipe_is_taken_for_a_reader_that_has_gone():

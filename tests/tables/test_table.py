@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 
 from parallel_solver import InputError, LimitError, Solver, Table, TableError
+from parallel_solver.tables import pages
 from tests.support import (
     DATA,
     KERNELS,
@@ -257,3 +258,29 @@ def test_a_page_that_was_not_read_yet_is_still_verified(make_solver, tmp_path):
         os.truncate(tmp_path / "t", 5000)
         with pytest.raises(TableError, match="truncated"):
             table.wins(np.arange(2**22))
+
+
+@needs_c
+def test_all_files_share_one_allowance_for_their_pages(make_solver, tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "FIRST_PAGES", 4)
+    monkeypatch.setattr(pages, "available", lambda: (2 << 20) - in_use())
+    solver, chance = make_solver(), random.Random(24)
+    tables = [solver.table(24, total, out=tmp_path / str(total)) for total in range(226, 230)]
+
+    def in_use():
+        return sum(t._storage.pages.filled * t._storage.layout.page_bytes for t in tables)
+
+    most = 0
+    for table in tables * 300:
+        table.outcome(chance.sample(range(1, 25), 9))
+        most = max(most, in_use())
+    for table in tables:
+        table.close()
+    assert 1 << 19 < most < 1.3 * (1 << 20)
+
+
+def test_a_table_that_another_thread_closes_raises_table_error(make_solver, tmp_path):
+    table = make_solver().table(12, 49, out=tmp_path / "table")
+    table._storage.close()  # as a thread finds it that is in the middle of a read
+    with pytest.raises(TableError, match="closed"):
+        table.outcome()

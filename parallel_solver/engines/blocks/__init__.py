@@ -1,7 +1,7 @@
 """The main engine: the memoized depth-first search, with a whole block of positions as a node.
 
 This file plans it: how large a block is, and which schedule to take. Depth first keeps the whole
-table. Level by level keeps only a *ring* of recent blocks. Planning only counts blocks; layout.py
+memo. Level by level keeps only a *ring* of recent blocks. Planning only counts blocks; layout.py
 lists them, and memo.py solves them.
 """
 
@@ -32,8 +32,8 @@ MAX_BLOCKS = 1 << 18  # each costs every process about 200 bytes
 FEWEST_NUMBERS = 11  # in a block, unless the pool has fewer
 MOST_UNDIVIDED = 22  # a pool up to this size is not worth dividing
 HIGH_NUMBERS = 3  # at least; a winning first move among them saves up to half the work
-SMALL_TABLE = 1 << 24  # bytes; not worth making smaller
-LEAST_RING_SHARE = 0.15  # a ring needs at least this share of the whole table's memory,
+SMALL_MEMO = 1 << 24  # bytes; not worth making smaller
+LEAST_RING_SHARE = 0.15  # a ring needs at least this share of the whole memo's size,
 LEAST_RING_SHARE_WITH_DEAD = 0.27  # and about this share if dead blocks narrow it
 POSITIONS_PER_BYTE = 12  # at most
 
@@ -89,14 +89,14 @@ def work(position: Position) -> int:
 
 
 def _whole(position: Position, kernel: str, low: int) -> Schedule:
-    """The whole table, in blocks of `low` numbers."""
+    """The whole memo, in blocks of `low` numbers."""
     blocks = count_live(position.numbers, position.ending(), low)
     return Schedule(kernel, low, blocks, kernels.available()[kernel].block_bytes(low))
 
 
 def _overhead(whole: Schedule) -> float:
     """The part of the time that depends on the size of a block."""
-    return whole.blocks * costs.PER_BLOCK + whole.slot_bytes * costs.PER_TABLE_BYTE
+    return whole.blocks * costs.PER_BLOCK + whole.slot_bytes * costs.PER_MEMO_BYTE
 
 
 def _ever_smaller_blocks(position: Position, whole: Schedule) -> Iterator[Schedule]:
@@ -108,7 +108,7 @@ def _ever_smaller_blocks(position: Position, whole: Schedule) -> Iterator[Schedu
 
 
 def _fastest(position: Position, resources: Resources) -> Schedule:
-    """The whole table with the best size of block, however much memory it takes."""
+    """The whole memo with the best size of block, however much memory it takes."""
     kernel = resources.kernel
     forced = resources.block_numbers
     count = len(position.numbers)
@@ -116,7 +116,7 @@ def _fastest(position: Position, resources: Resources) -> Schedule:
     low = min(forced or max(count - HIGH_NUMBERS, MOST_UNDIVIDED), count, most)
     best = _whole(position, kernel, low)
     # In a short game most of a large block is won from the start, so smaller blocks do better.
-    while not forced and best.slot_bytes > SMALL_TABLE and best.low > FEWEST_NUMBERS:
+    while not forced and best.slot_bytes > SMALL_MEMO and best.low > FEWEST_NUMBERS:
         smaller = _whole(position, kernel, best.low - 1)
         if _overhead(smaller) >= _overhead(best) or smaller.blocks > MAX_BLOCKS:
             break
@@ -127,8 +127,8 @@ def _fastest(position: Position, resources: Resources) -> Schedule:
 def _ring_if_cheaper(
     position: Position, whole: Schedule, seconds: float, resources: Resources
 ) -> Schedule | None:
-    """A ring touches fewer fresh pages. The whole table can stop at the first winning move."""
-    if whole.slot_bytes <= SMALL_TABLE:
+    """A ring touches fewer fresh pages. The whole memo can stop at the first winning move."""
+    if whole.slot_bytes <= SMALL_MEMO:
         return None
     ring = whole._replace(slots=ring_slots(most_bandwidth(len(position.numbers) - whole.low)))
     stops_early = not resources.all_moves or resources.case_count > 1
@@ -159,6 +159,6 @@ def _too_big(position: Position, whole: Schedule, room: int) -> str:
     if room >= needed and whole.blocks > MAX_BLOCKS:
         return f"blocks would need {whole.blocks:,} blocks, and its limit is {MAX_BLOCKS:,}"
     return (
-        f"blocks would need about {format_bytes(needed)} of memory for its table, "
+        f"blocks would need about {format_bytes(needed)} of memory, "
         f"and the budget leaves {format_bytes(room)}"
     )

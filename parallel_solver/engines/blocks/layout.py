@@ -1,4 +1,4 @@
-"""Which blocks a table has, in what order, and how many must be held at once.
+"""Which blocks a memo has, in what order, and how many must be held at once.
 
 A block holds all positions that agree on the high numbers and differ in the low ones. With
 the pool 1..7 and blocks of 4 numbers, the position with 1, 3, 5 and 7 left is

@@ -24,7 +24,7 @@ from parallel_solver.system.memory import Region
 PAGE = 4096
 PAUSE = 5e-5  # seconds between looks at a block that another worker is solving
 LEAST_UNPACKED = 256  # bytes that the kernel's unpack() needs
-STREAMED_BYTES = 100 << 20  # a smaller table gains more from staying in the processor's caches,
+STREAMED_BYTES = 100 << 20  # a smaller memo gains more from staying in the processor's caches,
 STREAMED_NUMBERS = 22  # as do smaller blocks, whose parents read them soon after
 LEAST_LEAD = 2  # slots that a ring must have beyond its bandwidth
 
@@ -96,8 +96,8 @@ class BlockMemo(Memo):
         self._count = len(self._order.blocks)
         self._slots = self._count
         self._states = memory.view[: self._count]
-        self._table = memory.view[plan.zeroed :]
-        self._scratch = self._table[schedule.slot_bytes :]
+        self._blocks = memory.view[plan.zeroed :]
+        self._scratch = self._blocks[schedule.slot_bytes :]
         if self._shared and self._scratch:  # a worker has its own, within its share of the budget
             self._scratch = Region.allocate(schedule.scratch_bytes).view(schedule.scratch_bytes)
         self._start = plan.zeroed
@@ -158,7 +158,7 @@ class BlockMemo(Memo):
         ending = self._order.ending_in(self._order.blocks[index])
         sources = [child % slots for child in children]
         self._kernel.solve_block(
-            self._shape, ending, self._table, index % slots, sources, self._scratch
+            self._shape, ending, self._blocks, index % slots, sources, self._scratch
         )
         if self._sink:
             bits = self._unpack(index)  # now, since a ring may reuse the slot of a finished block
@@ -170,14 +170,14 @@ class BlockMemo(Memo):
     def _unpack(self, index: int) -> memoryview:
         bits = self._unpacked
         positions = 1 << self._low
-        self._kernel.unpack(self._shape, self._table, index % self._slots, bits)
+        self._kernel.unpack(self._shape, self._blocks, index % self._slots, bits)
         if positions < 64:
             bits.cast("Q")[0] &= (1 << positions) - 1
         return bits[: max(positions // 8, 8)]
 
     def _read(self, index: int, left: int) -> bool:
         position = left & ((1 << self._low) - 1)
-        return self._kernel.is_lost(self._shape, self._table, index % self._slots, position)
+        return self._kernel.is_lost(self._shape, self._blocks, index % self._slots, position)
 
 
 class DepthFirst(BlockMemo):
