@@ -12,12 +12,13 @@ from typing import NamedTuple, TextIO, TypedDict, cast
 from parallel_solver.cache import location, records, transfer
 from parallel_solver.cache.faults import FAULTS, SQLITE_FAULTS, BusyError, explain
 from parallel_solver.cache.record_cache import Collector
+from parallel_solver.cache.records import Record
 from parallel_solver.cache.store import Store
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import CacheError, InputError, TableError
 from parallel_solver.files.output import text_output
 from parallel_solver.game.pool import Pool
-from parallel_solver.game.position import Position, Verdicts
+from parallel_solver.game.position import Position
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Miss, Outcome
 from parallel_solver.game.rule import Rule
@@ -133,7 +134,7 @@ class Cache:
         """
         if not self.directory.is_dir():
             raise InputError(f"there is no cache at {self.directory}")
-        drawn: list[tuple[bytes, Position, Verdicts]] = []
+        drawn: list[tuple[bytes, Position, Record]] = []
         with self._store() as store:
             problems = [f"the database is damaged: {f}" for f in store.damage()]
             count = 0
@@ -146,10 +147,10 @@ class Cache:
                 elif (place := random.randrange(count)) < sample:
                     drawn[place] = (key, *record)
         confirmed = Counter[str]()
-        for key, position, verdicts in drawn:
+        for key, position, stored in drawn:
             small = len(position.numbers) <= REFERENCE_NUMBERS
             for engine in ("reference", "blocks") if small else ("blocks", "search"):
-                agrees = _agrees(position, verdicts, engine)
+                agrees = _agrees(key, position, stored, engine)
                 confirmed[engine] += agrees is True
                 if agrees is False:
                     problems.append(f"the record '{key.decode()}' is wrong, according to {engine}")
@@ -260,17 +261,20 @@ def _known_totals(n: int, stored: set[int]) -> int:
     )
 
 
-def _agrees(position: Position, verdicts: Verdicts, engine: str) -> bool | None:
-    """Solve the recorded moves again. None if the time ran out before any difference showed."""
+def _agrees(key: bytes, position: Position, record: Record, engine: str) -> bool | None:
+    """Solve what a record says again. None if the time ran out before any difference showed."""
     game, _, move_limit = position
     used = tuple((Counter(game.pool.numbers) - Counter(position.numbers)).elements())
-    # Only the recorded moves need solving, so the others are passed off as known losses.
-    others = dict.fromkeys(position.moves - verdicts.keys(), False)
-    miss = Miss(Question(game, used, all_moves=True, move_limit=move_limit), position, others)
+    if key.endswith(records.LENGTH):
+        has_all_moves = record.keys() >= position.moves
+        miss = Miss(Question(game, used, has_all_moves, length=True), position)
+    else:
+        # Only the recorded moves need solving, so the others are passed off as known losses.
+        others = dict.fromkeys(position.moves - record.keys(), False)
+        miss = Miss(Question(game, used, all_moves=True, move_limit=move_limit), position, others)
     fresh = Collector()
     with closing(Machine(Settings.of(engine, jobs=1))) as machine, Lease(machine) as lease:
         answer = compute(miss, (), lease, fresh, Call().within(SECONDS_PER_SOLVE))
-    found = fresh.records.get(position, {})
-    if records.contradict(found, verdicts):
+    if records.contradict(fresh.records.get(key, {}), record):
         return False
     return None if answer.outcome is Outcome.UNKNOWN else True

@@ -14,8 +14,8 @@ from itertools import islice
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from parallel_solver.analysis.length import with_length
-from parallel_solver.cache.record_cache import LOCK_WAIT, Collector, RecordCache
+from parallel_solver.analysis import length
+from parallel_solver.cache.record_cache import LOCK_WAIT, RecordCache, Records
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.engine import AnyPlan, Check, Memo
 from parallel_solver.errors import LimitError
@@ -37,33 +37,23 @@ MANY_POSITIONS = 100  # so many take longer to save than to read from a new tabl
 
 NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked for", "cache")
 
-Records = RecordCache | Collector | None  # where solved states go
-
 
 def compute(
-    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records, call: Call
+    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records | None, call: Call
 ) -> Answer:
     """Solve a question, by the given plans or else by new ones. A limit makes it `unknown`."""
-
-    def solve(miss: Miss, plans: Sequence[AnyPlan] = ()) -> Answer:
+    try:
         if miss.position.rule.reuses:
             return _solve_with_reuse(miss, plans, lease, call)
-        return _solve_first_moves(miss, plans, lease, cache, call)
-
-    def step(question: Question) -> Answer:
-        found = miss.steps.get(question) or Miss(question, Position.of(question))
-        return found if isinstance(found, Answer) else solve(found)
-
-    try:
         if miss.question.length:
-            return with_length(miss.question, step, call.check)
-        return solve(miss, plans)
+            return _solve_length(miss, plans, lease, cache, call)
+        return _solve_first_moves(miss, plans, lease, cache, call)
     except LimitError as limit:
         return _refused(limit, lease.machine.settings)
 
 
 def _solve_first_moves(
-    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records, call: Call
+    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records | None, call: Call
 ) -> Answer:
     """Split a position by first move, solve the subgames on one shared memo, and save the verdicts.
 
@@ -91,9 +81,9 @@ def _solve_first_moves(
         tasks = lease.run(partial(_first_move_wins, position), moves, call)
         with closing(with_ticks(tasks, plan, tick)) as results:
             for move, wins in results:
-                # Save each first move, so that an interrupted solve can skip it.
+                # A long solve saves each first move, so that it can resume after a kill.
                 verdicts[move] = wins
-                if cache:
+                if cache and plan.running_seconds > length.QUICK_SECONDS:
                     cache.save(position, {move: wins})
                 # Stop at the first win. Leaving the loop stops all workers.
                 if wins and not all_moves:
@@ -114,6 +104,40 @@ def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) ->
     return memo.child_loses(position, move, check)
 
 
+def _solve_length(
+    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records | None, call: Call
+) -> Answer:
+    """Solve the steps of a length, and save it.
+
+    A long step is an ordinary solve, which is saved so that it need not be repeated. From the first
+    quick step on, all steps share that step's plan, or the family's if one is given.
+    """
+    shared: AnyPlan | None = None
+
+    def solve(step: Miss) -> Answer:
+        nonlocal shared
+        if not step.position.move_limit:
+            return _solve_first_moves(step, plans, lease, cache, call)
+        if not shared:
+            own = plans or lease.machine.plans(step.position, True, call)
+            if not (length.shares_steps(own) and lease.make_room(own[0])):
+                return _solve_first_moves(step, () if plans else own, lease, cache, call)
+            shared = own[0]
+        is_on_line = step.position.mask != miss.position.mask
+        try:
+            return length.quick_step(step.position, not is_on_line, shared, lease, call)
+        except OutOfTimeError:
+            return _out_of_time(shared, call)
+
+    search = length.LengthSearch(miss)
+    while isinstance(search.next, Miss):
+        step = miss.steps.get(search.next.position, search.next)
+        search.take(step if isinstance(step, Answer) else solve(step))
+    if cache and search.next.best_line:
+        cache.save_length(miss.position, search.next)
+    return search.next
+
+
 def _solve_with_reuse(miss: Miss, plans: Sequence[AnyPlan], lease: Lease, call: Call) -> Answer:
     """One pass over the totals answers them all, so there is nothing to split or to save."""
     plan = next(_admitted(miss, plans, lease, call))
@@ -122,7 +146,10 @@ def _solve_with_reuse(miss: Miss, plans: Sequence[AnyPlan], lease: Lease, call: 
         verdicts = dict.fromkeys(wins if miss.question.all_moves else islice(wins, 1), True)
     except OutOfTimeError:
         return _out_of_time(plan, call)
-    return Answer.of(verdicts, plan.engine.name)
+    answer = Answer.of(verdicts, plan.engine.name)
+    if miss.question.length:
+        return length.with_length_by_reuse(miss, answer, call.check)
+    return answer
 
 
 class Pipeline:
@@ -153,7 +180,7 @@ class Pipeline:
             return [self._closed_form_or_miss(question) for question in questions]
         found = self.stored(questions, call)
         if self.settings.cached_only:
-            absent = self._not_cached(length=any(question.length for question in questions))
+            absent = self._not_cached(with_length=any(question.length for question in questions))
             return [absent if isinstance(entry, Miss) else entry for entry in found]
         return found
 
@@ -164,9 +191,8 @@ class Pipeline:
         if self.cache:
             wait = min(call.seconds_left, call.timeout or math.inf) / 4
             _fill_in(found, partial(self.cache.read, wait=wait))
-        for at, miss in enumerate(found):
-            if isinstance(miss, Miss) and miss.question.length:
-                found[at] = self._known_length(miss, call)
+        if any(question.length for question in questions):
+            _fill_in(found, partial(length.look_up_steps, stored=partial(self.stored, call=call)))
         return found
 
     def look_up_or_build_tables(
@@ -214,11 +240,11 @@ class Pipeline:
             if has_lock:
                 lock.release()
 
-    def _not_cached(self, length: bool) -> Answer:
+    def _not_cached(self, with_length: bool) -> Answer:
         if self.cache and not self.cache.directory.is_dir():
             missing = f"the cache folder {self.cache.directory} does not exist"
             return Answer.unknown(f"{missing}, and solving was not asked for", "cache")
-        if length:
+        if with_length:
             hint = "a table gives lengths only if it was made with them"
             return Answer.unknown(f"{NOT_CACHED.reason}; {hint}", "cache")
         return NOT_CACHED
@@ -230,39 +256,29 @@ class Pipeline:
         except LimitError as limit:
             return _refused(limit, self.settings)
 
-    def _known_length(self, miss: Miss, call: Call) -> Answer | Miss:
-        """A length takes several steps, each of them a question. It is known if they all are."""
-        steps: dict[Question, Answer | Miss] = {}
-
-        def look_up(step: Question) -> Answer:
-            (found,) = self.stored([step], call)
-            steps[step] = found
-            return NOT_CACHED if isinstance(found, Miss) else found
-
-        answer = with_length(miss.question, look_up, Call().check)
-        return miss._replace(steps=steps) if answer is NOT_CACHED else answer
-
     def _save_held_answers(
         self, cache: RecordCache, questions: Sequence[Question], found: list[Answer | Miss]
     ) -> None:
-        """A held table ends with its solver, so the cache gets its answers unless they are many."""
-        from_tables = {
-            at: answer
-            for at, answer in enumerate(found)
-            if isinstance(answer, Answer) and answer.source == "table" and not questions[at].length
-        }
-        if len(from_tables) >= MANY_POSITIONS:
-            return
-        for at, answer in from_tables.items():
-            question = questions[at]
-            if self.tables.held.get(question.game):
+        """A held table ends with its solver. So the cache gets every length that it gave, and its
+        other answers unless they are many."""
+        held = [
+            (question, answer)
+            for question, answer in zip(questions, found, strict=True)
+            if isinstance(answer, Answer)
+            and answer.source == "table"
+            and self.tables.held.get(question.game)
+        ]
+        for question, answer in held:
+            if question.length:
+                cache.save_length(Position.of(question), answer)
+            elif len(held) < MANY_POSITIONS:
                 position = Position.of(question)
                 cache.save(position, {move: move in answer.wins for move in position.moves})
 
 
 def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answer | Miss]]) -> None:
-    """Replace the misses by what `read` gives for them. A length is never read, only its steps."""
-    misses = {at: m for at, m in enumerate(found) if isinstance(m, Miss) and not m.question.length}
+    """Replace the misses by what `read` gives for them."""
+    misses = {at: miss for at, miss in enumerate(found) if isinstance(miss, Miss)}
     if misses:
         for at, better in zip(misses, read(list(misses.values())), strict=True):
             found[at] = better
@@ -278,7 +294,7 @@ def _admitted(miss: Miss, plans: Sequence[AnyPlan], lease: Lease, call: Call) ->
     for plan in plans:
         with suppress(OutOfTimeError):  # opening its memo will find that out too
             lease.wait_for_turn(plan.running_seconds, call)
-        if not lease.machine.budget.make_room(plan.size):
+        if not lease.make_room(plan):
             yield from plan_anew()
             return
         if plan is plans[-1] and plan.notice:

@@ -1,121 +1,202 @@
 """How long a game lasts when the winner hurries and the loser holds out.
 
 "Can the winner finish within k moves?" is a game too: the same one, with a move limit. So a
-length is found by bisecting on k, and each step takes the ordinary path through the cache, the
-engines and the workers.
+length is found by bisecting on k. Each such question is a *step*. Whoever wants a length answers
+its steps one by one, from the cache, from a table or by solving:
+
+    search = LengthSearch(miss)
+    while isinstance(search.next, Miss):
+        search.take(the answer to search.next)
+    return search.next
 """
 
-from bisect import bisect_left
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Generator, Sequence
+from itertools import starmap
+from typing import TypeVar
 
 from parallel_solver.engines import reuse
-from parallel_solver.engines.engine import Check
+from parallel_solver.engines.engine import AnyPlan, Check
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import MoveLimit, Question
-from parallel_solver.game.result import Answer, MoveLength, Outcome
-from parallel_solver.parallel.call import OutOfTimeError
+from parallel_solver.game.result import Answer, Miss, MoveLength, Outcome, move_length
+from parallel_solver.parallel.call import Call, OutOfTimeError
+from parallel_solver.parallel.lease import Lease
 
-# Given the moves played since the question and a move limit, the moves that win.
-WinsWithin = Callable[[tuple[int, ...], MoveLimit], tuple[int, ...]]
+QUICK_SECONDS = 0.025  # a step that takes no longer needs no workers, and is not worth saving
+CREDIT = {"table": 1, "cache": 2, "rule": 3}  # for a length; any engine comes before these
 
-
-class _StepUnknownError(Exception):
-    """One of the solves gave `unknown`, so the length is unknown too."""
-
-
-def with_length(question: Question, solve: Callable[[Question], Answer], check: Check) -> Answer:
-    """The answer with its length and a best line, and with all moves also each move's length."""
-    plain = question._replace(length=False)
-    steps: list[Answer] = []
-
-    def step(question: Question) -> Answer:
-        steps.append(solve(question))
-        if steps[-1].outcome is Outcome.UNKNOWN:
-            raise _StepUnknownError
-        return steps[-1]
-
-    @cache
-    def wins_within(played: tuple[int, ...], move_limit: MoveLimit) -> tuple[int, ...]:
-        return step(
-            plain._replace(used=plain.used + played, all_moves=True, move_limit=move_limit)
-        ).wins
-
-    try:
-        answer = step(plain)
-        if question.rule.reuses:
-            answer = _from_reuse_pass(question, answer, check)
-        else:
-            answer = _by_bisection(question, answer, wins_within)
-    except _StepUnknownError:
-        return steps[-1]
-    solved = next((s for s in steps if s.source not in ("rule", "cache", "table")), None)
-    source = solved.source if solved else steps[-1].source
-    return answer._replace(source=source, workers=max(s.workers for s in steps))
+T = TypeVar("T")
+Steps = Generator[Miss, Answer, T]  # yields each step, is sent its answer, and returns a T
 
 
-def _by_bisection(question: Question, answer: Answer, wins_within: WinsWithin) -> Answer:
-    position = Position.of(question)
-    possible = {mover_wins: position.winning_lengths(mover_wins) for mover_wins in (True, False)}
+class LengthSearch:
+    """The steps to one length, for a rule without reuse. `next` is a step, or the final answer."""
 
-    def shortest(mover_wins: bool, move: int | None = None) -> int:
-        """The first move limit that the winner meets, after `move` or else after the best move."""
+    def __init__(self, miss: Miss) -> None:
+        self._question = miss.question
+        self._position = miss.position
+        self._wins_within: dict[MoveLimit, tuple[int, ...]] = {}
+        self._sources: list[str] = []
+        self._workers = 0
+        self._steps = self._all_steps()
+        self.next: Miss | Answer = next(self._steps)
 
-        def is_met(plies: int) -> bool:
-            """Whether the winner still wins when the game must end within `plies` moves."""
-            wins = wins_within((), MoveLimit(plies, mover_wins))
-            return (bool(wins) if move is None else move in wins) == mover_wins
+    def take(self, answer: Answer) -> None:
+        """Go on, given the answer to the step. If that is `unknown`, so is the length."""
+        if answer.outcome is Outcome.UNKNOWN:
+            self.next = answer
+            return
+        self._sources.append(answer.source)
+        self._workers = max(self._workers, answer.workers)
+        try:
+            self.next = self._steps.send(answer)
+        except StopIteration as end:
+            source = min(self._sources, key=lambda source: CREDIT.get(source, 0))
+            self.next = end.value._replace(source=source, workers=self._workers)
 
-        lengths = possible[mover_wins]  # the last is always met, so it needs no solve
-        return lengths[bisect_left(lengths, True, hi=len(lengths) - 1, key=is_met)]
-
-    wins = answer.outcome is Outcome.WIN
-    plies = shortest(wins)
-    table = None
-    if question.all_moves:
-        verdicts = ((move, move in answer.wins) for move in sorted(position.moves))
-        table = tuple(MoveLength(m, Outcome.of(won), shortest(won, m)) for m, won in verdicts)
-    line = _best_line(position, wins, plies, wins_within)
-    return answer._replace(plies=plies, best_line=line, move_lengths=table)
-
-
-def _best_line(
-    position: Position, wins: bool, plies: int, wins_within: WinsWithin
-) -> tuple[int, ...]:
-    """The winner picks a move that meets the move limit. The loser picks a move that outlasts the
-    next shorter move limit. Each move halves the work, so the whole line costs about two solves."""
-    line: tuple[int, ...] = ()
-    for plies_left in range(plies, 0, -1):
-        move_limits = (
-            [plies_left] if wins else [k for k in position.winning_lengths(wins) if k < plies_left]
+    def _all_steps(self) -> Steps[Answer]:
+        """The answer with its length and a best line, and with all moves each move's length."""
+        answer = yield Miss(self._question._replace(length=False), self._position)
+        wins = answer.outcome is Outcome.WIN
+        possible = {side: self._position.winning_lengths(side) for side in (True, False)}
+        plies = yield from self._shortest(possible[wins], wins)
+        move_lengths = []
+        for move in sorted(self._position.moves) if self._question.all_moves else ():
+            move_wins = move in answer.wins
+            length = yield from self._shortest(possible[move_wins], move_wins, move)
+            move_lengths.append(MoveLength(move, Outcome.of(move_wins), length))
+        line = yield from self._best_line(wins, plies)
+        return answer._replace(
+            plies=plies, best_line=line, move_lengths=tuple(move_lengths) or None
         )
-        best = (
-            wins_within(line, MoveLimit(move_limits[-1], wins)) if move_limits else position.moves
-        )
-        line += (min(best),)
-        position = position.after(line[-1])
-        wins = not wins
-    return line
+
+    def _shortest(
+        self, lengths: list[int], mover_wins: bool, move: int | None = None
+    ) -> Steps[int]:
+        """The first of the lengths that the winner meets, after `move` or else after the best."""
+        low, high = 0, len(lengths) - 1  # the last is always met, so it needs no step
+        while low < high:
+            middle = (low + high) // 2
+            wins = yield from self._wins_at_start(MoveLimit(lengths[middle], mover_wins))
+            if (bool(wins) if move is None else move in wins) == mover_wins:
+                high = middle
+            else:
+                low = middle + 1
+        return lengths[low]
+
+    def _best_line(self, wins: bool, plies: int) -> Steps[tuple[int, ...]]:
+        """The winner picks the smallest move that meets the move limit. The loser picks the
+        smallest that outlasts the next shorter limit, or any move if there is no shorter one."""
+        position = self._position
+        line: tuple[int, ...] = ()
+        for plies_left in range(plies, 0, -1):
+            if line:
+                position = position.after(line[-1])
+            limit = plies_left if wins else _shorter(position, plies_left)
+            if not limit:
+                best = position.numbers
+            elif line:
+                best = (yield self._step(position, line, MoveLimit(limit, wins))).wins
+            else:
+                best = yield from self._wins_at_start(MoveLimit(limit, wins))
+            line += (best[0],)
+            wins = not wins
+        return line
+
+    def _wins_at_start(self, limit: MoveLimit) -> Steps[tuple[int, ...]]:
+        if limit not in self._wins_within:
+            self._wins_within[limit] = (yield self._step(self._position, (), limit)).wins
+        return self._wins_within[limit]
+
+    def _step(self, position: Position, played: tuple[int, ...], limit: MoveLimit) -> Miss:
+        game, used, *_ = self._question
+        question = Question(game, used + played, all_moves=True, move_limit=limit)
+        return Miss(question, Position(game, position.mask, limit))
 
 
-def _from_reuse_pass(question: Question, answer: Answer, check: Check) -> Answer:
-    """With reuse, one pass over the totals gives every length."""
-    position = Position.of(question)
+def _shorter(position: Position, plies: int) -> int:
+    """The greatest length below `plies` at which the player to move could lose, or else 0."""
+    return max([length for length in position.winning_lengths(False) if length < plies], default=0)
+
+
+def look_up_steps(
+    misses: list[Miss], stored: Callable[[list[Question]], list[Answer | Miss]]
+) -> list[Answer | Miss]:
+    """For each miss that asks for a length, the answer if all of its steps are stored.
+
+    Otherwise the miss gets the steps that were looked up. One call of `stored` takes the first
+    step of every length, the next call takes the second, and so on.
+    """
+    found: list[Answer | Miss] = list(misses)
+    searches = {
+        at: LengthSearch(miss)
+        for at, miss in enumerate(misses)
+        if miss.question.length and not miss.question.rule.reuses
+    }
+    looked_up: dict[int, dict[Position, Answer | Miss]] = {at: {} for at in searches}
+    while steps := {at: s.next for at, s in searches.items() if isinstance(s.next, Miss)}:
+        answers = stored([step.question for step in steps.values()])
+        for (at, step), answer in zip(steps.items(), answers, strict=True):
+            looked_up[at][step.position] = answer
+            if isinstance(answer, Answer):
+                searches[at].take(answer)
+            else:
+                found[at] = misses[at]._replace(steps=looked_up[at])
+                del searches[at]
+    for at, search in searches.items():
+        found[at] = search.next
+    return found
+
+
+def shares_steps(plans: Sequence[AnyPlan]) -> bool:
+    """Whether `quick_step` can take the steps of the plans' position, and of all smaller ones."""
+    plan = plans[0]
+    return plan.serves_family and plan.seconds <= QUICK_SECONDS and not plan.position.rule.reuses
+
+
+def quick_step(
+    position: Position, all_moves: bool, plan: AnyPlan, lease: Lease, call: Call
+) -> Answer:
+    """Solve a step on the memo of a larger position's plan. Without `all_moves`, it finds only
+    the smallest winning move. Raises OutOfTimeError.
+
+    What is won under a move limit depends only on how many numbers are left when it runs out. So
+    one memo serves the bisection, half of the moves of the best line, and the family's other cases.
+    """
+    assert position.move_limit
+    plies, mover_hurries = position.move_limit
+    game, mask, _ = plan.position
+    earlier = len(plan.position.numbers) - len(position.numbers)  # moves, from there to here
+    limit = MoveLimit(plies + earlier, mover_hurries == (earlier % 2 == 0))
+    memo = lease.open(plan._replace(position=Position(game, mask, limit), splits=False), call)
+    call.check()
+    verdicts = {}
+    remaining = position.remaining
+    for move in sorted(position.moves):
+        wins = position.rule.verdict(move, remaining)
+        verdicts[move] = memo.child_loses(position, move, call.check) if wins is None else wins
+        if verdicts[move] and not all_moves:
+            break
+    return Answer.of(verdicts, plan.engine.name)
+
+
+def with_length_by_reuse(miss: Miss, answer: Answer, check: Check) -> Answer:
+    """The answer with its length. With reuse, one pass over the totals gives every length."""
+    position = miss.position
     try:
         length = reuse.signed_lengths(position, check)
     except OutOfTimeError:
         raise LimitError("the length was not found in time, and needs a longer timeout") from None
     moves = sorted(position.moves)
     remaining = position.total
-    table = None
-    if question.all_moves:
+    if miss.question.all_moves:
         signed = ((move, length(remaining, move)) for move in moves)
-        table = tuple(MoveLength(move, Outcome.of(plies > 0), abs(plies)) for move, plies in signed)
+        answer = answer._replace(move_lengths=tuple(starmap(move_length, signed)))
     line: list[int] = []
     while remaining > 0 or not line:
         # The quickest win, or else the slowest loss.
         *_, move = min(((plies := length(remaining, move)) < 0, plies, move) for move in moves)
         line.append(move)
         remaining -= move
-    return answer._replace(plies=len(line), best_line=tuple(line), move_lengths=table)
+    return answer._replace(plies=len(line), best_line=tuple(line))

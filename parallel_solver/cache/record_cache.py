@@ -4,8 +4,9 @@ import math
 import os
 import time
 import warnings
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 from parallel_solver.cache import location, records
 from parallel_solver.cache.faults import FAULTS, BusyError, explain, patiently
+from parallel_solver.cache.records import Record
 from parallel_solver.cache.store import Store
 from parallel_solver.errors import CacheWarning
 from parallel_solver.game.position import Position, Verdicts
@@ -24,24 +26,44 @@ READ_WAIT = 5.0  # the same for a read, which is then a miss
 REST_SECONDS = 10.0  # how long a database that has failed is left alone
 MOST_PARENTS = 64  # positions a move earlier that are looked up
 
-IsEnough = Callable[[int, Verdicts], bool]  # given a position's place in a list, and its verdicts
+IsEnough = Callable[[int, Record], bool]  # given a key's place in a list, and its record
 
 
-class Collector:
+class Records(ABC):
+    """Where solved states go."""
+
+    def save(self, position: Position, verdicts: Verdicts) -> None:
+        """Add to what is known about a position's moves."""
+        if verdicts:
+            self.add(records.key_of(position), verdicts)
+
+    def save_length(self, position: Position, answer: Answer) -> None:
+        """Keep an answer that has a length."""
+        self.add(records.length_key_of(position), records.length_record(answer))
+
+    @abstractmethod
+    def add(self, key: bytes, record: Record) -> None:
+        """Add to what is known under a key."""
+
+    @abstractmethod
+    def flush_if_due(self) -> None:
+        """Call it regularly during long work."""
+
+
+class Collector(Records):
     """Takes the place of the cache in a sweep's worker, which sends its records to the parent."""
 
     def __init__(self) -> None:
-        self.records: dict[Position, Verdicts] = {}
+        self.records: dict[bytes, Record] = {}
 
-    def save(self, position: Position, verdicts: Verdicts) -> None:
-        """Add to what is known about a position."""
-        self.records.setdefault(position, {}).update(verdicts)
+    def add(self, key: bytes, record: Record) -> None:
+        self.records.setdefault(key, {}).update(record)
 
     def flush_if_due(self) -> None:
         """There is nothing to write: the records go back with the task's answers."""
 
 
-class RecordCache:
+class RecordCache(Records):
     """Solved states in diskcache, and a buffer of those that are not written yet.
 
     Threads may share it.
@@ -52,7 +74,7 @@ class RecordCache:
         self._store = Store(directory)
         self._lock = self._store.lock
         self._owner = os.getpid()
-        self._buffer: dict[bytes, Verdicts] = {}
+        self._buffer: dict[bytes, Record] = {}
         self._flush_at = math.inf
         self._read_again_at = self._write_again_at = 0.0  # after a failure
         self._is_locked_out = self._is_failing = False  # as the last write found
@@ -62,31 +84,21 @@ class RecordCache:
 
         It waits for another process's lock for up to `wait` seconds.
         """
-        positions = [miss.position for miss in misses]
-        stored = self._load(positions, [miss.question.all_moves for miss in misses], wait)
-        found: list[Answer | Miss] = []
-        for miss, verdicts in zip(misses, stored, strict=True):
-            if not verdicts:
-                found.append(miss)
-            elif miss.position.is_answered_by(verdicts, miss.question.all_moves):
-                found.append(Answer.of(verdicts, "cache"))
-            else:
-                found.append(miss._replace(verdicts=verdicts))
-        return found
+        lengths = self._read_lengths([miss for miss in misses if miss.question.length], wait)
+        others = self._read_verdicts([miss for miss in misses if not miss.question.length], wait)
+        return [next(lengths if miss.question.length else others) for miss in misses]
 
     def load(self, positions: list[Position]) -> list[Verdicts]:
         """For each position, all verdicts that can be read at once."""
         return self._load(positions, [True] * len(positions), wait=0)
 
-    def save(self, position: Position, verdicts: Verdicts) -> None:
-        """Add to what is known about a position. It is written by the next flush."""
-        if verdicts:
-            key = records.key_of(position)
-            with self._lock:
-                if not self._buffer:
-                    self._flush_at = time.monotonic() + FLUSH_INTERVAL
-                self._buffer.setdefault(key, {}).update(verdicts)
-            self.flush_if_due()
+    def add(self, key: bytes, record: Record) -> None:
+        """The record is written by the next flush."""
+        with self._lock:
+            if not self._buffer:
+                self._flush_at = time.monotonic() + FLUSH_INTERVAL
+            self._buffer.setdefault(key, {}).update(record)
+        self.flush_if_due()
 
     def flush_if_due(self) -> None:
         """Flush if the oldest record in the buffer has waited long enough."""
@@ -117,6 +129,30 @@ class RecordCache:
         with self._lock:
             self._store.close()
 
+    def _read_verdicts(self, misses: list[Miss], wait: float) -> Iterator[Answer | Miss]:
+        positions = [miss.position for miss in misses]
+        stored = self._load(positions, [miss.question.all_moves for miss in misses], wait)
+        for miss, verdicts in zip(misses, stored, strict=True):
+            if not verdicts:
+                yield miss
+            elif miss.position.is_answered_by(verdicts, miss.question.all_moves):
+                yield Answer.of(verdicts, "cache")
+            else:
+                yield miss._replace(verdicts=verdicts)
+
+    def _read_lengths(self, misses: list[Miss], wait: float) -> Iterator[Answer | Miss]:
+        def is_enough(at: int, record: Record) -> bool:
+            question, position, *_ = misses[at]
+            moves = len(record) - 1  # the other entry is the line
+            return moves >= (len(position.moves) if question.all_moves else 1)
+
+        keys = [records.length_key_of(miss.position) for miss in misses]
+        for at, record in enumerate(self._records(keys, is_enough, wait)):
+            if is_enough(at, record):
+                yield records.length_answer(record, misses[at].question.all_moves)
+            else:
+                yield misses[at]
+
     def _load(
         self, positions: list[Position], all_moves: list[bool], wait: float
     ) -> list[Verdicts]:
@@ -125,7 +161,7 @@ class RecordCache:
         def is_answered(at: int, verdicts: Verdicts) -> bool:
             return positions[at].is_answered_by(verdicts, all_moves[at])
 
-        found = self._records(positions, is_answered, wait)
+        found = self._records(list(map(records.key_of, positions)), is_answered, wait)
         parents = [
             (at, parent, move)
             for at, position in enumerate(positions)
@@ -134,36 +170,32 @@ class RecordCache:
         ]
         if parents:
             places, earlier, moves = zip(*parents, strict=True)
-            stored = self._records(earlier, lambda at, verdicts: moves[at] in verdicts, wait)
+            keys = list(map(records.key_of, earlier))
+            stored = self._records(keys, lambda at, verdicts: moves[at] in verdicts, wait)
             for at, move, verdicts in zip(places, moves, stored, strict=True):
                 if verdicts.get(move):
                     found[at] = dict.fromkeys(positions[at].moves, False)
         return found
 
-    def _records(
-        self, positions: Sequence[Position], is_enough: IsEnough, wait: float
-    ) -> list[Verdicts]:
-        """Each position's verdicts: this machine's, and then the others' until there are enough."""
-        keys = [records.key_of(position) for position in positions]
+    def _records(self, keys: list[bytes], is_enough: IsEnough, wait: float) -> list[Record]:
+        """Each key's record: this machine's, joined with the others' until there is enough."""
         with self._lock:  # what is written while the database is read must not be missed
             unwritten = {key: self._buffer[key].copy() for key in keys if key in self._buffer}
         values = self._read_own(keys, wait)
         found = []
         for key in keys:
-            verdicts = records.decode(key, values[key]) if key in values else {}
-            if verdicts is None:
+            record = records.decode(key, values[key]) if key in values else {}
+            if record is None:
                 where = f"in the cache at {self.directory}"
                 _warn(f"ignoring the damaged record '{key.decode()}' {where}")
-                verdicts = {}
-            found.append(verdicts | unwritten[key] if key in unwritten else verdicts)
+                record = {}
+            found.append(record | unwritten[key] if key in unwritten else record)
         with self._lock:
             if self._store.others.exist():
                 self._add_from_others(keys, found, is_enough)
         return found
 
-    def _add_from_others(
-        self, keys: list[bytes], found: list[Verdicts], is_enough: IsEnough
-    ) -> None:
+    def _add_from_others(self, keys: list[bytes], found: list[Record], is_enough: IsEnough) -> None:
         wanted = defaultdict[bytes, list[int]](list)  # each key with its places in the lists
         for at, key in enumerate(keys):
             if not is_enough(at, found[at]):
@@ -172,9 +204,9 @@ class RecordCache:
             if not wanted:
                 break
             for key, value in other.get(list(wanted)).items():
-                if key in wanted and (verdicts := records.decode(key, value)):
+                if key in wanted and (record := records.decode(key, value)):
                     for at in wanted[key]:
-                        found[at] = verdicts | found[at]
+                        found[at] = record | found[at]
                     if all(is_enough(at, found[at]) for at in wanted[key]):
                         del wanted[key]
 
@@ -238,12 +270,12 @@ class RecordCache:
         self._is_locked_out = self._is_failing = False
 
     def _merge_buffer(self, cache: Any) -> None:
-        for key, verdicts in self._buffer.items():
+        for key, record in self._buffer.items():
             try:
-                records.merge(cache, key, verdicts)
+                records.merge(cache, key, record)
             except ValueError:
                 _warn(f"replacing the record '{key.decode()}': a fresh solve contradicts it")
-                cache.set(key, records.encode(key, verdicts))
+                cache.set(key, records.encode(key, record))
 
     def _set_aside(self, error: Exception) -> bool:
         """If the error came from damage, move the database away. True if it did."""

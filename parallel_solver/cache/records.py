@@ -2,6 +2,9 @@
 
 key      reach 32 400 0x100          rule, pool (n for 1..n), total, mask
 value    3,8;1,2,4 0c9e4f1a          winning moves; losing moves, checksum
+
+key      reach 10 12 0x0 length      the same position's length
+value    1,2,9;1:3,2:-2 5b1f0c77     a best line; moves with their plies, negative if they lose
 """
 
 import zlib
@@ -12,9 +15,16 @@ from typing import Any
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import MAX_IN_PLAY, Position, Verdicts
 from parallel_solver.game.question import Game, MoveLimit
+from parallel_solver.game.result import Answer, MoveLength, Outcome, move_length
 from parallel_solver.game.rule import Rule
 
 FORMAT = 1
+LENGTH = b" length"  # ends the key of a length
+LINE = "line"
+
+# What is known under one key: the verdicts of some moves, or else the signed plies of some moves
+# together with the LINE. Records of one key are joined as dicts are.
+Record = dict[Any, Any]
 
 _CRC_START = zlib.crc32(b"%d\n" % FORMAT)
 
@@ -38,9 +48,14 @@ def key_of(position: Position) -> bytes:
     return key.encode()
 
 
+def length_key_of(position: Position) -> bytes:
+    """The key of a position's length."""
+    return key_of(position) + LENGTH
+
+
 def position_of(key: bytes) -> Position:
-    """The reverse of key_of(). Raises ValueError for a key that it would not have made."""
-    rule, pool, total, mask, *limit = key.decode().split(" ")
+    """The position of either kind of key. Raises ValueError for anything that is no key."""
+    rule, pool, total, mask, *limit = key.removesuffix(LENGTH).decode().split(" ")
     move_limit = MoveLimit(int(limit[-1]), limit[0] == "mover") if limit else None
     position = Position(Game(_pool(pool), Rule.of(rule), int(total)), int(mask, 16), move_limit)
     if (
@@ -48,7 +63,7 @@ def position_of(key: bytes) -> Position:
         or position.mask >> position.pool.size
         or not 0 < position.pool.size - position.mask.bit_count() <= MAX_IN_PLAY
         or min(position.spare, position.remaining) < 0
-        or key_of(position) != key
+        or key not in (key_of(position), length_key_of(position._replace(move_limit=None)))
     ):
         raise ValueError("not a position")
     return position
@@ -57,42 +72,49 @@ def position_of(key: bytes) -> Position:
 _pool = lru_cache(maxsize=128)(Pool.parse)
 
 
-def format_verdicts(verdicts: Verdicts) -> bytes:
-    """The text of a value, without its checksum."""
-    moves = sorted(verdicts)
-    wins = ",".join([str(move) for move in moves if verdicts[move]])
-    losses = ",".join([str(move) for move in moves if not verdicts[move]])
-    return f"{wins};{losses}".encode()
+def length_record(answer: Answer) -> Record:
+    """The record of an answer that has a length."""
+    assert answer.best_line
+    best = MoveLength(answer.best_line[0], answer.outcome, len(answer.best_line))
+    record: Record = {LINE: answer.best_line}
+    for move, outcome, plies in answer.move_lengths or [best]:
+        record[move] = plies if outcome is Outcome.WIN else -plies
+    return record
 
 
-def parse_verdicts(text: bytes) -> Verdicts:
-    """The reverse of format_verdicts(). Raises ValueError for anything else."""
-    wins, losses = (part.split(b",") if part else [] for part in text.split(b";"))
-    verdicts = dict.fromkeys(map(int, losses), False) | dict.fromkeys(map(int, wins), True)
-    if len(verdicts) < len(wins) + len(losses):
-        raise ValueError("a move is listed twice")
-    return verdicts
+def length_answer(record: Record, all_moves: bool) -> Answer:
+    """The reverse of length_record()."""
+    line = record[LINE]
+    moves = sorted(record.keys() - {LINE}) if all_moves else line[:1]
+    wins = tuple([move for move in moves if record[move] > 0])
+    lengths = tuple([move_length(move, record[move]) for move in moves]) if all_moves else None
+    return Answer(Outcome.of(wins), wins, "cache", 0, len(line), line, lengths)
 
 
-def encode(key: bytes, verdicts: Verdicts) -> bytes:
+def parse(key: bytes, text: bytes) -> Record:
+    """The record in a value without its checksum. Raises ValueError for anything else."""
+    return _parse_length(text) if key.endswith(LENGTH) else _parse_verdicts(text)
+
+
+def encode(key: bytes, record: Record) -> bytes:
     """The value to store under a key."""
-    text = format_verdicts(verdicts)
+    text = _format_length(record) if key.endswith(LENGTH) else _format_verdicts(record)
     return text + _checksum(key, text)
 
 
-def decode(key: bytes, value: bytes) -> Verdicts | None:
-    """The verdicts in a stored value, or None if it is damaged or belongs to another key."""
+def decode(key: bytes, value: bytes) -> Record | None:
+    """The record in a stored value, or None if it is damaged or belongs to another key."""
     try:
-        return parse_verdicts(value[:-9]) if is_intact(key, value) else None
+        return parse(key, value[:-9]) if is_intact(key, value) else None
     except ValueError:
         return None
 
 
-def checked(key: bytes, value: bytes) -> tuple[Position, Verdicts] | None:
-    """A row's position and verdicts, or None if it is damaged."""
-    verdicts = decode(key, value)
+def checked(key: bytes, value: bytes) -> tuple[Position, Record] | None:
+    """A row's position and record, or None if it is damaged."""
+    record = decode(key, value)
     try:
-        return None if verdicts is None else (position_of(key), verdicts)
+        return None if record is None else (position_of(key), record)
     except ValueError:
         return None
 
@@ -104,36 +126,68 @@ def is_intact(key: bytes, value: bytes) -> bool:
 
 def joined(key: bytes, values: Sequence[bytes]) -> bytes:
     """The value that holds all that these do. If they disagree, no checksum accepts it."""
-    verdicts: Verdicts = {}
+    record: Record = {}
     for value in values:
         more = decode(key, value)
-        if more is None or contradict(verdicts, more):
+        if more is None or contradict(record, more):
             return b""
-        verdicts |= more
-    return encode(key, verdicts)
+        record |= more
+    return encode(key, record)
 
 
-def contradict(first: Verdicts, second: Verdicts) -> bool:
-    """Whether a move wins in one and loses in the other."""
-    return any(second.get(move, wins) != wins for move, wins in first.items())
+def contradict(first: Record, second: Record) -> bool:
+    """Whether they say different things of one move, or have different lines."""
+    return any(second.get(move, said) != said for move, said in first.items())
 
 
-def merge(cache: Any, key: bytes, verdicts: Verdicts, elsewhere: Sequence[bytes] = ()) -> bool:
-    """Add verdicts to a record in a diskcache.Cache, and say whether any of them was new.
+def merge(cache: Any, key: bytes, record: Record, elsewhere: Sequence[bytes] = ()) -> bool:
+    """Add a record to the one in a diskcache.Cache, and say whether any of it was new.
 
-    `elsewhere` holds the key's values in other databases. Raises ValueError if a verdict
+    `elsewhere` holds the key's values in other databases. Raises ValueError if the record
     contradicts one that is stored. A damaged record is replaced.
     """
     value = cache.get(key)
     stored = (value and decode(key, value)) or {}
-    new = verdicts.keys() - stored.keys()
+    new = record.keys() - stored.keys()
     for known in [stored, *(decode(key, other) or {} for other in elsewhere)]:
-        if contradict(known, verdicts):
-            raise ValueError("a move both wins and loses")
+        if contradict(known, record):
+            raise ValueError("the records contradict each other")
         new -= known.keys()
-    if not verdicts.keys() <= stored.keys():
-        cache.set(key, encode(key, stored | verdicts))
+    if not record.keys() <= stored.keys():
+        cache.set(key, encode(key, stored | record))
     return bool(new)
+
+
+def _format_verdicts(verdicts: Verdicts) -> bytes:
+    moves = sorted(verdicts)
+    wins = ",".join([str(move) for move in moves if verdicts[move]])
+    losses = ",".join([str(move) for move in moves if not verdicts[move]])
+    return f"{wins};{losses}".encode()
+
+
+def _parse_verdicts(text: bytes) -> Verdicts:
+    wins, losses = (part.split(b",") if part else [] for part in text.split(b";"))
+    verdicts = dict.fromkeys(map(int, losses), False) | dict.fromkeys(map(int, wins), True)
+    if len(verdicts) < len(wins) + len(losses):
+        raise ValueError("a move is listed twice")
+    return verdicts
+
+
+def _format_length(record: Record) -> bytes:
+    line = ",".join(map(str, record[LINE]))
+    lengths = ",".join([f"{move}:{record[move]}" for move in sorted(record.keys() - {LINE})])
+    return f"{line};{lengths}".encode()
+
+
+def _parse_length(text: bytes) -> Record:
+    moves, lengths = text.split(b";")
+    line = tuple(map(int, moves.split(b",")))
+    numbers = list(map(int, lengths.replace(b":", b",").split(b",")))
+    record: Record = dict(zip(numbers[::2], numbers[1::2], strict=True))
+    if abs(record.get(line[0], 0)) != len(line):
+        raise ValueError("the line is not as long as its first move says")
+    record[LINE] = line
+    return record
 
 
 def _checksum(key: bytes, text: bytes) -> bytes:

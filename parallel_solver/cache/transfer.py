@@ -13,12 +13,13 @@ from typing import Any, TextIO
 from parallel_solver.cache import records
 from parallel_solver.cache.faults import patiently
 from parallel_solver.cache.reading import KEYS_PER_QUERY
+from parallel_solver.cache.records import Record
 from parallel_solver.cache.store import LOCK_WAIT, Store
 from parallel_solver.errors import InputError
-from parallel_solver.game.position import Verdicts
 
 TITLE = "parallel-solver cache export, format"
-FORMAT = 1
+FORMAT = 2
+READABLE_FORMATS = ("1", "2")  # the first has no lengths, and is otherwise the same
 MAX_LINE = 200_000
 
 
@@ -76,9 +77,9 @@ def _merge_file(store: Store, path: str | os.PathLike[str], cache: Any) -> Itera
         for other in store.others:
             for key, value in other.get([key for key, _ in some]).items():
                 elsewhere[key].append(value)
-        for key, verdicts in some:
+        for key, record in some:
             try:
-                yield records.merge(cache, key, verdicts, elsewhere[key])
+                yield records.merge(cache, key, record, elsewhere[key])
             except ValueError:
                 for _ in incoming:  # a wrong checksum at the end would be the better explanation
                     pass
@@ -88,13 +89,13 @@ def _merge_file(store: Store, path: str | os.PathLike[str], cache: Any) -> Itera
                 ) from None
 
 
-def _read(path: str | os.PathLike[str]) -> Iterator[tuple[bytes, Verdicts]]:
+def _read(path: str | os.PathLike[str]) -> Iterator[tuple[bytes, Record]]:
     lines = _lines(path)
     title, _, version = next(lines, (1, ""))[1].rpartition(" ")
     if title != TITLE:
         raise InputError("it is not a cache export")
-    if version != str(FORMAT):
-        raise InputError(f"it has format {version}, and this release reads format {FORMAT}")
+    if version not in READABLE_FORMATS:
+        raise InputError(f"it has format {version}, and this release reads up to {FORMAT}")
     digest = hashlib.sha256()
     for count, (number, line) in enumerate(lines):
         if line.startswith("end "):
@@ -108,12 +109,12 @@ def _read(path: str | os.PathLike[str]) -> Iterator[tuple[bytes, Verdicts]]:
     raise InputError("it is truncated: the end line is missing")
 
 
-def _record(number: int, line: str) -> tuple[bytes, Verdicts]:
+def _record(number: int, line: str) -> tuple[bytes, Record]:
     try:
         key, text = line.encode().split(b"\t")
-        verdicts = records.parse_verdicts(text)
-        if verdicts.keys() <= records.position_of(key).moves:
-            return key, verdicts
+        record = records.parse(key, text)
+        if record.keys() - {records.LINE} <= records.position_of(key).moves:
+            return key, record
     except ValueError:
         pass
     raise InputError(f"line {number} is not a whole record, so it is truncated or damaged")

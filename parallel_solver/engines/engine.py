@@ -48,7 +48,7 @@ class Plan(NamedTuple, Generic[Layout]):
     seconds: float  # an estimate, for one core
     size: int = 0  # bytes of memory that the processes share
     zeroed: int = 0  # how many of those bytes, from the start, must be zero at first
-    serves_family: bool = False  # the memo also solves smaller cases; see sweep/plan.py
+    serves_family: bool = False  # it also solves smaller cases, and suits any move limit
     splits: bool = True  # whether several workers are faster than one
     time_limit: float | None = None  # set by auto: the seconds after which to give up
     notice: str | None = None  # set by auto: why no engine with a predictable time was chosen

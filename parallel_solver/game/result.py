@@ -38,6 +38,11 @@ class MoveLength(NamedTuple):
     plies: int
 
 
+def move_length(move: int, signed_plies: int) -> MoveLength:
+    """From a length that is positive if the move wins, and negative if it loses."""
+    return MoveLength(move, Outcome.WIN if signed_plies > 0 else Outcome.LOSS, abs(signed_plies))
+
+
 @dataclass(frozen=True, slots=True)
 class Result:
     """A question and its answer. It has no truth value, so compare its `outcome`.
@@ -148,7 +153,7 @@ class Miss(NamedTuple):
     question: Question
     position: Position
     verdicts: Verdicts = {}  # noqa: RUF012 (it is never changed)
-    steps: Mapping[Question, "Answer | Miss"] = {}  # for a length: those that were looked up
+    steps: Mapping[Position, "Answer | Miss"] = {}  # for a length: those that were looked up
 
 
 # A result in words

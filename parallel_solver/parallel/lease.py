@@ -15,6 +15,9 @@ from parallel_solver.parallel.machine import Machine, Turn
 from parallel_solver.parallel.split import OpenMemo, Work, in_worker
 from parallel_solver.system.memory import Region, SharedRegion
 
+MOST_MEMOS = 4  # of one position under different move limits, which are open together
+MOST_KEPT_BYTES = 192 << 20  # in those beside the current one
+
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
@@ -29,7 +32,7 @@ class Lease:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self._turn = Turn(machine)
-        self._open: list[OpenMemo] = []  # the last is the current one
+        self._open: list[OpenMemo] = []  # the least recently used first, and the current one last
 
     def __enter__(self) -> Self:
         return self
@@ -59,14 +62,23 @@ class Lease:
             self._close()
             call.pause()
 
+    def make_room(self, plan: AnyPlan) -> bool:
+        """Whether the plan's memo fits: where an open one is, or else within the budget."""
+        has_room = any(opened.region.usable >= plan.size for opened in self._open)
+        return has_room or self.machine.budget.make_room(plan.size)
+
     def open(self, plan: AnyPlan, call: Call) -> Memo:
         """The plan's memo. One that serves a family keeps its contents from case to case.
 
         Raises LimitError if the system refuses the memory, and OutOfTimeError.
         """
-        if self._open and self._open[-1].serves(plan, self.machine.workers):
-            return self._open[-1].memo
-        self._close()
+        for opened in self._open:
+            if opened.serves(plan, self.machine.workers):
+                self._open.remove(opened)
+                self._open.append(opened)
+                return opened.memo
+        while self._open and not self._are_worth_keeping(plan):
+            self.machine.budget.give_back(self._open.pop(0).region)
         self.wait_for_turn(plan.running_seconds, call)
         self.machine.expect(plan.running_seconds, call)
         # The workers start first, so that forked ones do not inherit the memo.
@@ -97,6 +109,16 @@ class Lease:
             for key in keys:
                 yield key, work(memo, call.check, key)
 
+    def _are_worth_keeping(self, plan: AnyPlan) -> bool:
+        """Whether the open memos stay beside the plan's, for the later steps of a length."""
+        oldest = self._open[0].plan
+        return (
+            oldest.serves_family
+            and oldest.position[:2] == plan.position[:2]  # the same but for the move limit
+            and len(self._open) < MOST_MEMOS
+            and sum(opened.region.usable for opened in self._open) <= MOST_KEPT_BYTES
+        )
+
     def _memory_for_each_try(self, call: Call) -> Iterator[SharedRegion]:
         while isinstance(region := self._open[-1].region, SharedRegion):
             yield region
@@ -114,8 +136,9 @@ class Lease:
         kind = SharedRegion if workers else Region
         try:
             while (region := self.machine.budget.lend(size, plan.zeroed, kind, call)) is None:
+                if not self._open:
+                    call.pause()
                 self._close()
-                call.pause()
         except OSError as error:
             refusal = f"the system refused {format_bytes(plan.size)} of memory: {error.strerror}"
             if not workers:

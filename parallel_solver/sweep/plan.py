@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from parallel_solver.analysis import length
 from parallel_solver.engines import auto, costs
 from parallel_solver.engines.engine import AnyPlan
 from parallel_solver.errors import LimitError
@@ -20,6 +21,7 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Miss
 from parallel_solver.parallel.call import Call
+from parallel_solver.parallel.lease import MOST_MEMOS
 from parallel_solver.parallel.machine import Machine
 
 WINDOW = 16_384  # questions; every total up to n=45 fits in one
@@ -174,7 +176,8 @@ class Planner:
         while related:
             family = self.family_of_one(related.pop())
             if related and family.plans and family.plans[0].serves_family:
-                seconds = family.seconds + len(related) * costs.PER_SOLVE
+                each = costs.PER_LENGTH if related[0].question.length else costs.PER_SOLVE
+                seconds = family.seconds + len(related) * each
                 family = family._replace(misses=related + family.misses, seconds=seconds)
                 related = []
             found.append(family)
@@ -188,7 +191,10 @@ class Planner:
         except LimitError:
             return Family([miss], [], costs.PER_SOLVE, hopeless=True)
         seconds, size, hopeless, guessed = auto.cost(plans, self._timeout)
-        if miss.question.length:  # each of its steps has a move limit, and so a plan of its own
-            plans = []
+        if miss.question.length:
             seconds = seconds * costs.SOLVES_PER_LENGTH + costs.PER_LENGTH
+            if length.shares_steps(plans):
+                size *= MOST_MEMOS
+            else:  # each of its steps has a move limit, and so a plan of its own
+                plans = []
         return Family([miss], plans, seconds + costs.PER_SOLVE, size, hopeless, guessed)

@@ -187,9 +187,9 @@ class SweepRun:
         """Each task that finishes is removed from `left`."""
         with closing(finished):
             for index, (answers, records) in finished:
-                for position, verdicts in records.items():
+                for key, record in records.items():
                     assert self.pipeline.cache
-                    self.pipeline.cache.save(position, verdicts)
+                    self.pipeline.cache.add(key, record)
                 self._finish(left.pop(index), answers)
                 yield answers
 

@@ -14,15 +14,15 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from parallel_solver import internals
-from parallel_solver.cache.record_cache import Collector
-from parallel_solver.game.position import Position, Verdicts
+from parallel_solver.cache.record_cache import Collector, Records
+from parallel_solver.cache.records import Record
 from parallel_solver.game.result import Answer
 from parallel_solver.parallel.call import Call, never
 from parallel_solver.parallel.lease import Lease
 from parallel_solver.parallel.machine import Machine
 from parallel_solver.parallel.workers import Workers
 from parallel_solver.settings import Settings
-from parallel_solver.solver import Records, compute
+from parallel_solver.solver import compute
 from parallel_solver.sweep.plan import Case, Task, case_of
 from parallel_solver.system.memory import SharedRegion
 
@@ -33,7 +33,7 @@ class Solved(NamedTuple):
     """What a worker sends back."""
 
     answers: Answers
-    records: dict[Position, Verdicts]
+    records: dict[bytes, Record]
 
 
 Finished = Generator[tuple[int, Solved], None, None]  # each with the index of its task
@@ -54,7 +54,7 @@ class TaskOptions(NamedTuple):
         return Solved(answers, collector.records)
 
 
-def solve_task(task: Task, machine: Machine, cache: Records, call: Call) -> Answers:
+def solve_task(task: Task, machine: Machine, cache: Records | None, call: Call) -> Answers:
     """Compute every case of a task."""
     answers = {}
     with Lease(machine) as lease:

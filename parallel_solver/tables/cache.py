@@ -157,6 +157,8 @@ class TableCache:
         return table or Table(self._hold(game, length, lease, call))
 
     def _read(self, miss: Miss, kept: dict[Game, InFile]) -> Answer | Miss:
+        if miss.question.length:  # its steps are read instead
+            return miss
         game, _, move_limit = miss.position
         for table in self.held.get(game), kept.get(game):
             if table and table.layout.serves(move_limit is not None):
