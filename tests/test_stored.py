@@ -74,7 +74,22 @@ def test_the_cache_of_format_1(stored, cache_dir):
         ]
     assert {result.source for result in found} == {"cache"}
     assert (found[0].plies, found[1].outcome, found[2].winning_moves) == (8, "win", (1, 2, 5))
-    assert run("cache", "export", "-").stdout == (FORMATS / "export-v1.txt").read_text()
+    _, *lines = run("cache", "export", "-").stdout.splitlines()
+    assert lines == (FORMATS / "export-v1.txt").read_text().splitlines()[1:]
+
+
+@pytest.mark.parametrize("stored", ["database", "export"])
+def test_the_records_of_lengths(stored, cache_dir):
+    if stored == "database":
+        shutil.copytree(FORMATS / "states-v1-lengths", cache_dir / "states-v1")
+    else:
+        run("cache", "import", FORMATS / "export-v2.txt")
+    with Solver(cached_only=True) as solver:
+        opening = solver.solve(10, 40, length=True)
+        later = solver.solve(10, 40, [3, 7], all_moves=True, length=True)
+    assert (opening.plies, later.best_line) == (8, (6, 1, 5, 2, 4, 8, 9))
+    assert later.move_lengths[0] == (1, "loss", 6)
+    assert run("cache", "export", "-").stdout == (FORMATS / "export-v2.txt").read_text()
 
 
 @pytest.mark.parametrize("name", ["results-v1.csv", "results-v1.jsonl"])

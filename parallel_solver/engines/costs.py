@@ -42,7 +42,8 @@ SPAWN_WORKERS = 1.0  # and if they must be spawned
 PER_ROW = 1e-5  # looking a case up and writing its row: a sweep from the cache, over its cases
 PER_SOLVE = 1e-4  # planning, opening a memo and saving: a sweep of n=1 to 12, over its solves
 PER_TABLE = 3e-4  # making the table of n=10
-PER_LENGTH = 2e-3  # the many small steps of a best line: a sweep of n=1 to 12 with lengths
+PER_LENGTH = 8e-4  # the many steps, on shared memos: a sweep of n=1 to 18 with lengths
+PER_PLANNED_LENGTH = 5e-3  # the same with a plan for each step: n=40, totals up to 130
 SOLVES_PER_LENGTH = 5  # (28, 300) with its length, over the same without
 
 

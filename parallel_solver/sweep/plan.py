@@ -192,9 +192,11 @@ class Planner:
             return Family([miss], [], costs.PER_SOLVE, hopeless=True)
         seconds, size, hopeless, guessed = auto.cost(plans, self._timeout)
         if miss.question.length:
-            seconds = seconds * costs.SOLVES_PER_LENGTH + costs.PER_LENGTH
+            seconds = seconds * costs.SOLVES_PER_LENGTH
             if length.shares_steps(plans):
+                seconds += costs.PER_LENGTH
                 size *= MOST_MEMOS
             else:  # each of its steps has a move limit, and so a plan of its own
+                seconds += costs.PER_PLANNED_LENGTH
                 plans = []
         return Family([miss], plans, seconds + costs.PER_SOLVE, size, hopeless, guessed)

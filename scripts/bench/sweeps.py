@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.harness import Bench, Row, Timed, agree, race, ratio
+from parallel_solver import Solver, Sweep
 
 
 def _bare_start() -> None:
@@ -74,11 +75,40 @@ def long_sweep(bench: Bench) -> Iterator[Row]:
 
 
 def length_cost(bench: Bench) -> Iterator[Row]:
-    """What finding every game's length adds to a sweep."""
-    lengths, plain = race(
-        lambda: bench.command(f"sweep --n 1-26 --length {bench.new_cache()}"),
-        lambda: bench.command(f"sweep --n 1-26 {bench.new_cache()}"),
-        rounds=3,
-    )
-    agree("n=1-26", _answers(lengths), _answers(plain))
-    yield ratio("sweep n=1-26: with `--length` / without", lengths, plain)
+    """What finding every game's length adds to a first sweep."""
+    for sweep in "1-22 --jobs 1", "1-27 --jobs 1", "1-27 --jobs 2":
+        lengths, plain = race(
+            partial(_first_run, bench, f"sweep --n {sweep} --length"),
+            partial(_first_run, bench, f"sweep --n {sweep}"),
+            rounds=2,
+        )
+        agree(f"n={sweep}", _answers(lengths), _answers(plain))
+        yield ratio(f"`sweep --n {sweep}`: with `--length` / without", lengths, plain)
+
+
+def cached_lengths(bench: Bench) -> Iterator[Row]:
+    """What lengths add to a sweep that is all in the cache, without the start of a command."""
+    with Solver(bench.folder / "lengths") as solver:
+        both = [Sweep(range(1, 25), all_moves=True, length=length) for length in (True, False)]
+
+        def winning_moves(cases: Sweep) -> list[object]:
+            return [result.winning_moves for result in solver.solve_many(cases)]
+
+        agree("n=1-24", *map(winning_moves, both))
+        for name, work in ("sweep", winning_moves), ("dry run", solver.forecast):
+            lengths, plain = race(*(partial(work, cases) for cases in both), rounds=5)
+            yield ratio(f"a cached {name} of n=1-24, all moves: lengths / none", lengths, plain)
+
+
+def long_length(bench: Bench) -> Iterator[Row]:
+    """One length that is too long for its steps to share their memos."""
+    commands = "solve 34 421 --length", "solve 34 421"
+    length, plain = race(*(partial(_first_run, bench, line) for line in commands), rounds=2)
+    yield ratio("`solve 34 421`: with `--length` / without", length, plain)
+    more, less = (bench.watched(f"{line} {bench.new_cache()}").peak_bytes for line in commands)
+    measured = f"{more / 2**20:.0f} MiB / {less / 2**20:.0f} MiB"
+    yield Row("the same, peak memory", measured, more / less)
+
+
+def _first_run(bench: Bench, command: str) -> str:
+    return bench.command(f"{command} {bench.new_cache()}")

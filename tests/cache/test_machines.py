@@ -42,6 +42,7 @@ from tests.support import (
 )
 
 EXPORT = DATA / "formats/export-v1.txt"
+EXPORTED = EXPORT.read_text().replace("format 1", "format 2")
 OPENING = Position.of(make_question(10, 40))
 
 
@@ -121,7 +122,7 @@ def test_a_released_cache_on_a_shared_disk_opens_whole_and_stays_as_it_is(become
     shutil.copytree(DATA / "formats/states-v1", cache_dir / "states-v1")
     before = contents(cache_dir / "states-v1")
     become("a")
-    assert (solve(10, 40).source, exported()) == ("cache", EXPORT.read_text())
+    assert (solve(10, 40).source, exported()) == ("cache", EXPORTED)
     assert Cache().import_files(EXPORT) == (23, 0)
     assert contents(cache_dir / "states-v1") == before
 
@@ -147,7 +148,7 @@ def test_a_write_that_was_killed_halfway_loses_no_earlier_record(become, cache_d
     """
     python(script, cache_dir / "states-v1@a/cache.db")
     become("b")
-    assert exported() == EXPORT.read_text()
+    assert exported() == EXPORTED
 
 
 def test_damage_in_another_machines_database_is_only_a_miss(become, cache_dir):

@@ -9,7 +9,7 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
 from tests.support import DATA, rows, run
 
-EXPORT = (DATA / "formats/export-v1.txt").read_text()
+EXPORT = (DATA / "formats/export-v2.txt").read_text()
 
 
 def store_a_lie(directory):
@@ -69,7 +69,7 @@ def test_an_export_survives_windows(encoding, tmp_path):
         (EXPORT[: EXPORT.index("end ")], "truncated"),
         (EXPORT[:200], "truncated"),
         (EXPORT.replace("1,2,5;3,", "1,2,3,5;"), "checksum"),
-        (EXPORT.replace("format 1", "format 2"), "format 2, and this release reads format 1"),
+        (EXPORT.replace("format 2", "format 3"), "format 3, and this release reads up to 2"),
         (EXPORT * 2, "after its end"),
         ("n,total\n", "not a cache export"),
     ],
