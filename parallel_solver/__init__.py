@@ -7,10 +7,12 @@ imported on first use, so that a short command loads only what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "1.3.0"
+__version__ = "2.0.0"
 
 if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .admin import Cache as Cache
+    from .admin import CacheInfo as CacheInfo
+    from .admin import Verification as Verification
     from .analysis.review import ReviewedMove as ReviewedMove
     from .api import Solution as Solution
     from .api import Solver as Solver
@@ -18,9 +20,11 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .api import dask_cluster as dask_cluster
     from .api import plot as plot
     from .engines import ENGINE_NAMES as ENGINE_NAMES
+    from .engines import EngineName as EngineName
     from .engines.kernels import kernel_name as kernel_name
     from .errors import CacheError as CacheError
     from .errors import CacheWarning as CacheWarning
+    from .errors import GameOverError as GameOverError
     from .errors import InputError as InputError
     from .errors import LimitError as LimitError
     from .errors import SolverError as SolverError
@@ -31,6 +35,7 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .game.result import Outcome as Outcome
     from .game.result import Result as Result
     from .game.rule import Rule as Rule
+    from .game.rule import RuleName as RuleName
     from .game.values import format_bytes as format_bytes
     from .game.values import format_seconds as format_seconds
     from .game.values import parse_whole as parse_whole
@@ -43,16 +48,16 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
 _NAMES = {
     ".analysis.review": ["ReviewedMove"],
     ".api": ["Solution", "Solver", "can_i_win", "dask_cluster", "plot"],
-    ".admin": ["Cache"],
-    ".engines": ["ENGINE_NAMES"],
+    ".admin": ["Cache", "CacheInfo", "Verification"],
+    ".engines": ["ENGINE_NAMES", "EngineName"],
     ".engines.kernels": ["kernel_name"],
     ".errors": [
-        *("CacheError", "CacheWarning", "InputError", "LimitError"),
+        *("CacheError", "CacheWarning", "GameOverError", "InputError", "LimitError"),
         *("SolverError", "TableError", "WorkerError"),
     ],
     ".game.pool": ["Pool"],
     ".game.result": ["MoveLength", "Outcome", "Result"],
-    ".game.rule": ["Rule"],
+    ".game.rule": ["Rule", "RuleName"],
     ".game.values": ["format_bytes", "format_seconds", "parse_whole"],
     ".sweep.forecast": ["Forecast"],
     ".sweep.grid": ["Sweep"],

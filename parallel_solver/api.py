@@ -8,16 +8,19 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex
 
+from parallel_solver.analysis.best_move import best_move
 from parallel_solver.analysis.review import ReviewedMove, review
 from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.record_cache import LOCK_WAIT
+from parallel_solver.engines import EngineName
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import InputError, LimitError, SolverError, missing_package
-from parallel_solver.game.pool import Pool
+from parallel_solver.game.pool import PoolLike, PoolsLike, TotalsLike
 from parallel_solver.game.question import make_question
 from parallel_solver.game.result import Answer, Outcome, Result
+from parallel_solver.game.rule import RuleName
 from parallel_solver.game.values import file_path, flag, positive_seconds, quoted
 from parallel_solver.parallel.call import Call, CancelledError
 from parallel_solver.parallel.progress import SILENT, Bar, Display, SweepProgress
@@ -33,8 +36,6 @@ if TYPE_CHECKING:  # a single solve starts sooner without these
 
 CLOSE_LOCK_WAIT = 30.0  # seconds that `close` waits for another process's lock on the cache
 
-PoolLike = SupportsIndex | Iterable[SupportsIndex] | Pool | str
-TotalsLike = SupportsIndex | Iterable[SupportsIndex]
 Results = Generator[Result, None, None]
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,8 @@ _inherited: list[object] = []  # what a forked child must neither use nor free
 class Solver:
     """Solves games. It keeps its workers and their memory until it is closed.
 
-    Threads may share it. Every method raises InputError for a bad argument.
+    Threads may share it. Pickling it gives a new solver with the same options.
+    Every method raises InputError for a bad argument.
 
     Args:
         cache_dir: Where solved states are kept. See docs/cache.md for the default.
@@ -69,7 +71,7 @@ class Solver:
         cache_dir: str | os.PathLike[str] | None = None,
         cache: bool = True,
         n_jobs: SupportsIndex | None = None,
-        engine: str = "auto",
+        engine: EngineName = "auto",
         timeout: float | None = None,
         memory: SupportsIndex | str | None = None,
         progress: bool = False,
@@ -90,7 +92,7 @@ class Solver:
         used: Iterable[SupportsIndex] = (),
         *,
         all_moves: bool = False,
-        rule: str = "reach",
+        rule: RuleName = "reach",
         length: bool = False,
         explain: bool = False,
         timeout: float | None = None,
@@ -133,6 +135,34 @@ class Solver:
         log.info("%s, source %s, in %.3g s", result.outcome, result.source, result.seconds)
         return result
 
+    def best_move(
+        self,
+        n: PoolLike,
+        total: SupportsIndex,
+        used: Iterable[SupportsIndex] = (),
+        *,
+        rule: RuleName = "reach",
+        timeout: float | None = None,
+    ) -> int:
+        """The number that a perfect player picks. The arguments are as for `solve`.
+
+        It is the quickest win or the slowest loss, if the game's length is found within two
+        seconds, or within 20 times as long as the outcome took. Otherwise it is any winning move,
+        or in a lost game the smallest number.
+
+        Raises GameOverError, which names the winner, if the used numbers have ended the game.
+        Raises LimitError if the outcome is unknown.
+
+        >>> with Solver(cache=False) as solver:
+        ...     solver.best_move(10, 40, used=[3, 7])
+        6
+        """
+        question = make_question(n, total, used, rule)
+        pipeline = self._pipeline()
+        with self._call(timeout) as whole_call:
+            call = whole_call.for_one_case()
+            return best_move(question, pipeline.known, pipeline.solve, pipeline.machine, call)
+
     def lookup(
         self,
         n: PoolLike,
@@ -140,12 +170,15 @@ class Solver:
         used: Iterable[SupportsIndex] = (),
         *,
         all_moves: bool = False,
-        rule: str = "reach",
+        rule: RuleName = "reach",
+        length: bool = False,
     ) -> Result | None:
         """The result that `solve` would give for the same arguments, if a closed form, the cache
         or a table has it, and otherwise None. It never solves, and never writes.
         """
-        question = make_question(n, total, used, rule, flag(all_moves, "all_moves"))
+        question = make_question(
+            n, total, used, rule, flag(all_moves, "all_moves"), flag(length, "length")
+        )
         started = time.perf_counter()
         (found,) = self._pipeline().stored([question], self._new_call().for_one_case())
         if isinstance(found, Answer) and found.outcome is not Outcome.UNKNOWN:
@@ -159,7 +192,7 @@ class Solver:
         moves: Iterable[SupportsIndex],
         *,
         used: Iterable[SupportsIndex] = (),
-        rule: str = "reach",
+        rule: RuleName = "reach",
         timeout: float | None = None,
     ) -> list[ReviewedMove]:
         """Judge each move of a game, which need not be finished.
@@ -185,7 +218,7 @@ class Solver:
         self,
         n: PoolLike,
         total: SupportsIndex,
-        rule: str = "reach",
+        rule: RuleName = "reach",
         keep: bool = False,
         *,
         out: str | os.PathLike[str] | None = None,
@@ -215,11 +248,11 @@ class Solver:
 
     def sweep(
         self,
-        ns: SupportsIndex | Iterable[PoolLike] | Pool,
-        totals: TotalsLike | Callable[[Pool], TotalsLike] | None = None,
+        ns: PoolsLike,
+        totals: TotalsLike | None = None,
         *,
         all_moves: bool = False,
-        rule: str | Iterable[str] = "reach",
+        rule: RuleName | Iterable[RuleName] = "reach",
         shard: tuple[int, int] | None = None,
         length: bool = False,
         max_time: float | None = None,
@@ -249,7 +282,7 @@ class Solver:
         cases: Iterable[Any],
         *,
         all_moves: bool = False,
-        rule: str = "reach",
+        rule: RuleName = "reach",
         length: bool = False,
         on_wait: Callable[[], object] | None = None,
         max_time: float | None = None,
@@ -312,6 +345,21 @@ class Solver:
         It waits for the long solves of other threads. A solver may be used again afterwards.
         """
         self._close(min(self._timeout or CLOSE_LOCK_WAIT, CLOSE_LOCK_WAIT))
+
+    def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
+        settings = self._settings
+        options: dict[str, Any] = {
+            "cache_dir": self._directory,
+            "cache": self._directory is not None,
+            "n_jobs": settings.jobs,
+            "engine": settings.engine,
+            "timeout": self._timeout,
+            "memory": settings.memory,
+            "progress": self.progress,
+            "cached_only": settings.cached_only,
+            "fork": settings.fork,
+        }
+        return partial(type(self), **options), ()
 
     def __enter__(self) -> Self:
         return self
@@ -395,7 +443,10 @@ def dask_cluster(address: str) -> Iterator[None]:
 
 
 def plot(
-    results: Iterable[Result] | str | os.PathLike[str], *, value: str = "outcome", x: str = "total"
+    results: Iterable[Result] | str | os.PathLike[str],
+    *,
+    value: Literal["outcome", "plies", "openings"] = "outcome",
+    x: Literal["total", "spare", "rounds"] = "total",
 ) -> "Figure":
     """The picture that the command `plot` draws, as a matplotlib Figure.
 

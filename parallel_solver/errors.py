@@ -1,5 +1,7 @@
 """Everything that the package raises or warns about."""
 
+from typing import Literal
+
 
 class SolverError(Exception):
     """The base class of every error."""
@@ -10,7 +12,15 @@ class InputError(SolverError, ValueError):
 
 
 class GameOverError(InputError):
-    """The numbers that are used have ended the game already."""
+    """The numbers that are used have ended the game already.
+
+    `winner` is "first" for the player who picked the first of them, "second" for the other one, and
+    None for a draw.
+    """
+
+    def __init__(self, message: str, winner: Literal["first", "second"] | None = None) -> None:
+        super().__init__(message)
+        self.winner = winner
 
 
 class LimitError(SolverError):

@@ -10,4 +10,4 @@ class Result:
     """Gives pickle a blank result to fill in, so that the newer fields have their defaults."""
 
     def __new__(cls) -> result.Result:  # type: ignore[misc]
-        return result.Result(0, 0, (), Outcome.UNKNOWN, None, None, "", 0, 0.0, "", "")
+        return result.Result(0, 0, (), Outcome.UNKNOWN, None, None, "", 0, 0.0, "", "reach")

@@ -1,6 +1,7 @@
 import dataclasses
 import gc
 import inspect
+import json
 import pickle
 import re
 import signal
@@ -320,3 +321,63 @@ def test_sizes_and_times_as_text():
     assert [parallel_solver.format_bytes(size) for size in (999, 3 << 29)] == ["999 B", "1.5 GiB"]
     times = [parallel_solver.format_seconds(seconds) for seconds in (0.0012, 0.25, 3, 600, 9000)]
     assert times == ["1.2 ms", "250 ms", "3.0 s", "10 min", "2.5 h"]
+
+
+def test_a_result_as_a_dict_and_as_text_is_what_the_command_prints(make_solver):
+    result = make_solver().solve(10, 40, [3, 7], all_moves=True, length=True, explain=True)
+    options = "--used", "3,7", "--all-moves", "--length", "--explain", "--json"
+    printed = json.loads(run("solve", 10, 40, *options).stdout)
+    assert repr(result.to_dict() | {"seconds": 0}) == repr(printed | {"seconds": 0})
+    assert str(result) == result.describe()
+
+
+def test_lookup_gives_a_length_only_once_it_is_known(make_solver):
+    solver = make_solver(cache=True)
+    solver.solve(10, 40)
+    assert solver.lookup(10, 40, length=True) is None
+    solver.solve(10, 40, length=True)
+    assert solver.lookup(10, 40, length=True).plies == 8
+
+
+def test_a_pickled_solver_has_the_same_options(tmp_path):
+    options = {"n_jobs": 1, "engine": "search", "timeout": 5, "memory": "1G", "cached_only": True}
+    for solver in Solver(tmp_path, progress=True, **options), Solver(cache=False, fork=True):
+        copy = pickle.loads(pickle.dumps(solver))
+        for name in "_settings", "_timeout", "_directory", "progress":
+            assert getattr(copy, name) == getattr(solver, name)
+
+
+@pytest.mark.slow
+def test_a_solvers_methods_go_to_joblibs_workers():
+    script = """
+        import joblib, parallel_solver
+        with parallel_solver.Solver() as solver:
+            found = joblib.Parallel(2)(joblib.delayed(solver.solve)(10, t) for t in (39, 40))
+            print(found[1].outcome, solver.lookup(10, 40).source)
+    """
+    assert python(script).stdout == "loss cache\n"
+
+
+def test_a_pool_cannot_be_changed():
+    with pytest.raises(AttributeError):
+        parallel_solver.Pool.of(10).sum = 3
+
+
+@pytest.mark.slow
+def test_a_type_checker_knows_the_rules_and_the_engines(tmp_path):
+    api = pytest.importorskip("mypy.api")
+    (tmp_path / "user.py").write_text(
+        "from parallel_solver import Solver, Sweep\n"
+        "Solver(engine='block')\n"
+        "Solver().solve(10, 40, rule='misre')\n"
+        "Sweep(1.5)\n"
+        + "".join(f"Solver(engine='{name}')\n" for name in parallel_solver.ENGINE_NAMES)
+        + "".join(f"Sweep(range(9), rule='{rule}')\n" for rule in parallel_solver.Rule)
+    )
+    options = ["--strict", "--follow-imports=silent", "--config-file=", f"--cache-dir={tmp_path}"]
+    said, *_ = api.run([*options, str(tmp_path / "user.py")])
+    assert re.findall(r"user.py:(\d+): error", said) == ["2", "3", "4"]
+
+
+def test_memory_is_in_powers_of_1024():
+    assert Solver(memory="1.5G")._settings.memory == 3 << 29

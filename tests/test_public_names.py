@@ -16,14 +16,15 @@ NAMES = """
     ENGINE_NAMES Cache CacheError CacheWarning Forecast InputError LimitError MoveLength Numbers
     Outcome Pool Result ReviewedMove Rule Solution Solver SolverError Sweep Table TableError Totals
     WorkerError __version__ can_i_win dask_cluster format_bytes format_seconds kernel_name
-    parse_whole plot
+    parse_whole plot CacheInfo EngineName GameOverError RuleName Verification
 """
 SIGNATURES = {
     "Solver": "cache_dir=None, cache=True, n_jobs=None, engine='auto', timeout=None, memory=None, "
     "progress=False, *, cached_only=False, fork=False",
     "Solver.solve": "n, total, used=(), *, all_moves=False, rule='reach', length=False, "
     "explain=False, timeout=None",
-    "Solver.lookup": "n, total, used=(), *, all_moves=False, rule='reach'",
+    "Solver.lookup": "n, total, used=(), *, all_moves=False, rule='reach', length=False",
+    "Solver.best_move": "n, total, used=(), *, rule='reach', timeout=None",
     "Solver.review": "n, total, moves, *, used=(), rule='reach', timeout=None",
     "Solver.table": "n, total, rule='reach', keep=False, *, out=None, length=False",
     "Solver.sweep": "ns, totals=None, *, all_moves=False, rule='reach', shard=None, length=False, "
@@ -61,17 +62,17 @@ SIGNATURES = {
     "parse_whole": "text, name, least",
     "plot": "results, *, value='outcome', x='total'",
 }
-SOLVING = "--jobs --engine --timeout --memory --cache-dir --no-cache --quiet --verbose"
-MANY = f"--all-moves --length --rule --out --scheduler --max-time --cached-only {SOLVING}"
+SOLVING = "--jobs --engine --timeout --memory --cache-dir --no-cache --quiet --verbose -j -q -v"
+MANY = f"--all-moves --length --rule --out -o --scheduler --max-time --cached-only {SOLVING}"
 OPTIONS = {
     "solve": f"--used --all-moves --length --explain --rule --json --cached-only {SOLVING}",
     "sweep": f"--n --pool --total --shard --dry-run {MANY}",
     "batch": MANY,
     "query": f"--all-moves --length --rule --cached-only {SOLVING}",
     "play": f"--used --rule --second --cached-only {SOLVING}",
-    "review": f"--rule --json {SOLVING}",
-    "table": f"--rule --out --length {SOLVING}",
-    "plot": "--out --value --x --openings",
+    "review": f"--used --rule --json {SOLVING}",
+    "table": f"--rule --out -o --length {SOLVING}",
+    "plot": "--out -o --value --x --openings",
     "cache": "--cache-dir",
     "cache info": "--json --cache-dir",
     "cache verify": "--sample --cache-dir",

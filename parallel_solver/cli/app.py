@@ -20,7 +20,7 @@ import click
 
 from parallel_solver import CacheWarning, InputError, SolverError, __version__, kernel_name
 from parallel_solver.cli import INTERRUPTED
-from parallel_solver.cli.common import BAD_INPUT, FAILED, say
+from parallel_solver.cli.common import BAD_INPUT, FAILED, examples, say
 from parallel_solver.files.output import Output, ReaderGoneError
 
 TIDYING_SECONDS = 2.0
@@ -42,6 +42,11 @@ class _Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if near := get_close_matches(args[0].lower(), COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
         name, command, rest = super().resolve_command(ctx, args)
         if command:
             _warn_of_repeats(command, rest)
@@ -60,17 +65,17 @@ def _warn_of_repeats(command: click.Command, arguments: list[str]) -> None:
     """Click takes the last value of an option that is given twice, and says nothing."""
     subcommands = command.commands.values() if isinstance(command, click.Group) else ()
     options = {
-        option.opts[0]
+        tuple(option.opts)
         for option in [*command.params, *(p for sub in subcommands for p in sub.params)]
         if isinstance(option, click.Option) and not option.is_flag and not option.multiple
     }
     words = [
         word for text in arguments for word in (text.split("=", 1) if text[:2] == "--" else [text])
     ]
-    for option in sorted(options):
-        values = [value for word, value in pairwise(words) if word == option]
+    for names in sorted(options):
+        values = [value for word, value in pairwise(words) if word in names]
         if len(set(values)) > 1:
-            say(f"warning: {option} is given as {' and '.join(values)}; using {values[-1]}")
+            say(f"warning: {names[-1]} is given as {' and '.join(values)}; using {values[-1]}")
 
 
 def _print_version(ctx: click.Context, parameter: click.Parameter, wanted: bool) -> None:
@@ -80,8 +85,13 @@ def _print_version(ctx: click.Context, parameter: click.Parameter, wanted: bool)
         ctx.exit()
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=examples("parallel-solver solve 18 79", "parallel-solver solve --help"),
+)
 @click.option(
+    "-V",
     "--version",
     is_flag=True,
     is_eager=True,

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from parallel_solver import Outcome, Result
+from parallel_solver import Outcome, Result, RuleName
 from parallel_solver.cli import common
 from parallel_solver.files.batch import Batch, Section
 from parallel_solver.files.checks import NO_CLAIMS, Checker, Finding
@@ -27,9 +27,15 @@ class _Answered:
     rows: int = 0
 
 
-@click.command("batch")
+@click.command(
+    "batch",
+    epilog=common.examples(
+        "echo '10 11 false' | parallel-solver batch -",
+        "parallel-solver batch results.csv -o checked.csv",
+    ),
+)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.PATH)
-@click.option("--rule", type=common.RULES, default="reach", help="For cases that name no rule.")
+@common.rule_option
 @common.all_moves_option
 @common.length_option
 @common.out_option
@@ -39,7 +45,7 @@ class _Answered:
 @common.solving_options
 def command(
     files: tuple[str, ...],
-    rule: str,
+    rule: RuleName,
     all_moves: bool,
     length: bool,
     out: str | None,
@@ -47,7 +53,12 @@ def command(
     max_time: float | None,
     **options: Any,
 ) -> int:
-    """Solve the cases in each FILE (- for standard input), and check any expected answers."""
+    """Solve the cases in files, and check their answers.
+
+    A FILE is CSV with the columns n and total, JSON, lines such as `10 11`, or a problem statement.
+    The name - stands for standard input. --rule is for the cases that name none. The exit code is 1
+    if an answer in a file is wrong.
+    """
     common.check_format(out)
     refuse_to_replace(files, out)
     checker = Checker()

@@ -1,19 +1,19 @@
 """`cache`: look at the cache, check it, move it and clear it."""
 
 import json
-import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 
 import click
 
 from parallel_solver import Cache, Pool, format_bytes
-from parallel_solver.cli.common import FAILED, PATH, cache_dir_option, json_option, say
+from parallel_solver.cli.common import FAILED, PATH, cache_dir_option, examples, json_option, say
 from parallel_solver.files.output import text_output
 from parallel_solver.game.values import case_name, counted, printable
 
 
-@click.group("cache")
+@click.group("cache", epilog=examples("parallel-solver cache info"))
 @cache_dir_option
 def command(cache_dir: str | None) -> None:
     """Inspect, verify, export, import or clear the cache."""
@@ -25,7 +25,7 @@ def _cache(given: str | None) -> Cache:
     return Cache(given or (parent.params["cache_dir"] if parent else None))
 
 
-@command.command()
+@command.command(epilog=examples("parallel-solver cache info --json"))
 @json_option
 @cache_dir_option
 def info(as_json: bool, cache_dir: str | None) -> None:
@@ -81,7 +81,7 @@ def _totals(n: int) -> int:
     return n * (n + 1) // 2
 
 
-@command.command()
+@command.command(epilog=examples("parallel-solver cache verify --sample 50"))
 @click.option(
     "--sample", type=click.IntRange(0), default=20, help="Records to solve again. Default: 20."
 )
@@ -101,7 +101,7 @@ def verify(sample: int, cache_dir: str | None) -> int:
     return FAILED if found.problems else 0
 
 
-@command.command()
+@command.command(epilog=examples("parallel-solver cache export states.txt"))
 @click.argument("file", type=PATH)
 @cache_dir_option
 def export(file: str, cache_dir: str | None) -> None:
@@ -124,29 +124,29 @@ def export(file: str, cache_dir: str | None) -> None:
     say(f"Exported {counted(count, 'record')}.")
 
 
-@command.command("import")
+@command.command("import", epilog=examples("parallel-solver cache import states.txt"))
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @cache_dir_option
 def import_(files: tuple[str, ...], cache_dir: str | None) -> None:
-    """Merge exported files into the cache: all of them, or nothing."""
+    """Merge exports into the cache: all of them, or nothing."""
     count, new = _cache(cache_dir).import_files(files)
     say(f"Imported {counted(count, 'record')}, of which {new:,} added something.")
 
 
-@command.command()
+@command.command(epilog=examples("parallel-solver cache clear --tables --yes"))
 @click.option("--yes", is_flag=True, help="Do not ask.")
 @click.option("--tables", is_flag=True, help="Remove only the kept tables.")
 @cache_dir_option
 def clear(yes: bool, tables: bool, cache_dir: str | None) -> int:
-    """Remove the solved states and the kept tables, and nothing else."""
+    """Remove the solved states and the kept tables."""
     cache = _cache(cache_dir)
     directory = cache.directory
     what = "kept tables" if tables else "solved states and tables"
+    with suppress(click.Abort):  # the input has ended
+        yes = yes or click.confirm(f"Remove all {what} in {directory}?", err=True)
     if not yes:
-        print(f"Remove all {what} in {directory}? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            say("Nothing was removed. To clear without being asked, add --yes.")
-            return FAILED
+        say("Nothing was removed. To clear without being asked, add --yes.")
+        return FAILED
     cache.clear(only_tables=tables)
     say(f"Cleared the {what} in {directory}.")
     return 0

@@ -13,6 +13,7 @@ import click
 
 from parallel_solver import (
     ENGINE_NAMES,
+    EngineName,
     InputError,
     Outcome,
     Pool,
@@ -35,12 +36,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(readable=False)  # it checks nothing, and lets the shell complete file names
 RULES = click.Choice([rule.value for rule in Rule])
-rule_option = click.option(
-    "--rule",
-    type=RULES,
-    default="reach",
-    help="How the game ends. Default: reach.",
+RULES_HELP = (
+    "How the game ends. reach (the default): reaching or passing the total wins. misere: that "
+    "loses. exact: hitting the total wins, and passing it loses. reuse, reuse-misere and "
+    "reuse-exact: the same, but a number may be picked again."
 )
+rule_option = click.option("--rule", type=RULES, default="reach", metavar="RULE", help=RULES_HELP)
 all_moves_option = click.option("--all-moves", is_flag=True, help="Find every winning move.")
 length_option = click.option(
     "--length", is_flag=True, help="Find the game's length and a best line."
@@ -59,6 +60,7 @@ cache_dir_option = click.option(
     "--cache-dir", metavar="DIR", type=PATH, help="Where the cache lives."
 )
 out_option = click.option(
+    "-o",
     "--out",
     metavar="FILE",
     type=PATH,
@@ -74,17 +76,26 @@ max_time_option = click.option(
     help="Solve the cheapest cases first, for this long.",
 )
 _SOLVING = (
-    click.option("--jobs", type=int, metavar="J", help="Worker processes; -1 is every core."),
+    click.option("-j", "--jobs", type=int, metavar="J", help="Worker processes; -1 is every core."),
     click.option(
-        "--engine", type=click.Choice(ENGINE_NAMES), default="auto", help="Default: auto."
+        "--engine",
+        type=click.Choice(ENGINE_NAMES),
+        default="auto",
+        metavar="NAME",
+        help="auto (the default) chooses. blocks, search or reference solves every case afresh.",
     ),
     click.option("--timeout", type=float, metavar="SECONDS", help="Time limit for each case."),
     click.option("--memory", metavar="SIZE", help="Budget for all processes, such as 8G."),
     cache_dir_option,
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
-    click.option("--quiet", is_flag=True, help="Show no progress, notes or summary."),
-    click.option("--verbose", is_flag=True, help="Say what is decided, and why."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress, notes or summary."),
+    click.option("-v", "--verbose", is_flag=True, help="Say what is decided, and why."),
 )
+
+
+def examples(*lines: str) -> str:
+    """The end of a help page. `\\b` keeps click from wrapping the lines."""
+    return "\n".join(["\b\nExamples:", *(f"  {line}" for line in lines)])
 
 
 def solving_options(command: F) -> F:
@@ -96,7 +107,7 @@ def solving_options(command: F) -> F:
 
 def open_solver(
     jobs: int | None,
-    engine: str,
+    engine: EngineName,
     timeout: float | None,
     memory: str | None,
     cache_dir: str | None,

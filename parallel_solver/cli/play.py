@@ -1,23 +1,39 @@
 """`play`: a game at the terminal against perfect play."""
 
-import math
+import io
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from parallel_solver import InputError, Outcome, Pool, Result, Rule, Solver, parse_whole
+from parallel_solver import (
+    GameOverError,
+    InputError,
+    LimitError,
+    Outcome,
+    Pool,
+    Result,
+    Rule,
+    RuleName,
+    Solver,
+    parse_whole,
+)
 from parallel_solver.cli import common
 from parallel_solver.game.values import counted, parse_moves
 
 MOST_NUMBERS = 4096
-LENGTH_SECONDS = 2.0  # the wait for a game's length, unless its outcome took long too:
-LENGTH_FACTOR = 20  # then it is this many times as long
-FEW_NUMBERS = 22  # with so few left, a length takes only milliseconds
+HINT_SECONDS = 0.5  # for a length that is not in the cache, although a best move was found
 
 
-@click.command("play")
+@click.command(
+    "play",
+    epilog=common.examples(
+        "parallel-solver play 10 40",
+        "parallel-solver play 10 100 --rule reuse --second",
+    ),
+)
 @click.argument("pool")
 @click.argument("total")
 @common.used_option
@@ -26,35 +42,35 @@ FEW_NUMBERS = 22  # with so few left, a length takes only milliseconds
 @common.cached_only_option
 @common.solving_options
 def command(
-    pool: str, total: str, used: tuple[str, ...], rule: str, second: bool, **options: Any
+    pool: str, total: str, used: tuple[str, ...], rule: RuleName, second: bool, **options: Any
 ) -> int:
-    """Play a game against perfect play."""
-    game = Pool.parse(pool), parse_whole(total, "total", 0), Rule(rule)
-    if (size := game[0].size) > MOST_NUMBERS and not Rule(rule).reuses:
-        raise InputError(f"play takes up to {MOST_NUMBERS:,} numbers, not {size:,}")
+    """Play a game against perfect play.
+
+    POOL is as for solve. At each turn, type a number, hint, undo or quit.
+    """
+    numbers = Pool.parse(pool)
+    goal = parse_whole(total, "total", 0)
+    if numbers.size > MOST_NUMBERS and not Rule(rule).reuses:
+        raise InputError(f"play takes up to {MOST_NUMBERS:,} numbers, not {numbers.size:,}")
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    if sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401 (it gives `input` the arrow keys)
     with common.open_solver(**options) as solver:
-        return _Match(solver, options["timeout"], *game, parse_moves(used), second).play()
+        return _Match(solver, numbers, goal, Rule(rule), parse_moves(used), second).play()
 
 
 class _Match:
     def __init__(
-        self,
-        solver: Solver,
-        timeout: float | None,
-        pool: Pool,
-        total: int,
-        rule: Rule,
-        used: list[int],
-        second: bool,
+        self, solver: Solver, pool: Pool, total: int, rule: Rule, used: list[int], second: bool
     ) -> None:
         self._solver = solver
-        self._timeout = timeout or math.inf
         self._pool = pool
         self._total = total
         self._rule = rule
         self._moves = used
-        self._your_first = len(used) + second
-        self._has_missed_a_length = False
+        self._your_first = len(used) + second  # the place of your first move in that list
 
     def play(self) -> int:
         """Play to the end, or until the user leaves. Returns the exit code."""
@@ -66,12 +82,7 @@ class _Match:
         while not (ending := self._ending()):
             if self._is_your_turn():
                 print(f"\nPool: {self._pool_text()}\nSum: {sum(self._moves)} of {self._total}")
-            elif (result := self._analyse()).reason:
-                print(f"I cannot decide this position, because {result.reason}.")
-                print("Type undo or quit.")
-            else:
-                self._moves.append(self._best_move(result))
-                print(f"I pick {self._moves[-1]}.")
+            elif self._make_my_move():
                 continue
             if not self._take_entry():
                 print("Goodbye.")
@@ -85,23 +96,18 @@ class _Match:
     def _solve(self, moves: Sequence[int], **options: Any) -> Result:
         return self._solver.solve(self._pool, self._total, moves, rule=self._rule, **options)
 
-    def _analyse(self) -> Result:
-        """The outcome, with the length if that comes soon. Once it has not, it is asked for again
-        only when few numbers are left."""
-        result = self._solve(self._moves)
-        are_few = self._pool.size - len(self._moves) <= FEW_NUMBERS and not self._rule.reuses
-        if result.reason or (self._has_missed_a_length and not are_few):
-            return result
-        seconds = min(max(LENGTH_SECONDS, LENGTH_FACTOR * result.seconds), self._timeout)
-        with_length = self._solve(self._moves, length=True, timeout=seconds)
-        self._has_missed_a_length |= with_length.plies is None
-        return result if with_length.plies is None else with_length
+    def _best_move(self) -> int:
+        return self._solver.best_move(self._pool, self._total, self._moves, rule=self._rule)
 
-    def _best_move(self, result: Result) -> int:
-        """The quickest win or the slowest loss. Without a best line, any win or the smallest."""
-        if result.best_line:
-            return result.best_line[0]
-        return result.winning_move or self._free_numbers()[0]
+    def _make_my_move(self) -> bool:
+        """False if the position cannot be decided."""
+        try:
+            self._moves.append(self._best_move())
+        except LimitError as limit:
+            print(f"I cannot decide this position, because {limit}.\nType undo or quit.")
+            return False
+        print(f"I pick {self._moves[-1]}.")
+        return True
 
     def _free_numbers(self) -> Sequence[int]:
         if self._rule.reuses:
@@ -109,16 +115,17 @@ class _Match:
         return list(self._pool.unused(self._moves))
 
     def _ending(self) -> str | None:
-        if not self._moves:
-            return None
-        *earlier, last = self._moves
-        last_move_wins = self._rule.verdict(last, self._total - sum(earlier))
-        reached = f"The sum is {sum(self._moves)}."
-        if last_move_wins is None:
-            return None if self._free_numbers() else f"{reached} The pool is empty: a draw."
-        if last_move_wins != self._is_your_turn():
-            return f"{reached} You win."
-        return f"{self._blunder()}{reached} I win."
+        """The last words of a game that is over, and otherwise None."""
+        try:
+            self._solver.lookup(self._pool, self._total, self._moves, rule=self._rule)
+        except GameOverError as end:
+            reached = f"The sum is {sum(self._moves)}."
+            if end.winner is None:
+                return f"{reached} The pool is empty: a draw."
+            if end.winner == ("second" if self._your_first % 2 else "first"):
+                return f"{reached} You win."
+            return f"{self._blunder()}{reached} I win."
+        return None
 
     def _blunder(self) -> str:
         """The computer never gives a win back. So the blunder came at your last chance to win."""
@@ -138,12 +145,14 @@ class _Match:
     def _take_entry(self) -> bool:
         """Ask until the position changes. False to leave the game."""
         while True:
-            print("Your move: ", end="", flush=True)
-            line = sys.stdin.buffer.readline().decode(errors="replace")
-            entry = line.strip().lower()
-            if not line or not sys.stdin.isatty():
+            try:
+                entry = input("Your move: ").strip().lower()
+            except EOFError:
+                print()
+                return False
+            if not sys.stdin.isatty():
                 print(entry)
-            if not line or entry in ("quit", "q", "exit"):
+            if entry in ("quit", "q", "exit"):
                 return False
             if entry in ("undo", "u"):
                 reply = self._undo()
@@ -174,19 +183,23 @@ class _Match:
         return None
 
     def _hint(self) -> str:
-        result = self._analyse()
-        if result.reason:
-            return f"I cannot decide this position, because {result.reason}."
+        try:
+            move = self._best_move()
+        except LimitError as limit:
+            return f"I cannot decide this position, because {limit}."
+        result = self._solve(self._moves, length=True, timeout=HINT_SECONDS)
+        if result.plies is None:
+            result = self._solve(self._moves)
         if result.outcome is Outcome.DRAW:
             return "Nobody can reach the total: any move draws."
-        move = self._best_move(result)
-        wins = result.outcome is Outcome.WIN
-        if result.plies is None:
-            return f"Pick {move}: it wins." if wins else "Every move loses."
-        plies = counted(result.plies, "ply", "plies")
-        if wins:
-            return f"Pick {move}: it wins in {plies}."
-        return f"Every move loses; {move} holds out longest, for {plies}."
+        if not result.best_line:
+            return (
+                "Every move loses." if result.outcome is Outcome.LOSS else f"Pick {move}: it wins."
+            )
+        plies = counted(len(result.best_line), "ply", "plies")
+        if result.outcome is Outcome.WIN:
+            return f"Pick {result.best_line[0]}: it wins in {plies}."
+        return f"Every move loses; {result.best_line[0]} holds out longest, for {plies}."
 
     def _pool_text(self) -> str:
         if self._pool.size > MOST_NUMBERS:

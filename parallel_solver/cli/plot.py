@@ -1,22 +1,30 @@
 """`plot`: a picture of result files."""
 
+import os
 from pathlib import Path
 
 import click
 
 from parallel_solver import InputError
-from parallel_solver.cli.common import PATH
+from parallel_solver.cli import common
 from parallel_solver.files.output import binary_output, refuse_to_replace
 from parallel_solver.files.results import read_results
 
 
-@click.command("plot")
-@click.argument("results", metavar="FILE...", nargs=-1, required=True, type=PATH)
+@click.command(
+    "plot",
+    epilog=common.examples(
+        "parallel-solver plot results.csv -o map.png",
+        "parallel-solver plot results.csv --value openings --x spare -o spare.pdf",
+    ),
+)
+@click.argument("results", metavar="FILE...", nargs=-1, required=True, type=common.PATH)
 @click.option(
+    "-o",
     "--out",
     required=True,
     metavar="FILE",
-    type=PATH,
+    type=common.PATH,
     help="A name that ends in .png, .svg or .pdf.",
 )
 @click.option(
@@ -35,7 +43,7 @@ from parallel_solver.files.results import read_results
     "--openings", type=int, metavar="N", help="Map the openings of this n. Default: the largest."
 )
 def command(results: tuple[str, ...], out: str, value: str, x: str, openings: int | None) -> None:
-    """Draw a map from the result files of sweeps or batches.
+    """Draw a map of the results of sweeps or batches.
 
     Results with all moves also get a map of the winning openings.
     """
@@ -43,8 +51,10 @@ def command(results: tuple[str, ...], out: str, value: str, x: str, openings: in
     if kind not in ("png", "svg", "pdf"):
         raise InputError(f"--out must end in .png, .svg or .pdf, and {out!r} does not")
     refuse_to_replace(results, out)
-    from parallel_solver.files.plot import draw, save
+    os.environ.pop("MPLBACKEND", None)  # a notebook's may not be installed here, and none is needed
+    from parallel_solver.files.plot import draw, save, use_default_style
 
+    use_default_style()
     with binary_output(out) as file:
         rows = [row for path in results for row in read_results(path)]
         save(draw(rows, value, x, openings), file, kind)

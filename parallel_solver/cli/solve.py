@@ -5,12 +5,18 @@ from typing import Any
 
 import click
 
-from parallel_solver import Outcome, Pool, parse_whole
+from parallel_solver import Outcome, Pool, RuleName, parse_whole
 from parallel_solver.cli import common
 from parallel_solver.game.values import parse_moves
 
 
-@click.command("solve")
+@click.command(
+    "solve",
+    epilog=common.examples(
+        "parallel-solver solve 18 79",
+        "parallel-solver solve 10 40 --used 3,7 --all-moves --length",
+    ),
+)
 @click.argument("pool")
 @click.argument("total")
 @common.used_option
@@ -28,13 +34,14 @@ def command(
     all_moves: bool,
     length: bool,
     explain: bool,
-    rule: str,
+    rule: RuleName,
     as_json: bool,
     **options: Any,
 ) -> int:
     """Say who wins one position, and how.
 
-    POOL is n, for the numbers 1 to n, or a list such as 2,3,5,7 or 10-20 or 1-6x4.
+    POOL is n, for the numbers 1 to n, or a list such as 2,3,5,7 or 10-20 or 1-6x4. TOTAL
+    is the sum that ends the game.
     """
     numbers = Pool.parse(pool)
     goal = parse_whole(total, "total", 0)
@@ -49,10 +56,10 @@ def command(
             explain=explain,
         )
         if as_json:
-            from parallel_solver.files.writers import to_json
+            import json  # a plain solve starts sooner without it
 
-            print(to_json(result))
+            print(json.dumps(result.to_dict()))
         else:
-            print(result.describe())
+            print(result)
         sys.stdout.flush()  # closing the solver may have to wait for the cache
     return common.UNKNOWN if result.outcome is Outcome.UNKNOWN else 0

@@ -16,6 +16,7 @@ from parallel_solver import (
     Outcome,
     Pool,
     Result,
+    RuleName,
     Sweep,
     Totals,
     format_bytes,
@@ -30,7 +31,13 @@ MOST_CASES = 6000  # in a map on the terminal
 MARKS = {Outcome.WIN: ".", Outcome.LOSS: "#", Outcome.DRAW: "=", Outcome.UNKNOWN: "?"}
 
 
-@click.command("sweep")
+@click.command(
+    "sweep",
+    epilog=common.examples(
+        "parallel-solver sweep --n 1-20 --all-moves -o results.csv",
+        "parallel-solver sweep --n 4-30 --total 2n+1 --rule misere",
+    ),
+)
 @click.option(
     "--n", multiple=True, metavar="RANGE", help="Pools 1..n, for n in 20, 1-28 or 8,12,20-24."
 )
@@ -41,7 +48,7 @@ MARKS = {Outcome.WIN: ".", Outcome.LOSS: "#", Outcome.DRAW: "=", Outcome.UNKNOWN
     metavar="TOTALS",
     help="Such as 100-300:10, 2n+1, 2n..4n or sum-40..sum. Default: all.",
 )
-@click.option("--rule", multiple=True, type=common.RULES, help="How the game ends. Default: reach.")
+@click.option("--rule", multiple=True, type=common.RULES, metavar="RULE", help=common.RULES_HELP)
 @common.all_moves_option
 @common.length_option
 @common.out_option
@@ -55,7 +62,7 @@ def command(
     n: tuple[str, ...],
     pool: tuple[str, ...],
     total: tuple[str, ...],
-    rule: tuple[str, ...],
+    rule: tuple[RuleName, ...],
     all_moves: bool,
     length: bool,
     out: str | None,
@@ -74,9 +81,9 @@ def command(
         raise InputError("give --n RANGE, --pool POOL or both")
     common.check_format(out)
     sizes: Iterable[int] = Numbers.parse(",".join(n), "n", 1) if n else ()
-    pools = chain(map(Pool.parse, pool), sizes) if pool else sizes
+    pools: Iterable[Pool | int] = chain(map(Pool.parse, pool), sizes) if pool else sizes
     totals = Totals.parse(*total)
-    rules = rule or "reach"
+    rules = rule or ("reach",)
     part = _shard(shard)
     sweep = Sweep(pools, totals, all_moves=all_moves, rule=rules, shard=part, length=length)
     if not sweep and not part:
@@ -120,7 +127,7 @@ def _print_forecast(forecast: Forecast) -> int:
     cases, closed_forms, cached, out_of_reach, seconds, peak_bytes, jobs = forecast
     beyond = f", {out_of_reach:,} out of reach" if out_of_reach else ""
     print(
-        f"{counted(cases, 'case')}: {closed_forms:,} by rule, {cached:,} cached, "
+        f"{counted(cases, 'case')}: {closed_forms:,} by closed forms, {cached:,} cached, "
         f"{cases - closed_forms - cached - out_of_reach:,} to solve{beyond}\n"
         f"estimated time: {format_seconds(seconds)} on {counted(jobs, 'core')}\n"
         f"estimated peak memory: {format_bytes(peak_bytes)}"

@@ -9,6 +9,7 @@ from parallel_solver import (
     InputError,
     LimitError,
     Outcome,
+    RuleName,
     format_bytes,
     format_seconds,
     parse_whole,
@@ -17,22 +18,36 @@ from parallel_solver.cli import common
 from parallel_solver.game.values import case_name
 
 
-@click.command("table")
+@click.command(
+    "table",
+    epilog=common.examples(
+        "parallel-solver table 24 200",
+        "parallel-solver table 1-6x4 31 --rule exact --length -o game.table",
+    ),
+)
 @click.argument("pool")
 @click.argument("total")
 @common.rule_option
 @click.option("--length", is_flag=True, help="Also keep each position's length under best play.")
 @click.option(
-    "--out", metavar="FILE", type=common.PATH, help="Write the table here, and not into the cache."
+    "-o",
+    "--out",
+    metavar="FILE",
+    type=common.PATH,
+    help="Write the table here, and not into the cache.",
 )
 @common.solving_options
-def command(pool: str, total: str, rule: str, length: bool, out: str | None, **options: Any) -> int:
+def command(
+    pool: str, total: str, rule: RuleName, length: bool, out: str | None, **options: Any
+) -> int:
     """Solve every position of a game, and keep the table.
 
-    Every later command then answers any position of that game from the table.
+    POOL is as for solve. Every later command answers any position of that game from the table.
     """
     if out == "-":
         raise InputError("a table cannot be written to standard output; give --out a file name")
+    if options["engine"] not in ("auto", "blocks"):
+        raise InputError(f"--engine {options['engine']} makes no tables; only blocks does")
     common.refuse_workbook(out)
     started = time.perf_counter()
     goal = parse_whole(total, "total", 0)

@@ -1,6 +1,6 @@
 """The registry of engines. To add one, write a module as engine.py describes, and list it here."""
 
-from typing import Any
+from typing import Any, Literal
 
 from parallel_solver.engines.blocks import Blocks
 from parallel_solver.engines.engine import Engine
@@ -11,3 +11,4 @@ from parallel_solver.engines.search import Search
 ENGINES: tuple[Engine[Any], ...] = (Blocks(), Search(), Reuse(), Reference())
 
 ENGINE_NAMES = ("auto", *dict.fromkeys(engine.name for engine in ENGINES))
+EngineName = Literal["auto", "blocks", "search", "reference"]  # the same, for type checkers

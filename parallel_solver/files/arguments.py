@@ -26,7 +26,8 @@ def _questions(
         try:
             question = _question(case, rule)
         except InputError as error:
-            raise InputError(f"cases[{at}]: {error}") from None
+            error.args = (f"cases[{at}]: {error}",)  # a GameOverError stays one
+            raise
         if all_moves or length:
             game = question.game
             used = question.used

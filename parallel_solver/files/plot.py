@@ -1,8 +1,9 @@
 """Plots results: who wins, how long the game lasts, or how many openings win."""
 
 import io
+from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import IO, Any, NamedTuple
 
 from parallel_solver.errors import InputError, missing_package
@@ -66,6 +67,11 @@ class _NotebookFigure(Figure):
         file = io.BytesIO()
         self.savefig(file, format="png")
         return file.getvalue()
+
+
+def use_default_style() -> None:
+    """Set aside the user's matplotlibrc, for the rest of the process."""
+    matplotlib.rcdefaults()
 
 
 def save(figure: Figure, file: IO[bytes], kind: str) -> None:
@@ -153,12 +159,10 @@ def _panel(axes: Axes, games: Games, value: str, x: str, most: int) -> None:
         axes.set_title(f"Can I Win: {title} for {_name(first)}", loc="left")
         return
     plain = one_rule and all(game.pool.standard and not game.used for game in games)
+    labels = [str(game.pool.size) if plain else _name(game) for game in games]
     rows = [
-        MapRow(
-            str(game.pool.size) if plain else _name(game),
-            {row.question: _value(row, value) or 0 for row in results},
-        )
-        for game, results in games.items()
+        MapRow(label, {row.question: _value(row, value) or 0 for row in results})
+        for label, results in zip(_told_apart(labels), games.values(), strict=True)
     ]
     if value == "outcome":
         _categories(axes, rows, x, list(OUTCOMES.values()), list(OUTCOMES).index(Outcome.LOSS))
@@ -230,9 +234,18 @@ def _openings(axes: Axes, results: list[ResultRow], x: str) -> None:
 
 
 def _name(game: RowKey) -> str:
-    pool = str(game.pool) if len(game.pool.text) < 30 else f"{game.pool.text[:27]}..."
+    pool = str(game.pool)
+    if len(pool) >= 30:
+        pool = f"{pool[:16]}...{pool[-10:]}"
     used = f" after {','.join(map(str, game.used))}" if game.used else ""
     return f"pool {pool}{used}, {game.rule}"
+
+
+def _told_apart(labels: list[str]) -> list[str]:
+    """Long pools may be shortened to the same label. Those get numbers."""
+    counts = Counter(labels)
+    numbers = {label: count(1) for label in labels}
+    return [f"{label} #{next(numbers[label])}" if counts[label] > 1 else label for label in labels]
 
 
 def _height(rows: int) -> float:

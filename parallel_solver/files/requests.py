@@ -13,7 +13,7 @@ from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import format_bytes, parse_moves, parse_whole, quoted
 
 MAX_LINE_BYTES = 16 << 20
-FLAGS = ("all_moves", "length", "explain")
+FLAGS = ("all_moves", "length", "explain", "best_move")
 
 _JSON_START = re.compile(r"\s*+(\{|\[(?![^\[\]]*+\]\s++[0-9]))")  # but not `[2-9] 20`
 
@@ -47,7 +47,7 @@ def reply_to(line: bytes, rule: Rule, answer: Callable[[Request], Record]) -> st
         identity = _identity(pairs)
         reply = answer(_request(pairs, rule))
     except GameOverError as error:
-        reply = {"error": str(error), "code": "game_over"}
+        reply = {"error": str(error), "code": "game_over", "winner": error.winner}
     except InputError as error:
         reply = {"error": str(error), "code": "bad_input"}
     except (SolverError, OSError, MemoryError) as error:

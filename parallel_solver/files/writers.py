@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any, Protocol, TextIO
 
 from parallel_solver.analysis.review import ReviewedMove
-from parallel_solver.game.result import USUAL_FIELDS, Result
+from parallel_solver.game.result import Result
 from parallel_solver.game.values import printable
 
 COLUMNS = (
@@ -44,22 +44,6 @@ def writer_for(
     return _CsvWriter(file, length, tuple(copied_columns))
 
 
-def to_json(result: Result) -> str:
-    """One result as one JSON object."""
-    return json.dumps(to_record(result))
-
-
-def to_record(result: Result) -> dict[str, Any]:
-    """The keys and values of that object."""
-    record = {name: getattr(result, name) for name in USUAL_FIELDS}
-    if result.explanation is not None:
-        record |= {"explanation": result.explanation, "replies": result.replies}
-    record["seconds"] = round(result.seconds, 6)
-    if result.move_lengths is not None:
-        record["move_lengths"] = [row._asdict() for row in result.move_lengths]
-    return record
-
-
 def review_record(review: Iterable[ReviewedMove]) -> dict[str, Any]:
     """A review as the keys and values of one JSON object."""
     return {"review": [move._asdict() for move in review]}
@@ -72,7 +56,7 @@ class _JsonLinesWriter:
         self._file = file
 
     def format(self, result: Result) -> str:
-        return to_json(result).removesuffix("}")
+        return json.dumps(result.to_dict()).removesuffix("}")
 
     def write(self, start: str, names: tuple[str, ...] = (), copied: Sequence[str] = ()) -> None:
         if names:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import filterfalse, groupby, islice
-from typing import Any, Self
+from typing import Any, Final, Self, SupportsIndex
 
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import (
@@ -26,7 +26,7 @@ _ITEM = rf"{RANGE}(?:[xX]([0-9]+))?"
 
 
 class Pool:
-    """1..n of any size, or up to 4,096 positive integers that may repeat.
+    """1..n of any size, or up to 4,096 positive integers that may repeat. It cannot be changed.
 
     Give n, a collection of numbers, or text as for `parse`. Anything else raises InputError.
 
@@ -46,11 +46,18 @@ class Pool:
     __slots__ = ("numbers", "size", "standard", "sum", "text")
 
     def __init__(self, numbers: int | Iterable[int] | str) -> None:
-        self.numbers = _ascending(_parse(numbers) if isinstance(numbers, str) else numbers)
-        self.standard = isinstance(self.numbers, range)  # 1..n, however it was given
-        self.size = self.numbers[-1] if self.standard else len(self.numbers)
-        self.sum = self.size * (self.size + 1) // 2 if self.standard else sum(self.numbers)
-        self.text = str(self.size) if self.standard else _notation(self.numbers)
+        ascending = _ascending(_parse(numbers) if isinstance(numbers, str) else numbers)
+        self.numbers: Final = ascending
+        self.standard: Final = isinstance(ascending, range)  # 1..n, however it was given
+        self.size: Final = ascending[-1] if self.standard else len(ascending)
+        self.sum: Final = self.size * (self.size + 1) // 2 if self.standard else sum(ascending)
+        self.text: Final = str(self.size) if self.standard else _notation(ascending)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Each attribute is set only once, since all who ask for a pool may share it."""
+        if hasattr(self, name):
+            raise AttributeError(f"a Pool cannot be changed, so its {name} cannot be set")
+        super().__setattr__(name, value)
 
     @classmethod
     def of(cls, value: Any) -> Self:
@@ -90,6 +97,13 @@ class Pool:
 
     def __str__(self) -> str:
         return f"1-{self.size}" if self.standard and self.size > 1 else self.text
+
+
+# What the library takes for a pool, for the pools of a sweep, and for their totals.
+Integers = SupportsIndex | Iterable[SupportsIndex]
+PoolLike = Integers | Pool | str
+PoolsLike = SupportsIndex | Pool | Iterable[PoolLike]
+TotalsLike = Integers | Callable[[Pool], Integers]
 
 
 def _parse(text: str) -> int | list[int]:

@@ -1,8 +1,8 @@
 """A game, and a question about it as a user asks it."""
 
 from collections import Counter
-from itertools import islice
-from typing import Any, NamedTuple
+from itertools import accumulate, islice
+from typing import Any, Literal, NamedTuple
 
 from parallel_solver.errors import GameOverError, InputError
 from parallel_solver.game.pool import MAX_LISTED, Pool
@@ -106,7 +106,15 @@ def _check_used(game: Game, used: tuple[int, ...]) -> None:
     if sum(used) >= total:
         raise GameOverError(
             f"the game is already over: the used numbers sum to {sum(used)}, "
-            f"and the total is {total}"
+            f"and the total is {total}",
+            _winner(game, used),
         )
     if len(used) == pool.size and not rule.reuses:
         raise GameOverError(f"the game is already over: every number of the pool {pool} is used")
+
+
+def _winner(game: Game, used: tuple[int, ...]) -> Literal["first", "second"]:
+    """Who has won, given moves that reach the total. Any after the one that does are too late."""
+    at, reached = next((at, s) for at, s in enumerate(accumulate(used)) if s >= game.total)
+    mover_wins = game.rule.hit_wins if reached == game.total else game.rule.pass_wins
+    return "first" if mover_wins == (at % 2 == 0) else "second"

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from itertools import compress
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import Question
+from parallel_solver.game.rule import RuleName
 from parallel_solver.game.values import case_name, format_seconds, listed
 
 
@@ -71,7 +72,7 @@ class Result:
     workers: int
     seconds: float
     pool: str
-    rule: str
+    rule: RuleName
     plies: int | None = None
     best_line: tuple[int, ...] | None = None
     move_lengths: tuple[MoveLength, ...] | None = None
@@ -86,6 +87,27 @@ class Result:
         case = case_name(pool, self.total, self.rule, self.used).capitalize()
         lines = [f"{case}: {_verdict(pool, self)} ({_origin(self)}).", *_length(self)]
         return "\n".join([*lines, "", self.explanation] if self.explanation else lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command `solve --json` prints, as the json module would read it."""
+        record = {name: getattr(self, name) for name in USUAL_FIELDS}
+        record["outcome"] = str(self.outcome)
+        record["seconds"] = round(self.seconds, 6)
+        for name in "used", "winning_moves", "best_line":
+            if record[name] is not None:
+                record[name] = list(record[name])
+        if self.move_lengths is not None:
+            record["move_lengths"] = [
+                {"move": move, "outcome": str(outcome), "plies": plies}
+                for move, outcome, plies in self.move_lengths
+            ]
+        if self.explanation is not None:
+            record["explanation"] = self.explanation
+            record["replies"] = None if self.replies is None else list(map(list, self.replies))
+        return record
+
+    def __str__(self) -> str:
+        return self.describe()
 
     def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
         """What a notebook shows."""
@@ -139,7 +161,7 @@ class Answer(NamedTuple):
             self.workers,
             seconds,
             pool.text,
-            str(rule),
+            cast(RuleName, str(rule)),
             self.plies,
             self.best_line,
             self.move_lengths,
@@ -158,7 +180,7 @@ class Miss(NamedTuple):
 
 # A result in words
 
-_SOURCES = {"rule": "by a proven rule", "cache": "from the cache", "table": "from a table"}
+_SOURCES = {"rule": "by a closed form", "cache": "from the cache", "table": "from a table"}
 
 
 def _verdict(pool: Pool, result: Result) -> str:

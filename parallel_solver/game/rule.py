@@ -1,7 +1,7 @@
 """The variants of the game."""
 
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import quoted
@@ -61,3 +61,6 @@ class Rule(StrEnum):
         if move < remaining:
             return None
         return self.hit_wins if move == remaining else self.pass_wins
+
+
+RuleName = Rule | Literal["reach", "exact", "misere", "reuse", "reuse-exact", "reuse-misere"]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from parallel_solver.errors import InputError
-from parallel_solver.game.pool import Pool
+from parallel_solver.game.pool import Pool, PoolsLike, TotalsLike
 from parallel_solver.game.question import Game, Question
-from parallel_solver.game.rule import Rule
+from parallel_solver.game.rule import Rule, RuleName
 from parallel_solver.game.values import flag, is_collection, quoted, require_int
 from parallel_solver.sweep.ranges import MAX_CASES, Numbers, as_list, too_many
 from parallel_solver.sweep.shards import Shard
@@ -27,11 +27,11 @@ class Sweep:
 
     def __init__(
         self,
-        ns: Any,
-        totals: Any = None,
+        ns: PoolsLike,
+        totals: TotalsLike | None = None,
         *,
         all_moves: bool = False,
-        rule: str | Iterable[str] = "reach",
+        rule: RuleName | Iterable[RuleName] = "reach",
         shard: tuple[int, int] | None = None,
         length: bool = False,
     ) -> None:

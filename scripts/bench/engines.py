@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from bench.harness import Bench, Row, agree, duration, medians, one_core, race, ratio, won
-from parallel_solver import Outcome, can_i_win, kernel_name
+from parallel_solver import Outcome, Rule, can_i_win, kernel_name
 from parallel_solver.engines.blocks.layout import most_bandwidth
 from parallel_solver.engines.blocks.memo import ring_slots
 from parallel_solver.engines.kernels import available
@@ -152,7 +152,7 @@ def auto_choice(bench: Bench) -> Iterator[Row]:
 def reusable_numbers(bench: Bench) -> Iterator[Row]:
     """A huge total, for pools whose period is not known yet."""
     chance = random.Random(10)
-    rules = ["reuse", "reuse-exact", "reuse-misere"]
+    rules = [rule for rule in Rule if rule.reuses]
     pools = [chance.sample(range(1, 40), 10) for _ in range(100)]
     solves = (
         partial(one_core().solve, pool, 10**18, rule=rule) for pool in pools for rule in rules

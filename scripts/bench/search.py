@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.harness import GIB, Bench, Row, agree, answer_in, one_core, race, ratio, won
-from parallel_solver import Pool
+from parallel_solver import EngineName, Pool
 
 YARDSTICK = "flat C on (26, 240)"
 
@@ -53,6 +53,6 @@ def search_early_stop(bench: Bench) -> Iterator[Row]:
     yield ratio("`search`, n=40, totals 124 to 164: all moves / one winning move", every, one)
 
 
-def _outcomes(cases: list[tuple[int, int]], engine: str = "auto") -> list[bool]:
+def _outcomes(cases: list[tuple[int, int]], engine: EngineName = "auto") -> list[bool]:
     with one_core(engine=engine) as solver:
         return [won(solver.solve(*case)) for case in cases]

@@ -70,7 +70,7 @@ def long_sweep(bench: Bench) -> Iterator[Row]:
     )
     agree("the long sweep", long.output.count(",win,"), 1_000_000)
     measured = f"{long.peak_bytes / 2**20:.1f} MiB / {short.peak_bytes / 2**20:.1f} MiB"
-    work = "peak memory, sweep of 1,000,000 cases by rule / of 100,000"
+    work = "peak memory, sweep of 1,000,000 cases by closed forms / of 100,000"
     yield Row(work, measured, long.peak_bytes / short.peak_bytes)
 
 

@@ -115,3 +115,18 @@ def test_known_periods_and_one_that_is_out_of_reach():
 def test_the_whole_pool_is_explained_with_the_numbers_that_are_left(make_solver):
     said = make_solver().solve(10, 55, [3, 7, 9], explain=True).explanation
     assert "With 7 left, the player to move picks the last" in said
+
+
+@pytest.mark.parametrize(
+    ("question", "rule", "numbers"),
+    [
+        ((10, 15), "reach", [4, 11]),
+        ((10, 7), "reach", [7, 10]),
+        ((10, 11), "reach", [11, 1, 10]),
+        ((10, 100), "reuse", [100, 1, 11, 11]),
+        ((10, 100), "reuse-misere", [99, 11, 11]),
+    ],
+)
+def test_a_short_proof_has_the_right_numbers(question, rule, numbers, make_solver):
+    text = make_solver().solve(*question, rule=rule, explain=True).explanation
+    assert list(map(int, re.findall(r"\d+", text.splitlines()[0]))) == numbers

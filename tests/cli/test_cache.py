@@ -138,3 +138,10 @@ def test_verify_fails_on_a_file_that_is_no_table(cache_dir):
     (cache_dir / "tables-v1").mkdir(parents=True)
     (cache_dir / "tables-v1/reach_10_40.table").write_text("not a table")
     assert "not a table file" in run("cache", "verify", code=1).stdout
+
+
+def test_an_opening_that_is_half_solved_does_not_count_as_covered(cache_dir):
+    cache = RecordCache(cache_dir)
+    cache.save(Position.of(make_question(10, 40)), {1: False})
+    cache.close()
+    assert Cache().info()["coverage"] == {}

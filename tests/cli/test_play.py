@@ -1,4 +1,5 @@
 import io
+import os
 import random
 import re
 
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 
 from parallel_solver import Pool
 from parallel_solver.cli.play import command
-from tests.support import best, left_after, move_values, positions, run
+from tests.support import best, left_after, move_values, positions, run, started, terminal
 
 
 def test_hint_undo_and_bad_entries():
@@ -96,3 +97,34 @@ def test_the_first_blunder_is_named_at_the_end():
     output = run("play", 10, 40, "--used", "3,7", stdin="1\n2\n4\n5\n6\n8\n9\n10\n").stdout
     assert "your move 1: at the sum 10 you picked 1, and 6 would have won" in output
     assert "blunder" not in run("play", 10, 11, stdin="1\n").stdout
+
+
+def test_the_computer_holds_out_as_long_as_it_can_and_so_does_a_hint():
+    numbers = (1, 2, 3, 4, 5, 6, 7, 8)
+    total, values = next(
+        (total, values)
+        for total in range(1, 36)
+        if best(values := move_values(numbers, total, "exact"))[0] == "loss"
+        and values[1] != best(values)
+    )
+    output = run("play", 8, total, "--rule", "exact", "--second").stdout
+    move = int(re.search(r"I pick (\d+)", output)[1])
+    assert values[move] == best(values)
+    hint = run("play", 8, total, "--rule", "exact", "--no-cache", stdin="hint\n").stdout
+    assert f"{move} holds out longest, for {best(values)[1]} plies" in hint
+
+
+def test_the_arrow_keys_edit_an_entry():
+    pytest.importorskip("readline")
+    master, slave = terminal()
+    with started("play", 10, 12, stdin=slave, stdout=slave) as process:
+        said = b""
+        while b"Your move" not in said:
+            said += os.read(master, 1000)
+        os.write(master, b"0\x1b[D1\n")  # 0, left, 1
+        while b"I pick" not in said and b"from the pool" not in said:
+            said += os.read(master, 1000)
+        assert b"I pick" in said
+        process.wait(60)
+    os.close(master)
+    os.close(slave)

@@ -170,3 +170,21 @@ def test_neighbouring_totals_touch_on_the_axis_of_rounds():
         return right - left
 
     assert [width([20]), width([20, 21]), width([20, 25])] == pytest.approx([0.1, 0.2, 1])
+
+
+def test_the_command_draws_with_matplotlibs_defaults(tmp_path):
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\naxes.facecolor: 123456\n")
+    env = {"MATPLOTLIBRC": str(tmp_path), "MPLBACKEND": "inline"}
+    run("plot", DATA / "formats/results-v1.csv", "-o", tmp_path / "map.svg", env=env)
+    assert "#123456" not in (tmp_path / "map.svg").read_text()
+
+
+def test_long_pools_get_different_labels():
+    pools = [[*range(1, 40, 2), *range(101, 120, 2), middle] for middle in (50, 60)]
+    axes = plot(Solver().solve_many((pool, 5) for pool in pools)).axes[0]
+    assert len({label.get_text() for label in axes.get_yticklabels()}) == 2
+
+
+def test_the_spare_is_the_sum_minus_the_total():
+    axes = plot(Solver().sweep(4, [3, 10]), x="spare").axes[0]
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["0", "7"]

@@ -16,6 +16,7 @@ from tests.support import (
     needs_linux,
     needs_unix,
     python,
+    reference,
     run,
     started,
 )
@@ -234,3 +235,22 @@ def test_it_waits_on_streams_that_do_not_block_and_needs_no_standard_error():
 
 def test_a_plain_line_may_have_its_pool_in_brackets():
     assert replies("[2-9] 20\n")[0]["pool"] == "2-9"
+
+
+def test_the_best_move_and_the_winner():
+    asked = [
+        {"n": 14, "total": 64, "best_move": True},
+        {"n": 50, "total": 700, "bestMove": True, "timeout": 0.05},
+        {"n": 10, "total": 15, "used": [8, 7], "best_move": True},
+        {"n": 10, "total": 11},
+    ]
+    best, unknown, over, plain = replies("\n".join(map(json.dumps, asked)))
+    assert (best["best_move"], best["plies"]) == (reference(14, 64, length=True).winning_move, None)
+    assert (unknown["outcome"], unknown["best_move"]) == ("unknown", None)
+    assert (over["code"], over["winner"], "best_move" in plain) == ("game_over", "second", False)
+
+
+def test_a_requests_timeout_is_for_its_review():
+    request = json.dumps({"n": 40, "total": 610, "review": [1], "timeout": 0.1})
+    with started("query", "--engine", "search", stdin=PIPE) as process:
+        assert "unknown" in process.communicate(request, timeout=30)[0]

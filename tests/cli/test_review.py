@@ -32,3 +32,11 @@ def test_json_is_what_query_replies():
     plain, with_more, as_text, bad = map(json.loads, replies)
     assert (plain, with_more, as_text) == (printed, printed | {"id": 1}, printed)
     assert bad["code"] == "bad_input"
+
+
+def test_a_review_may_begin_at_a_position():
+    first, second = run("review", 10, 12, "4,10", "--used", "1,2").stdout.splitlines()
+    assert "first player picks 4 (sum 7): a blunder; 10 would" in first
+    assert "wins the game" in second
+    assert "second player" in run("review", 10, 12, 2, "--used", 1).stdout
+    assert "used up" in run("review", 10, 12, 1, "--used", 1, code=2).stdout

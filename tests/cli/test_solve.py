@@ -17,7 +17,7 @@ from tests.support import KERNELS, PACKAGE, needs_c, python, run, started, termi
     [
         (
             "10 11",
-            "Pool 1-10, total 11: the first player loses, whatever they pick (by a proven rule",
+            "Pool 1-10, total 11: the first player loses, whatever they pick (by a closed form",
         ),
         ("20 39 --all-moves", "the first player wins, by picking 9 or 18 (solved by blocks in"),
         (

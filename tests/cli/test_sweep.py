@@ -62,7 +62,8 @@ def test_a_terminal_gets_a_map():
 
 def test_a_dry_run_counts_and_solves_nothing(cache_dir):
     assert (
-        "55 cases: 31 by rule, 0 cached, 24 to solve" in run("sweep", "--n", 10, "--dry-run").stdout
+        "55 cases: 31 by closed forms, 0 cached, 24 to solve"
+        in run("sweep", "--n", 10, "--dry-run").stdout
     )
     assert not cache_dir.exists()
     run("sweep", "--n", 10)
@@ -144,7 +145,7 @@ def test_bad_input_is_refused_before_any_work(arguments, cause):
 
 def test_a_dry_run_counts_the_cases_that_are_out_of_reach():
     report = run("sweep", "--n", 5000, "--total", "10000-10010", "--dry-run").stdout
-    assert "11 cases: 2 by rule, 0 cached, 0 to solve, 9 out of reach" in report
+    assert "11 cases: 2 by closed forms, 0 cached, 0 to solve, 9 out of reach" in report
     assert "2 out of reach" in run("sweep", "--n", 60, "--total", "900-901", "--dry-run").stdout
 
 

@@ -85,3 +85,9 @@ def test_closing_ends_the_workers():
         solver.solve(12, 49)
         assert worker_ids() - before
     assert worker_ids() <= before
+
+
+@pytest.mark.parametrize(("jobs", "workers"), [(None, 3), (-1, 3), (-2, 2)])
+def test_long_work_gets_every_core(jobs, workers, make_solver, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
+    assert make_solver(n_jobs=jobs)._pipeline().machine.jobs(10, 1, tasks=40) == workers

@@ -101,3 +101,17 @@ def test_outputs_that_differ_only_in_their_suffix_each_keep_their_record(tmp_pat
         p.name: json.loads(p.read_text())["arguments"]["out"][-5:] for p in tmp_path.glob("*.json")
     }
     assert outs == {"a.run.json": "a.npz", "a.csv.run.json": "a.csv"}
+
+
+def test_a_conjecture_computes_only_what_it_uses(tmp_path):
+    def said(*options, code=0):
+        return script("conjecture.py", "--max-n", 9, *options, "--out", tmp_path / "c", code=code)
+
+    assert "It holds" in said("--holds", "spare == sum - total == n*(n+1)//2 - total").stdout
+    assert "It holds" in said("--loses-when", "not winning_moves").stdout
+    assert "length" not in run("cache", "export", "-").stdout
+    assert "It holds" in said("--holds", "(outcome == 'win') == (plies % 2 == 1)").stdout
+    assert (
+        "n=1, total=1 is a loss, plies=1" in said("--holds", "plies > 1", "--rule", "misere").stdout
+    )
+    assert "cannot evaluate" in said("--holds", "n ==", code=2).stderr
