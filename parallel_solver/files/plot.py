@@ -235,8 +235,8 @@ def _openings(axes: Axes, results: list[ResultRow], x: str) -> None:
 
 def _name(game: RowKey) -> str:
     pool = str(game.pool)
-    if len(pool) >= 30:
-        pool = f"{pool[:16]}...{pool[-10:]}"
+    if len(pool) >= 30 and len(items := pool.split(",")) > 4:
+        pool = ",".join([*items[:3], "...", items[-1]])
     used = f" after {','.join(map(str, game.used))}" if game.used else ""
     return f"pool {pool}{used}, {game.rule}"
 
