@@ -22,7 +22,7 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Miss, Outcome
 from parallel_solver.game.rule import Rule
-from parallel_solver.game.values import file_path
+from parallel_solver.game.values import file_path, require_int
 from parallel_solver.parallel.call import Call
 from parallel_solver.parallel.lease import Lease
 from parallel_solver.parallel.machine import Machine
@@ -132,6 +132,7 @@ class Cache:
         `sample` is the number of those records. Faults that it finds are listed in the result's
         `problems`. Raises InputError if the folder does not exist.
         """
+        sample = require_int(sample, "sample", 0)
         if not self.directory.is_dir():
             raise InputError(f"there is no cache at {self.directory}")
         drawn: list[tuple[bytes, Position, Record]] = []

@@ -110,7 +110,7 @@ def _solve_length(
     """Solve the steps of a length, and save it.
 
     A long step is an ordinary solve, which is saved so that it need not be repeated. From the first
-    quick step on, all steps share that step's plan, or the family's if one is given.
+    quick step on, all steps share that step's plan. `plans` are given only for a quick family.
     """
     shared: AnyPlan | None = None
 
@@ -118,14 +118,16 @@ def _solve_length(
         nonlocal shared
         if not step.position.move_limit:
             return _solve_first_moves(step, plans, lease, cache, call)
+        if not shared and plans and lease.make_room(plans[0]):
+            shared = plans[0]
         if not shared:
-            own = plans or lease.machine.plans(step.position, True, call)
+            own = lease.machine.plans(step.position, all_moves=True, call=call)
             if not (length.shares_steps(own) and lease.make_room(own[0])):
-                return _solve_first_moves(step, () if plans else own, lease, cache, call)
+                return _solve_first_moves(step, own, lease, cache, call)
             shared = own[0]
-        is_on_line = step.position.mask != miss.position.mask
+        all_moves = step.position.mask == miss.position.mask  # later, the best line needs only one
         try:
-            return length.quick_step(step.position, not is_on_line, shared, lease, call)
+            return length.quick_step(step.position, all_moves, shared, lease, call)
         except OutOfTimeError:
             return _out_of_time(shared, call)
 
@@ -170,7 +172,7 @@ class Pipeline:
         if isinstance(found, Answer):
             return found
         with self._one_thread_at_a_time(question, call):
-            if self._solves != solves_before:  # one of those may have been of this question
+            if self._solves != solves_before:  # another thread may have answered it meanwhile
                 (found,) = self.known([question], call)
             return found if isinstance(found, Answer) else self._compute(found, call)
 
@@ -269,11 +271,15 @@ class Pipeline:
             and self.tables.held.get(question.game)
         ]
         for question, answer in held:
+            if not question.length and len(held) >= MANY_POSITIONS:
+                continue
+            position = Position.of(question)
             if question.length:
-                cache.save_length(Position.of(question), answer)
-            elif len(held) < MANY_POSITIONS:
-                position = Position.of(question)
-                cache.save(position, {move: move in answer.wins for move in position.moves})
+                cache.save_length(position, answer)
+            # The outcome beside a length may come from elsewhere, and list only one winning move.
+            is_complete = question.all_moves or not (question.length and answer.wins)
+            settled = position.moves if is_complete else answer.wins
+            cache.save(position, {move: move in answer.wins for move in settled})
 
 
 def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answer | Miss]]) -> None:

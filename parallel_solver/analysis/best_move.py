@@ -32,7 +32,7 @@ def best_move(
         raise LimitError(answer.reason)
     seconds = max(LENGTH_SECONDS, LENGTH_FACTOR * (time.monotonic() - started))
     (found,) = known([question._replace(length=True)], call)
-    # A pairing proves games of any size, so it says nothing of the time that their length takes.
+    # A pairing gives the outcome at once even in a huge game, whose length would be hopeless.
     if isinstance(found, Miss) and (answer.form != Form.PAIRING or _in_reach(found, machine, call)):
         found = solve(found.question, call.within(seconds))
     line = found.best_line if isinstance(found, Answer) else None

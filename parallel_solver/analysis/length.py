@@ -10,6 +10,7 @@ its steps one by one, from the cache, from a table or by solving:
     return search.next
 """
 
+import math
 from collections.abc import Callable, Generator, Sequence
 from itertools import starmap
 from typing import TypeVar
@@ -24,7 +25,8 @@ from parallel_solver.parallel.call import Call, OutOfTimeError
 from parallel_solver.parallel.lease import Lease
 
 QUICK_SECONDS = 0.025  # a step that takes no longer needs no workers, and is not worth saving
-CREDIT = {"table": 1, "cache": 2, "rule": 3}  # for a length; any engine comes before these
+# A length's source is that of its costliest step. Any engine costs more than these.
+COST_OF_SOURCE = {"rule": 0, "cache": 1, "table": 2}
 
 T = TypeVar("T")
 Steps = Generator[Miss, Answer, T]  # yields each step, is sent its answer, and returns a T
@@ -52,7 +54,7 @@ class LengthSearch:
         try:
             self.next = self._steps.send(answer)
         except StopIteration as end:
-            source = min(self._sources, key=lambda source: CREDIT.get(source, 0))
+            source = max(self._sources, key=lambda source: COST_OF_SOURCE.get(source, math.inf))
             self.next = end.value._replace(source=source, workers=self._workers)
 
     def _all_steps(self) -> Steps[Answer]:
@@ -79,7 +81,8 @@ class LengthSearch:
         while low < high:
             middle = (low + high) // 2
             wins = yield from self._wins_at_start(MoveLimit(lengths[middle], mover_wins))
-            if (bool(wins) if move is None else move in wins) == mover_wins:
+            wins_under_limit = bool(wins) if move is None else move in wins
+            if wins_under_limit == mover_wins:  # the winner is still the same
                 high = middle
             else:
                 low = middle + 1
@@ -167,8 +170,9 @@ def quick_step(
     assert position.move_limit
     plies, mover_hurries = position.move_limit
     game, mask, _ = plan.position
-    earlier = len(plan.position.numbers) - len(position.numbers)  # moves, from there to here
-    limit = MoveLimit(plies + earlier, mover_hurries == (earlier % 2 == 0))
+    # Count the limit from the plan's position, where it may be the other player's turn.
+    earlier = len(plan.position.numbers) - len(position.numbers)
+    limit = MoveLimit(plies + earlier, not mover_hurries if earlier % 2 else mover_hurries)
     memo = lease.open(plan._replace(position=Position(game, mask, limit), splits=False), call)
     call.check()
     verdicts = {}

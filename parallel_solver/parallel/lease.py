@@ -102,7 +102,8 @@ class Lease:
                 memory = self._memory_for_each_try(call)
                 name = str(plan.position.game)
                 yield from self.machine.workers.run(todo, workers, memory, call, lambda key: name)
-                if keys := list(todo):
+                keys = list(todo)  # the workers have removed those that they finished
+                if keys:
                     call.check()
                     self._start_afresh(0, call)
             memo = self._open[-1].memo
@@ -114,7 +115,8 @@ class Lease:
         oldest = self._open[0].plan
         return (
             oldest.serves_family
-            and oldest.position[:2] == plan.position[:2]  # the same but for the move limit
+            and oldest.position.game == plan.position.game
+            and oldest.position.mask == plan.position.mask
             and len(self._open) < MOST_MEMOS
             and sum(opened.region.usable for opened in self._open) <= MOST_KEPT_BYTES
         )

@@ -94,8 +94,8 @@ class Budget:
     def total(self) -> int:
         """The bytes for memos and processes together."""
         ours = self._lent + sum([region.usable for region in self._warm]) + self.reclaimable_bytes
-        # The system counts only the pages of ours that were touched. So adding all of them may
-        # give too much, and the last figure from when we had almost none is the upper limit.
+        # What we hold is added back, as we could reuse it. That overstates it where pages were
+        # never touched. So the sum may not exceed what was available before we held anything.
         in_system = available(has_budget=self._limit < sys.maxsize) + ours
         if ours <= SMALL_BYTES:
             self._available_when_idle = in_system
