@@ -2,6 +2,8 @@ import json
 import os
 import re
 import signal
+from contextlib import suppress
+from subprocess import DEVNULL
 
 import pytest
 
@@ -210,3 +212,62 @@ def test_planning_lists_no_block_however_tight_the_memory(make_solver, monkeypat
     monkeypatch.setattr(BlockOrder, "__init__", None)
     forecast = make_solver(memory="4G").forecast(Sweep(38, range(200, 400, 10)))
     assert 0 < forecast.out_of_reach < forecast.cases
+
+
+@pytest.mark.parametrize(
+    ("options", "start"),
+    [
+        ("--total 1-6000", "total 1"),
+        ("--total 1-6001", "n,total"),
+        ("--all-moves", "n,total"),
+        ("--length", "n,total"),
+        ("--shard 1/1", "n,total"),
+        ("--total 2n", "n,total"),
+        ("--out -", "n,total"),
+    ],
+)
+def test_a_terminal_gets_csv_for_what_a_map_cannot_show(options, start):
+    master, slave = terminal()
+    with started("sweep", "--n", 3, *options.split(), stdout=slave, stderr=DEVNULL):
+        os.close(slave)
+        shown = b""
+        with suppress(OSError):  # Linux's way to say that the other end is closed
+            while len(shown) < len(start) and (more := os.read(master, 100)):
+                shown += more
+    os.close(master)
+    assert shown.decode().startswith(start)
+
+
+def test_pools_of_one_size_are_ordered_by_their_sum():
+    pools = ["--pool", "1,2,4", "--pool", "1,9", "--pool", "2,3"]
+    found = rows(run("sweep", *pools, "--total", "4,3").stdout)
+    assert [(row["pool"], row["total"]) for row in found] == [
+        (pool, total) for pool in ("[2,3]", "[1,9]", "[1,2,4]") for total in "34"
+    ]
+
+
+def test_json_lines_have_every_field_and_moves_only_on_request(make_solver, tmp_path):
+    run("sweep", "--n", 12, "--total", 41, "--out", tmp_path / "r.jsonl")
+    record = json.loads((tmp_path / "r.jsonl").read_text())
+    assert list(record) == list(make_solver().solve(12, 41).to_dict())
+    assert (record["outcome"], record["winning_moves"], record["plies"]) == ("win", None, None)
+
+
+@needs_unix
+def test_a_named_pipe_is_written_as_a_stream(tmp_path):
+    os.mkfifo(pipe := tmp_path / "r.csv")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        run("sweep", "--n", "1-3", "--all-moves", "--out", pipe)
+        assert (answers(reader.read()), pipe.is_fifo()) == (KNOWN[:10], True)
+
+
+def test_a_shard_is_the_same_on_a_different_machine():
+    def cases(*options, **env):
+        grid = "--n", "9-12", "--pool", "1-5x2", "--rule", "reach", "--rule", "exact"
+        found = rows(run("sweep", *grid, "--shard", "2/3", *options, env=env).stdout)
+        return [(row["rule"], row["pool"], row["total"]) for row in found]
+
+    other = "--no-cache", "--engine", "blocks", "--memory", "8M", "--jobs", 1
+    assert cases(PYTHONHASHSEED="1") == cases(
+        *other, PYTHONHASHSEED="2", PARALLEL_SOLVER_KERNEL="python"
+    )

@@ -10,14 +10,17 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL
+from types import SimpleNamespace
 
 import distributed
 import joblib
 import psutil
 import pytest
 
-from parallel_solver import InputError, Solver, SolverError, WorkerError, dask_cluster
+from parallel_solver import InputError, Solver, SolverError, WorkerError, dask_cluster, internals
+from parallel_solver.settings import Settings
 from parallel_solver.sweep import cluster
+from parallel_solver.sweep.plan import Task
 from tests.support import DATA, answers, assert_known, needs_c, rows, run, started, wait_for
 
 pytestmark = pytest.mark.slow
@@ -264,3 +267,41 @@ def test_the_loggers_get_their_levels_back():
     with pytest.raises(InputError), dask_cluster("no://address"):
         pass
     assert [logger.level for logger in loggers] == before
+
+
+@pytest.mark.parametrize(
+    ("threads", "memory", "budget"), [(1, None, 700), (4, None, 175), (1, 300 * 10**6, 300)]
+)
+def test_a_case_may_use_70_percent_of_its_threads_memory(threads, memory, budget, monkeypatch):
+    monkeypatch.setattr(internals, "dask_task", lambda: (10**9, threads, lambda: False))
+    options = SimpleNamespace(
+        settings=Settings.of("auto", 1, memory),
+        solve=lambda task, machine, call: machine.settings.memory,
+    )
+    assert cluster._solve(options, None, Task([])) == pytest.approx(budget * 10**6)
+
+
+@pytest.mark.parametrize("wait", [9, 10, 11, 600])
+def test_any_wait_for_workers_other_than_joblibs_default_is_a_limit(wait, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(cluster, "time", clock)
+    idle = SimpleNamespace(asynchronous=False, status="running", nthreads=dict)
+    backend = SimpleNamespace(client=idle, submit_kwargs={}, wait_for_workers_timeout=wait)
+    watch = cluster._WorkerWatch(backend)
+    clock.monotonic = lambda: wait - 1
+    with pytest.warns(RuntimeWarning, match="no worker"):
+        watch.look()
+    clock.monotonic = lambda: wait + 1
+    if wait == 10:
+        watch.look()
+    else:
+        with pytest.raises(WorkerError, match="no worker"):
+            watch.look()
+
+
+def test_a_maximum_time_ends_the_wait_for_a_worker():
+    local = {"host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=0, **local) as queue:
+        options = "--max-time", 0.5, "--scheduler", queue.scheduler_address
+        found = rows(run("sweep", "--n", 10, "--total", "11,40", *options, code=3).stdout)
+    assert [row["outcome"] for row in found] == ["loss", "unknown"]

@@ -1,12 +1,15 @@
 """Sweeps with a time budget."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 
 from parallel_solver import InputError, SolverError
-from parallel_solver.sweep import plan
+from parallel_solver.sweep import plan, timed
+from parallel_solver.sweep.run import SweepRun
 from tests.support import DATA, answers, assert_known, known, needs_c, rows, run, wait_for
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
@@ -85,3 +88,27 @@ def test_shards_and_batches():
     batch = ["batch", "-", "--max-time", 0.2, "--memory", "100M"]
     done = run(*batch, stdin="50 700\n10 11 false\n50 700\n", code=3)
     assert [row["outcome"] for row in rows(done.stdout)] == ["unknown", "loss", "unknown"]
+
+
+def test_the_tries_of_a_search_grow_fourfold(make_solver, monkeypatch):
+    limits, attempt = [], timed._try
+
+    def note(*arguments, cut_off):
+        limits.append(cut_off)
+        attempt(*arguments, cut_off=cut_off)
+
+    monkeypatch.setattr(timed, "_try", note)
+    list(make_solver(n_jobs=1, memory="100M", timeout=0.1).solve_many([(50, 700)], max_time=300))
+    assert {later / earlier for earlier, later in pairwise(filter(None, limits))} == {4}
+
+
+def test_the_time_for_looking_cases_up_counts(make_solver, monkeypatch):
+    look_up = SweepRun.look_up
+
+    def slowly(*arguments):
+        time.sleep(0.3)
+        return look_up(*arguments)
+
+    monkeypatch.setattr(SweepRun, "look_up", slowly)
+    (result,) = make_solver(n_jobs=1).sweep(10, 40, max_time=0.25)
+    assert (result.outcome, NOT_REACHED in result.reason) == ("unknown", True)
