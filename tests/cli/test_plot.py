@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from parallel_solver import InputError, Solver, plot
-from parallel_solver.files.plot import OUTCOMES, UNKNOWN_COLOUR, MapRow, show_map
+from parallel_solver.files.plot import OUTCOMES, UNKNOWN_COLOUR, MapRow, show_map, x_of
 from parallel_solver.game.question import make_question
 from tests.support import DATA, known, run
 
@@ -188,3 +188,54 @@ def test_long_pools_get_different_labels():
 def test_the_spare_is_the_sum_minus_the_total():
     axes = plot(Solver().sweep(4, [3, 10]), x="spare").axes[0]
     assert [label.get_text() for label in axes.get_xticklabels()] == ["0", "7"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("other", ["loss,,", "win,9,3", "win,9 18,5"])
+def test_files_that_contradict_each_other_are_refused(other, tmp_path):
+    files = {"a.csv": "win,9 18,3", "b.csv": other}
+    for name, cells in files.items():
+        (tmp_path / name).write_text(f"n,total,outcome,winning_moves,plies\n20,39,{cells}\n")
+    paths = [tmp_path / name for name in files]
+    assert "contradict" in run("plot", *paths, "--out", tmp_path / "a.png", code=2).stderr
+    assert not (tmp_path / "a.png").exists()
+
+
+def test_an_unknown_contradicts_no_answer_and_does_not_hide_it():
+    results = [Solver(cache=False).solve(10, 40), Solver(cached_only=True).solve(10, 40)]
+    assert meanings(plot(results).axes[0]) == [["player to move loses"]]
+
+
+def test_a_plot_may_not_replace_its_input(tmp_path):
+    (path := tmp_path / "r.svg").write_text(text := "n,total,outcome\n10,11,loss\n")
+    assert "replace an input" in run("plot", path, "--out", path, code=2).stderr
+    assert path.read_text() == text
+
+
+def test_each_rule_has_a_map_and_the_openings_are_of_the_largest_n():
+    results = list(Solver().sweep([4, 9, 10], rule=["reach", "exact"], all_moves=True))
+    first, second, openings = (axes.get_title("left") for axes in plot(results).axes)
+    assert {first.split()[-1], second.split()[-1]} == {"reach", "exact"}
+    assert "openings: pool 1-10," in openings
+
+
+@pytest.mark.parametrize("value", ["plies", "openings"])
+def test_a_single_game_is_drawn_as_points_and_several_as_a_map_of_the_same_values(value):
+    results = list(Solver().sweep([7, 8], range(1, 29), all_moves=True, length=True))
+    values = [r.plies if value == "plies" else len(r.winning_moves) for r in results]
+    assert plot(results, value=value).axes[0].images[-1].get_array().ravel().tolist() == values
+    (axes,) = plot(results[:28], value=value).axes
+    points = sorted(tuple(point) for dots in axes.collections for point in dots.get_offsets())
+    assert (points, list(axes.images)) == (list(enumerate(values[:28], 1)), [])
+
+
+def test_a_round_is_n_plus_1():
+    assert x_of(make_question(9, 25), "rounds") == 2.5
+
+
+@pytest.mark.slow
+def test_the_command_draws_outcomes_by_total_unless_told_otherwise(tmp_path):
+    run("sweep", "--n", "5-6", "--length", "--out", tmp_path / "r.csv")
+    run("plot", tmp_path / "r.csv", "--out", tmp_path / "map.svg")
+    svg = (tmp_path / "map.svg").read_text()
+    assert (": outcomes" in svg, ">total<" in svg, "openings" in svg) == (True, True, False)
