@@ -226,3 +226,40 @@ def test_odd_paths_for_the_output(tmp_path, monkeypatch):
     )
     assert "cannot write" in run("batch", "cases.txt", "--out", "~nobody-here/x.csv", code=2).stderr
     assert "workbook" in run("table", 10, 40, "--out", "t.xlsx", code=2).stderr
+
+
+def test_all_text_that_a_spreadsheet_would_run_gets_a_quote():
+    notes = ["=A1", "+A1", "-A1", "@A1", "\tA1", "-1+A1"]
+    given = "\n".join(json.dumps({"n": 4, "total": 5, "note": note}) for note in notes)
+    found = rows(run("batch", "-", stdin=given).stdout)
+    assert [row["note"] for row in found] == [f"'{note}" for note in notes]
+
+
+def test_a_column_with_the_name_of_a_field_of_a_result_gets_a_prefix(tmp_path):
+    own = {"source": "a", "seconds": "b", "workers": "c", "reason": "d"}
+    run("batch", "-", "--out", tmp_path / "r.jsonl", stdin=json.dumps({"n": 4, "total": 5} | own))
+    record = json.loads((tmp_path / "r.jsonl").read_text())
+    assert {name: record[f"input_{name}"] for name in own} == own
+    assert record["source"] == "rule"
+
+
+def test_a_false_claim_outweighs_an_undecided_one():
+    run("batch", "-", stdin="99 2000 true\n10 11 true\n", code=1)
+    run("batch", "-", stdin="n,total,winning_move\n5000,7000,3\n10,11,3\n", code=1)
+
+
+@pytest.mark.parametrize(("claim", "code"), [("false", 0), ("", 0), ("true", 1), ("perhaps", 2)])
+def test_the_exit_code_for_a_claim_about_a_loss_and_a_draw(claim, code):
+    given = f"n,total,expected\n10,11,{claim}\n5,50,{claim}\n"
+    said = run("batch", "-", stdin=given, code=code).stderr
+    assert ("line 2" in said, "line 3" in said) == (code > 0, code == 1)
+
+
+@pytest.mark.parametrize("to_file", [False, True])
+def test_a_guessed_encoding_is_named_and_the_output_is_utf_8(to_file, tmp_path):
+    note, out = "первый игрок проигрывает", tmp_path / "r.csv"
+    (tmp_path / "cases").write_text("n,total,note\n" + f"10,11,{note}\n" * 3, "cp1251")
+    env = {"PYTHONIOENCODING": "cp1251", "LC_ALL": "C", "PYTHONUTF8": "0"}
+    done = run("batch", tmp_path / "cases", "--out", out if to_file else "-", env=env)
+    assert re.search("note: .*1251", done.stderr)
+    assert rows(out.read_text("utf-8") if to_file else done.stdout)[0]["note"] == note

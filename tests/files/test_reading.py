@@ -561,3 +561,23 @@ def test_a_claim_in_words(claim, read):
 )
 def test_everyday_words_are_not_taken_for_fields(content, read):
     assert [(e.question, e.expected) for e in read(content)] == [(make_question(10, 11), set())]
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_utf_16_and_utf_32_in_either_byte_order(encoding, mark, read):
+    assert pairs(read(f"{mark}10 11".encode(encoding))) == [(10, 11)]
+    assert pairs(read("\ufeff4 5".encode(encoding))) == [(4, 5)]
+
+
+@pytest.mark.parametrize(
+    "lines", ["Output: true\nExpected: false", "Expected: false\nOutput: true"]
+)
+def test_beside_expected_the_output_is_no_claim(lines, read):
+    assert [entry.expected for entry in read(f"n = 10, total = 11\n{lines}\n")] == [FALSE]
+
+
+@pytest.mark.parametrize("names", ["max,used", "goal,used", "taken,picked", "rule,Rule"])
+def test_two_columns_for_one_part_of_the_question_are_refused(names, read):
+    with pytest.raises(InputError, match="line 1: both"):
+        read(f"n,total,{names}\n10,40,,\n")
