@@ -1,25 +1,29 @@
 import json
 import os
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from itertools import combinations
+from types import SimpleNamespace
 
 import diskcache
+import platformdirs
 import pytest
 
 from parallel_solver import Cache, CacheWarning, Solver
-from parallel_solver.cache import records
+from parallel_solver.cache import location, others, record_cache, records
 from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.cache.store import Store
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
+from parallel_solver.solver import _later_positions
 from tests.support import (
     FAST,
     PACKAGE,
     ROOT,
     answers,
     assert_known,
+    plan_of,
     python,
     reference,
     replaces_open_files,
@@ -253,3 +257,98 @@ def test_records_that_keep_coming_are_written_without_a_flush(cache_dir):
         position = Position.of(make_question(10, 40))
         wait_for(lambda: cache.save(position, {1: False}) or Cache().info()["records"], 10)
         assert Cache().info()["records"] == 1
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    """Stops the cache's clock, and sets it to so many seconds."""
+
+    def set_clock(seconds):
+        for module in record_cache, others:
+            monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: 1000 + seconds))
+
+    set_clock(0)
+    return set_clock
+
+
+def test_records_are_written_four_times_a_second(set_clock, cache_dir):
+    with closing(RecordCache(cache_dir)) as cache:
+        for total, seconds in (40, 0), (41, 0.2), (42, 0.26):
+            set_clock(seconds)
+            cache.save(Position.of(make_question(10, total)), {1: False})
+        assert Cache().info()["records"] >= 2
+
+
+def test_a_database_that_has_failed_is_tried_again_after_ten_seconds(set_clock, cache_dir):
+    cache_dir.write_text("a file")
+    with Solver() as solver:
+        with pytest.warns(CacheWarning, match="not saving"):
+            solver.solve(12, 49)
+        cache_dir.unlink()
+        for total, seconds in (50, 9.9), (51, 10.1):
+            set_clock(seconds)
+            solver.solve(12, total)
+            assert cache_dir.exists() == (seconds > 10)
+
+
+def test_another_machines_records_are_noticed_within_a_second(set_clock, cache_dir, tmp_path):
+    with Solver(cache_dir=tmp_path / "other") as other:
+        other.solve(12, 49)
+    with Solver() as solver:
+        solver.solve(12, 50)
+        assert solver.lookup(12, 49) is None
+        (tmp_path / "other/states-v1").rename(cache_dir / "states-v1@other")
+        set_clock(1)
+        assert solver.lookup(12, 49).source == "cache"
+
+
+@pytest.mark.parametrize(
+    ("timeout", "ending", "seconds"),
+    [
+        (None, None, 30),
+        (99, None, 30),
+        (5, None, 5),
+        (None, KeyboardInterrupt, 0.5),
+        (None, ValueError, 0.5),
+    ],
+)
+def test_how_long_closing_waits_for_a_lock(timeout, ending, seconds, monkeypatch):
+    waits, patiently = [], record_cache.patiently
+    with suppress(KeyboardInterrupt, ValueError), Solver(timeout=timeout) as solver:
+        solver.solve(12, 49)
+        monkeypatch.setattr(
+            record_cache, "patiently", lambda use, wait: waits.append(wait) or patiently(use, wait)
+        )
+        if ending:
+            raise ending
+    assert max(waits) == seconds
+
+
+@pytest.mark.parametrize(("seconds", "depth"), [(0.049, 0), (0.05, 1), (0.99, 1), (1, 2), (999, 2)])
+def test_a_longer_solve_saves_later_positions(seconds, depth, make_solver):
+    plan = plan_of(make_solver(engine="search"), 20, 152)
+    later = _later_positions(plan.position, plan, seconds)
+    assert max((position.mask.bit_count() for position in later), default=0) == depth
+
+
+def test_closed_forms_games_with_reuse_and_unknowns_are_not_stored():
+    cases = [(10, 11, "reach"), (5, 50, "reach"), ([2, 3, 7], 40, "reuse"), (99, 2000, "reach")]
+    with Solver(n_jobs=1) as solver:
+        for length in False, True:
+            list(solver.solve_many([(n, t, (), rule) for n, t, rule in cases], length=length))
+            sources = [solver.solve(n, t, rule=rule, length=length).source for n, t, rule in cases]
+    assert (sources, Cache().info()["records"]) == (["rule", "rule", "search", "rule"], 0)
+
+
+def test_an_installed_solver_uses_the_users_cache_folder(monkeypatch, tmp_path):
+    monkeypatch.delenv("PARALLEL_SOLVER_CACHE")
+    monkeypatch.setattr(location, "__file__", str(tmp_path / "parallel_solver/cache/location.py"))
+    assert cache_directory() == platformdirs.user_cache_path("parallel-solver")
+
+
+def test_a_cache_of_format_1_is_kept_beside_a_newer_one(cache_dir):
+    (cache_dir / "states-v2").mkdir(parents=True)
+    with pytest.warns(CacheWarning, match="format 2"):
+        solve(12, 49)
+    assert solve(12, 49).source == "cache"
+    assert sorted(path.name for path in cache_dir.iterdir()) == ["states-v1", "states-v2"]

@@ -344,3 +344,22 @@ def test_an_export_does_not_leave_out_a_database_that_may_not_be_read(cache_dir,
     done = run("cache", "export", tmp_path / "backup", prefix=heeding_permissions(), code=1)
     assert "states-v1@other" in done.stderr
     assert (tmp_path / "backup").read_text() == before
+
+
+def test_a_database_that_may_not_be_read_is_passed_over_by_look_ups_alone(cache_dir):
+    run("solve", 12, 49)
+    (cache_dir / "states-v1").rename(cache_dir / "states-v1@other")
+    (cache_dir / "states-v1@other/cache.db").chmod(0)
+    prefix = heeding_permissions()
+    assert [source(12, 49, prefix=prefix) for _ in range(2)] == ["blocks", "cache"]
+    for command in "info", "verify":
+        assert "states-v1@other" in run("cache", command, prefix=prefix, code=1).stderr
+
+
+@pytest.mark.parametrize("portable", ["", "1"])
+def test_a_group_may_write_every_folder_and_table_under_its_umask(portable, cache_dir):
+    for command in "solve", "table":
+        env = {"PARALLEL_SOLVER_PORTABLE": portable}
+        run(command, 12, 49, prefix=in_shell('umask 002 && exec "$@"'), env=env)
+    modes = {path.stat().st_mode & 0o666 for path in [cache_dir, *cache_dir.rglob("*")]}
+    assert modes == {0o664}

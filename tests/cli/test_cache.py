@@ -1,5 +1,8 @@
 import json
 import re
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -7,6 +10,7 @@ from parallel_solver import Cache, InputError
 from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
+from parallel_solver.parallel.call import Call
 from tests.support import DATA, rows, run
 
 EXPORT = (DATA / "formats/export-v2.txt").read_text()
@@ -145,3 +149,55 @@ def test_an_opening_that_is_half_solved_does_not_count_as_covered(cache_dir):
     cache.save(Position.of(make_question(10, 40)), {1: False})
     cache.close()
     assert Cache().info()["coverage"] == {}
+
+
+def test_info_counts_the_closed_forms_as_known_but_not_as_covered(make_solver, cache_dir):
+    with make_solver(cache=True) as solver:
+        solver.solve(10, 40)
+    facts = json.loads(run("cache", "info", "--json").stdout)
+    assert (facts["coverage"], facts["known"]) == ({"10": 1}, {"10": 32})
+    assert facts["bytes"] >= (cache_dir / "states-v1/cache.db").stat().st_size > 0
+
+
+@pytest.mark.parametrize("n", [10, 15])
+def test_verify_gives_two_engines_a_quarter_of_a_second_each(n, make_solver, monkeypatch):
+    make_solver(cache=True, engine="blocks").solve(n, 40)
+    limits = []
+    monkeypatch.setattr(Call, "within", lambda call, seconds: limits.append(seconds) or call)
+    assert list(Cache().verify().confirmed.values()) == [1, 1]
+    assert limits.count(0.25) == 2
+
+
+def test_verify_solves_as_many_records_as_the_sample_says(make_solver):
+    list(make_solver(cache=True).sweep(10))
+    assert "sample of 20," in run("cache", "verify").stdout
+    assert "sample of 3," in run("cache", "verify", "--sample", 3).stdout
+
+
+def test_a_damaged_record_is_found_without_a_sample_and_is_not_exported(make_solver, cache_dir):
+    list(make_solver(cache=True).sweep(10))
+    sound = run("cache", "export", "-").stdout.splitlines()[1:-1]
+    with closing(sqlite3.connect(cache_dir / "states-v1/cache.db")) as database, database:
+        damage = "UPDATE Cache SET value = CAST('1' || value AS BLOB) WHERE key = ?"
+        database.execute(damage, [b"reach 10 40 0x0"])
+    assert "reach 10 40 0x0" in run("cache", "verify", "--sample", 0, code=1).stdout
+    exported = run("cache", "export", "-").stdout.splitlines()[1:-1]
+    assert exported == [line for line in sound if not line.startswith("reach 10 40 ")] != sound
+
+
+def test_an_empty_export_of_a_cleared_cache_leaves_a_file_of_one_record(make_solver, tmp_path):
+    with make_solver(cache=True) as solver:
+        solver.solve(10, 40)
+    path = tmp_path / "states.txt"
+    assert Cache().export(path) == (1, 0)
+    before = path.read_text()
+    Cache().clear()
+    with pytest.raises(InputError, match="no records"):
+        Cache().export(path)
+    assert path.read_text() == before
+
+
+def test_a_copy_of_the_folder_of_tables_serves_another_cache(make_solver, cache_dir, tmp_path):
+    make_solver(cache=True).table(10, 40, keep=True).close()
+    shutil.copytree(cache_dir / "tables-v1", tmp_path / "other/tables-v1")
+    assert make_solver(cache=True, cache_dir=tmp_path / "other").solve(10, 40).source == "table"
