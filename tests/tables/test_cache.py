@@ -4,6 +4,7 @@ import json
 import os
 import random
 import signal
+from itertools import combinations, islice
 
 import pytest
 
@@ -190,3 +191,83 @@ def test_a_kept_table_counts_towards_the_coverage(make_solver):
     solver.table(10, 40, keep=True)
     solver.table(11, 40, "misere", keep=True)
     assert Cache().info()["coverage"] == {10: 1}
+
+
+def after_each_opening(n, total):
+    return [(n, total, [move]) for move in range(1, n + 1)]
+
+
+@pytest.mark.parametrize(
+    ("count", "length", "stored"), [(99, False, 99), (100, False, 0), (100, True, 100)]
+)
+def test_a_hundred_answers_of_a_held_table_are_stored_only_with_lengths(count, length, stored):
+    cases = [(16, 101, used) for used in islice(combinations(range(1, 17), 2), count)]
+    with Solver() as solver:
+        solver.table(16, 101, length=True)
+        assert {result.source for result in solver.solve_many(cases, length=length)} == {"table"}
+    assert Cache().info()["records"] == stored
+
+
+def test_a_review_from_a_held_table_stores_nothing():
+    with Solver() as solver:
+        solver.table(14, 64)
+        assert "unknown" not in [move.verdict for move in solver.review(14, 64, [3, 7, 5, 1])]
+    assert Cache().info()["records"] == 0
+
+
+@pytest.mark.parametrize("engine", ["auto", "blocks", "search"])
+def test_a_named_engine_gets_no_held_table(engine, make_solver):
+    results = make_solver(engine=engine, n_jobs=1).solve_many(after_each_opening(14, 64))
+    assert {result.source for result in results} - {"rule"} == {
+        "table" if engine == "auto" else engine
+    }
+
+
+def test_held_tables_go_when_the_solver_is_closed(make_solver):
+    solver = make_solver()
+    solver.table(14, 64)
+    assert solver.lookup(14, 64).source == "table"
+    solver.close()
+    assert solver.lookup(14, 64) is None
+
+
+def held_after_many_games(solver):
+    """The most bytes that were held, for tables of half a MiB each."""
+    sizes = []
+    for total in range(208, 218):
+        assert "table" in {r.source for r in solver.solve_many(after_each_opening(22, total))}
+        sizes.append(solver._pipeline().tables.held.size)
+    return max(sizes)
+
+
+@needs_c
+def test_held_tables_together_take_at_most_half_of_the_budget(make_solver, monkeypatch):
+    monkeypatch.setattr("parallel_solver.parallel.memory.PROCESS_BYTES", 0)
+    assert 1 << 20 < held_after_many_games(make_solver(memory="4M", n_jobs=1)) <= 2 << 20
+
+
+@needs_c
+def test_only_so_many_bytes_of_older_tables_are_held(make_solver, monkeypatch):
+    monkeypatch.setattr("parallel_solver.tables.cache.OLDER_BYTES", 1 << 20)
+    assert 1 << 20 < held_after_many_games(make_solver(n_jobs=1)) <= 3 << 19
+
+
+@needs_c
+def test_a_solve_drops_a_held_table_only_if_it_needs_the_memory(make_solver):
+    solver = make_solver(memory="60M", n_jobs=1)
+    solver.table(27, 271)
+    solver.solve(20, 152)
+    assert solver.lookup(27, 271).source == "table"
+    solver.solve(30, 340)
+    assert solver.lookup(27, 271) is None
+
+
+def test_a_kept_table_with_lengths_replaces_the_one_without(make_solver):
+    for length in False, True:
+        make_solver(cache=True).table(10, 40, keep=True, length=length).close()
+        assert [table.get("lengths", False) for table in Cache().info()["tables"]] == [length]
+
+
+def test_a_table_that_goes_to_a_file_is_not_kept_in_the_cache(tmp_path):
+    run("table", 10, 40, "--out", tmp_path / "t")
+    assert ((tmp_path / "t").exists(), Cache().kept_tables()) == (True, [])

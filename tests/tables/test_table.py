@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from parallel_solver import InputError, LimitError, Solver, Table, TableError
+from parallel_solver import GameOverError, InputError, LimitError, Solver, Table, TableError
 from parallel_solver.tables import pages
 from tests.support import (
     DATA,
@@ -284,3 +284,53 @@ def test_a_table_that_another_thread_closes_raises_table_error(make_solver, tmp_
     table._storage.close()  # as a thread finds it that is in the middle of a read
     with pytest.raises(TableError, match="closed"):
         table.outcome()
+
+
+@needs_c
+def test_a_table_takes_a_bit_for_each_position_and_its_lengths_a_few_more(make_solver):
+    plain, with_lengths = (make_solver().table(24, 290, length=x).bytes for x in (False, True))
+    assert plain == pytest.approx(2 << 20, rel=0.01)
+    assert 4 <= round(with_lengths / plain) <= 6
+
+
+def test_65_numbers_are_too_many_however_short_the_game(make_solver):
+    with pytest.raises(LimitError, match="up to 64 numbers"):
+        make_solver().table(65, 3)
+
+
+def test_a_finished_game_has_its_own_error(make_solver):
+    table = make_solver().table(10, 40)
+    for ask in table.outcome, table.winning_moves:
+        with pytest.raises(GameOverError):
+            ask([6, 7, 8, 9, 10])
+
+
+def test_a_file_pickles_as_its_path_and_memory_as_a_copy(make_solver, tmp_path):
+    held = make_solver().table(18, 120)
+    held.save(tmp_path / "t")
+    with Table.open(tmp_path / "t") as table, pickle.loads(pickle.dumps(table)) as copy:
+        assert (copy.path, len(pickle.dumps(table)) < 2000) == (table.path, True)
+    assert pickle.loads(pickle.dumps(held)).path is None
+
+
+@needs_c
+def test_damage_to_any_page_is_found_by_verify_and_not_by_opening(make_solver, tmp_path):
+    with make_solver().table(20, 200, out=tmp_path / "t") as table:
+        layout = table._storage.layout
+    whole = (tmp_path / "t").read_bytes()
+    assert layout.page_count > 2
+    for page in range(layout.page_count):
+        data = bytearray(whole)
+        data[4096 + page * layout.page_bytes] ^= 1
+        (tmp_path / "t").write_bytes(data)
+        with Table.open(tmp_path / "t") as table, pytest.raises(TableError, match="damaged"):
+            table.verify()
+
+
+@needs_c
+@pytest.mark.parametrize("kept", [False, True])
+def test_the_pages_of_a_file_take_at_most_half_of_the_budget(kept, make_solver, tmp_path):
+    where = {"keep": True} if kept else {"out": tmp_path / "t"}
+    with make_solver(cache=True, memory="12M", n_jobs=1).table(27, 280, **where) as table:
+        table.wins(np.arange(0, 2**27, 2**14))
+        assert table._storage.pages.room * table._storage.layout.page_bytes <= 6 << 20 < table.bytes
