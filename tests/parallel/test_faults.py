@@ -5,16 +5,20 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 import pytest
 
+from parallel_solver import WorkerError
 from parallel_solver.parallel.call import Call, CancelledError
 from parallel_solver.parallel.lease import Lease
-from parallel_solver.system.memory import cgroup_rooms
+from parallel_solver.parallel.workers import Workers
+from parallel_solver.system.memory import SharedRegion, cgroup_rooms
 from tests.support import (
     COMMAND,
     ENDLESS,
@@ -215,3 +219,31 @@ def test_workers_share_memory_on_a_python_without_memfd_create(tmp_path):
     """
     small = in_mount_namespace(f"mount -t tmpfs -o size=1m none {tmp_path}")
     assert python(script, prefix=small, env={"TMPDIR": str(tmp_path)}).stdout == "2\n"
+
+
+def run_tasks_that_die(deaths, folder):
+    """Each task waits until the result before it has arrived, and then dies so many times."""
+
+    def task(key, region, call):
+        while key and not (folder / f"arrived-{key - 1}").exists():
+            time.sleep(0.01)
+        if (died := len(list(folder.glob(f"died-{key}-*")))) < deaths[key]:
+            (folder / f"died-{key}-{died}").touch()
+            os._exit(1)
+
+    tasks, flag = {key: partial(task, key) for key in range(len(deaths))}, SharedRegion.allocate(1)
+    with closing(Workers(fork=False, failed=threading.Event())) as workers:
+        for key, _ in workers.run(tasks, 2, itertools.repeat(flag), Call(), str):
+            (folder / f"arrived-{key}").touch()
+    flag.free()
+
+
+def test_only_deaths_in_a_row_count(tmp_path):
+    run_tasks_that_die([2, 1], tmp_path)
+    assert (tmp_path / "arrived-1").exists()
+
+
+def test_the_third_death_in_a_row_is_an_error(tmp_path):
+    with pytest.raises(WorkerError, match="killed"):
+        run_tasks_that_die([9], tmp_path)
+    assert len(list(tmp_path.glob("died-*"))) == 3

@@ -6,6 +6,7 @@ import textwrap
 
 import pytest
 
+from parallel_solver.parallel import startup
 from tests.support import DATA, answers, in_shell, needs_c, needs_linux, needs_unix, python, run
 
 pytestmark = [pytest.mark.slow, needs_c]
@@ -102,3 +103,15 @@ def test_workers_that_die_and_cannot_be_replaced(work):
     """
     done = python(script)
     assert (done.stdout, done.stderr.count(WARNING)) == ("loss 0\n", 1)
+
+
+@pytest.mark.parametrize(("jobs", "seconds"), [(2, 5), (3, 5.5)])
+def test_how_long_new_workers_may_be_silent(jobs, seconds, make_solver, monkeypatch):
+    waits, as_completed = [], startup.as_completed
+    monkeypatch.setattr(
+        startup,
+        "as_completed",
+        lambda replies, wait: waits.append(wait) or as_completed(replies, wait),
+    )
+    make_solver(n_jobs=jobs, timeout=3).solve(20, 152)
+    assert waits == [seconds]
