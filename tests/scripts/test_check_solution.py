@@ -1,8 +1,9 @@
+import importlib
 import os
 
 import pytest
 
-from tests.support import DATA, script
+from tests.support import DATA, ROOT, script
 
 SOLUTION = """
 class Solution:
@@ -112,3 +113,19 @@ def test_by_default_a_guess_for_long_games_is_found_out(guess, check):
 @pytest.mark.slow
 def test_a_plain_solution_finishes_the_default_cases(check):
     assert check(SOLUTION, code=0).endswith("some to n=20.\n")
+
+
+def test_the_defaults(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    checker, given = importlib.import_module("check_solution"), []
+    monkeypatch.setattr("sys.argv", ["check_solution.py", "s.py"])
+    monkeypatch.setattr(checker, "check", lambda *arguments: given.extend(arguments) or (0, ""))
+    checker.main()
+    options = given[-1]
+    cases = set(checker.cases(options.max_n))
+    complete = [
+        n for n in range(1, 21) if all((n, t) in cases for t in range(n * (n + 1) // 2 + 2))
+    ]
+    long_games = {n for n, total in cases if n * (n + 1) // 4 < total < n * (n + 1) // 2}
+    assert (complete, max(long_games), max(cases)[0]) == ([*range(1, 13)], 18, 20)
+    assert options.timeout == 10

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from parallel_solver import __version__
+from parallel_solver import Solver, __version__
 from tests.support import FAST, known, needs_unix, reference, rows, run, script
 
 
@@ -115,3 +115,59 @@ def test_a_conjecture_computes_only_what_it_uses(tmp_path):
         "n=1, total=1 is a loss, plies=1" in said("--holds", "plies > 1", "--rule", "misere").stdout
     )
     assert "cannot evaluate" in said("--holds", "n ==", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        pytest.param("second_player_share.py --max-n 3", marks=pytest.mark.slow),
+        "make_test_set.py --max-n 5 --count 4",
+        "conjecture.py --max-n 3",
+        "make_dataset.py --n 5 --total 12 --count 3",
+    ],
+)
+def test_by_default_an_output_and_its_record_go_to_one_folder(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script(*line.split())
+    (record,) = (tmp_path / "experiment-results").glob("*.run.json")
+    (out,) = set(record.parent.iterdir()) - {record}
+    assert record.name == f"{out.stem}.run.json"
+
+
+@pytest.mark.slow
+def test_the_share_is_that_of_the_second_players_wins(tmp_path):
+    done = script("second_player_share.py", "--max-n", 4, "--out", tmp_path / "share.png")
+    assert [float(cell) for cell in rows(done.stdout)[-1].values()] == [4, 10, 3, 0.3]
+
+
+def test_a_data_set_draws_every_depth_equally_often(tmp_path):
+    out = tmp_path / "a.npz"
+    script("make_dataset.py", "--n", 20, "--total", 210, "--count", 2000, "--out", out)
+    counts = np.bincount(np.load(out)["used"].sum(axis=1), minlength=20)
+    middle = counts[3:18]  # the other depths have too few positions
+    assert middle.max() < 1.6 * middle.min()
+    assert counts[1:].all()
+
+
+def test_the_arrays_and_the_columns_of_a_data_set_hold_the_same(tmp_path):
+    for name in "a.csv", "a.npz":
+        game = "--pool", "1-3x2", "--total", 9, "--count", 12
+        script("make_dataset.py", *game, "--out", tmp_path / name)
+    data, found = np.load(tmp_path / "a.npz"), rows((tmp_path / "a.csv").read_text())
+    assert data["numbers"].tolist() == [1, 1, 2, 2, 3, 3]
+    assert (data["used"] @ 2 ** np.arange(6)).tolist() == data["masks"].tolist()
+    assert (data["remaining"] == 9 - data["used"] @ data["numbers"]).all()
+    columns = {name: data[name] for name in ("remaining", "wins", "plies")}
+    for at, number in enumerate(["1", "1_2", "2", "2_2", "3", "3_2"]):
+        columns |= {f"{name}_{number}": data[name][:, at] for name in ("used", "winning")}
+    assert {name: [int(row[name]) for row in found] for name in found[0]} == {
+        name: values.tolist() for name, values in columns.items()
+    }
+
+
+def test_a_conjecture_finds_all_moves_only_if_it_uses_them(tmp_path):
+    case = "--min-n", 18, "--max-n", 18, "--total", 79, "--out", tmp_path / "c.csv"
+    for expression, has_all_moves in ("outcome == 'win'", False), ("winning_moves", True):
+        assert "It holds" in script("conjecture.py", *case, "--holds", expression).stdout
+        with Solver() as solver:
+            assert (solver.lookup(18, 79, all_moves=True) is not None) == has_all_moves
