@@ -1,5 +1,6 @@
 """The limits in docs/limits.md, each from both sides where that is quick."""
 
+import errno
 import json
 
 import pytest
@@ -10,6 +11,7 @@ from parallel_solver.files.read import read_batch
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
 from parallel_solver.parallel.call import Call
+from parallel_solver.system.memory import SharedRegion
 from parallel_solver.tables import cache as table_cache
 from tests.support import needs_c, run
 
@@ -149,3 +151,17 @@ def test_a_best_line_of_more_than_a_million_moves_is_left_out(rule, plies, make_
     case = (1, plies) if rule == "reuse" else (plies, 10**20)
     result = make_solver().solve(*case, rule=rule, length=True)
     assert (result.plies, len(result.best_line or ())) == (plies, plies if plies == 10**6 else 0)
+
+
+@needs_c
+@pytest.mark.slow
+def test_a_case_is_solved_in_one_process_if_its_shared_memory_is_refused(make_solver, monkeypatch):
+    solver = make_solver(n_jobs=2)
+    assert solver.solve(18, 79).workers == 2
+
+    def refuse(size):
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    monkeypatch.setattr(SharedRegion, "allocate", refuse)
+    result = solver.solve(28, 300)
+    assert (result.outcome, result.workers) == (make_solver(n_jobs=1).solve(28, 300).outcome, 0)

@@ -334,3 +334,10 @@ def test_the_pages_of_a_file_take_at_most_half_of_the_budget(kept, make_solver, 
     with make_solver(cache=True, memory="12M", n_jobs=1).table(27, 280, **where) as table:
         table.wins(np.arange(0, 2**27, 2**14))
         assert table._storage.pages.room * table._storage.layout.page_bytes <= 6 << 20 < table.bytes
+
+
+@needs_c
+def test_a_table_is_written_in_memory_of_about_a_fifth_of_its_size(make_solver, tmp_path):
+    """The table has 32 MiB. Half of so small a budget is set aside, which leaves 8 MiB."""
+    with make_solver(memory="16M", n_jobs=1).table(28, 390, out=tmp_path / "t") as table:
+        assert table.bytes > 31 << 20
