@@ -67,3 +67,29 @@ def test_the_whole_game_in_the_manual():
     assert len(game.splitlines()) <= 10
     assert python(game, stdin="1\n4\n").stdout.endswith("second\n")
     assert python(game, stdin="1\n10\n").stdout.endswith("first\n")
+
+
+@pytest.mark.parametrize(
+    ("outcome_seconds", "timeout", "length_seconds"),
+    [(0, None, 2), (1000, None, 20_000), (1000, 3000, 2000)],
+)
+def test_the_length_gets_two_seconds_or_twenty_times_the_outcomes(
+    outcome_seconds, timeout, length_seconds, make_solver, solves_take
+):
+    solver = make_solver(cache=True)
+    solver.solve(10, 40)  # so the outcome takes next to no real time
+    allowed = solves_take(outcome_seconds)
+    solver.best_move(10, 40, timeout=timeout)
+    assert allowed[1] == pytest.approx(length_seconds, rel=0.01, abs=0.4)
+
+
+def test_with_only_the_outcome_known_it_is_a_winning_move(make_solver):
+    make_solver(cache=True).solve(10, 40, [3, 7])
+    assert make_solver(cache=True, cached_only=True).best_move(10, 40, [3, 7]) == 6
+
+
+@pytest.mark.parametrize("used", [[3, 3], [11], [0]])
+def test_a_used_number_that_was_not_free_is_refused(used, make_solver):
+    with pytest.raises(InputError) as refusal:
+        make_solver().best_move(10, 40, used)
+    assert not isinstance(refusal.value, GameOverError)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from parallel_solver import Solver
 from parallel_solver.engines.closed_forms import Form, closed_form
 from parallel_solver.game.question import make_question
-from tests.support import RULES, left_after, needs_c, positions, reference, run
+from tests.support import RULES, known, left_after, needs_c, positions, reference, run
 
 
 def replay(solver, pool, total, used, rule):
@@ -130,3 +130,28 @@ def test_the_whole_pool_is_explained_with_the_numbers_that_are_left(make_solver)
 def test_a_short_proof_has_the_right_numbers(question, rule, numbers, make_solver):
     text = make_solver().solve(*question, rule=rule, explain=True).explanation
     assert list(map(int, re.findall(r"\d+", text.splitlines()[0]))) == numbers
+
+
+@pytest.mark.parametrize("number", [1000, 1001, 1500])
+def test_up_to_1000_losing_totals_are_listed(number, make_solver):
+    """With one number, half of the totals of a period lose."""
+    text = make_solver().solve([number], 9, rule="reuse-exact", explain=True).explanation
+    listed, *more = re.split(r" and (\d+) more", text.partition("the player to move loses at")[2])
+    assert len(re.findall(r"\d+", listed)) == 1000
+    assert more[:1] == ([str(number - 1000)] if number > 1000 else [])
+
+
+def test_the_replies_get_what_is_left_of_the_timeout(make_solver, solves_take):
+    allowed = solves_take(400)
+    result = make_solver(timeout=1000).solve(10, 40, explain=True)
+    assert allowed == pytest.approx([1000, 600, 200], abs=50)
+    assert (result.outcome, result.to_dict()["replies"]) == ("loss", None)
+    assert result.explanation.splitlines()[-1].startswith("Note:")
+
+
+def test_the_text_lists_the_replies_and_no_winning_move_among_them(make_solver):
+    result = make_solver().solve(18, 79, explain=True)
+    listed = re.findall(r"(\d+) loses to (\d+)", result.explanation)
+    assert tuple((int(move), int(reply)) for move, reply in listed) == result.replies
+    assert {move for move, _ in result.replies} == set(range(1, 19)) - set(known()[18, 79][1])
+    assert f"Picking {result.winning_move} wins" in result.explanation

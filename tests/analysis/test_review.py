@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 from parallel_solver import InputError, ReviewedMove
-from tests.support import best, left_after, move_values, positions
+from tests.support import RULES, best, left_after, move_values, positions
 
 
 def test_random_games_against_plain_minimax(make_solver):
@@ -83,3 +83,26 @@ def test_a_game_that_only_a_proof_decides(make_solver):
 def test_bad_arguments(moves, options, cause, make_solver):
     with pytest.raises(InputError, match=cause):
         make_solver().review(10, 40, moves, **options)
+
+
+def test_the_calls_timeout_is_for_all_moves_and_the_solvers_for_each(make_solver, solves_take):
+    moves, allowed = [1, 2, 3, 4, 5, 6], solves_take(400)
+    review = make_solver().review(12, 50, moves, timeout=1000)
+    assert allowed == pytest.approx([1000, 600, 200], abs=50)
+    assert (review[0].verdict, review[-1].verdict == "unknown") == ("unknown", False)
+    review = make_solver(timeout=1000).review(12, 50, moves)
+    assert "unknown" not in {move.verdict for move in review}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_review_after_used_is_the_end_of_the_whole_review(rule, make_solver):
+    solver, moves = make_solver(), [2, 5, 1, 2, 6, 3]
+    whole = [move.verdict for move in solver.review("1-6x2", 17, moves, rule=rule)]
+    for at in 1, 2, 3:
+        later = solver.review("1-6x2", 17, moves[at:], used=moves[:at], rule=rule)
+        assert [move.verdict for move in later] == whole[at:]
+
+
+def test_a_number_in_used_is_used_up_only_without_reuse(make_solver):
+    assert make_solver().review(10, 14, [3], used=[3]) == [ReviewedMove(3, "illegal")]
+    assert make_solver().review(10, 17, [3], used=[3], rule="reuse") == [ReviewedMove(3, "winning")]
