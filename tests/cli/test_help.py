@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 
+from parallel_solver.cli.app import commands
 from tests.support import RULES, needs_c, needs_unix, run
 
 # In an order in which each example finds the files of those before it.
@@ -54,3 +56,19 @@ def test_short_options(tmp_path):
 
 def test_a_table_refuses_an_engine_that_it_would_not_use():
     assert "only blocks" in run("table", 10, 40, "--engine", "reference", code=2).stderr
+
+
+def test_a_table_takes_neither_the_engine_search_nor_cached_only():
+    assert "only blocks" in run("table", 10, 40, "--engine", "search", code=2).stderr
+    assert "--cached-only" in run("table", 10, 40, "--cached-only", code=2).stderr
+
+
+def test_the_help_lists_every_command_and_option():
+    listed = run("--help").stdout.partition("Commands:")[2].partition("Examples:")[0]
+    names = [page for page in PAGES if page and " " not in page]
+    assert [line.split()[0] for line in listed.strip().splitlines()] == names
+    for name in names:
+        command = commands.get_command(None, name)
+        page = command.get_help(click.Context(command))
+        options = [p for p in command.params if isinstance(p, click.Option)]
+        assert [word for option in options for word in option.opts if word not in page] == []

@@ -128,3 +128,28 @@ def test_the_arrow_keys_edit_an_entry():
         process.wait(60)
     os.close(master)
     os.close(slave)
+
+
+def test_a_hint_names_the_quickest_win():
+    assert "Pick 6: it wins in 7 plies" in run("play", 10, 40, "--used", "3,7", stdin="hint").stdout
+
+
+def test_quit_ends_the_game_and_gives_3_only_where_it_is_undecided():
+    assert "I pick" not in run("play", 10, 40, stdin="quit\n3\n").stdout
+    run("play", 101, 1010, stdin="7\nquit\nundo\n", code=3)
+    run("play", 101, 1010, stdin="7\nundo\nquit\n")
+
+
+def test_undo_takes_back_one_move_of_yours_and_its_reply():
+    output = run("play", 10, 100, "--rule", "reuse", "--second", stdin="3\n3\n" + "undo\n" * 3)
+    assert re.findall(r"Sum: (\d+)", output.stdout) == ["1", "12", "23", "12", "1"]
+    assert output.stdout.count("nothing to undo") == 1
+
+
+@pytest.mark.parametrize("start", [["--second"], ["--used", 1]])
+def test_the_second_player_is_told_of_a_win_or_a_blunder(start):
+    """After a first move of 1, picking 3 wins and picking the other 1 loses."""
+    game = "play", "1,1,3", 4, *start
+    assert run(*game, stdin="3\n1\n").stdout.endswith("You win.\n")
+    output = run(*game, stdin="1\n").stdout
+    assert "your move 1: at the sum 1 you picked 1, and 3 would have won" in output

@@ -10,8 +10,10 @@ from psutil import TimeoutExpired
 
 from tests.support import (
     WINDOWS,
+    best,
     in_shell,
     known,
+    move_values,
     needs_c,
     needs_linux,
     needs_unix,
@@ -19,6 +21,7 @@ from tests.support import (
     reference,
     run,
     started,
+    terminal,
 )
 
 
@@ -244,8 +247,8 @@ def test_the_best_move_and_the_winner():
         {"n": 10, "total": 15, "used": [8, 7], "best_move": True},
         {"n": 10, "total": 11},
     ]
-    best, unknown, over, plain = replies("\n".join(map(json.dumps, asked)))
-    assert (best["best_move"], best["plies"]) == (reference(14, 64, length=True).winning_move, None)
+    won, unknown, over, plain = replies("\n".join(map(json.dumps, asked)))
+    assert (won["best_move"], won["plies"]) == (reference(14, 64, length=True).winning_move, None)
     assert (unknown["outcome"], unknown["best_move"]) == ("unknown", None)
     assert (over["code"], over["winner"], "best_move" in plain) == ("game_over", "second", False)
 
@@ -254,3 +257,80 @@ def test_a_requests_timeout_is_for_its_review():
     request = json.dumps({"n": 40, "total": 610, "review": [1], "timeout": 0.1})
     with started("query", "--engine", "search", stdin=PIPE) as process:
         assert "unknown" in process.communicate(request, timeout=30)[0]
+
+
+def test_requests_are_in_utf_8_whatever_the_locale():
+    request = '{"id": "\u0416\u00e9", "n": 10, "total": 11}'
+    done = run("query", stdin=request, env={"LC_ALL": "C", "PYTHONIOENCODING": "cp1252"})
+    assert json.loads(done.stdout)["id"] == "\u0416\u00e9"
+
+
+def test_a_finished_game_names_its_winner_or_null():
+    found = ask([10, 9, [9]], [2, 9, [1, 2]], {"n": 10, "total": 9, "used": [9], "rule": "misere"})
+    assert [reply["winner"] for reply in found] == ["first", None, "second"]
+    assert {reply["code"] for reply in found} == {"game_over"}
+
+
+def test_a_request_that_fails_says_so_and_the_rest_go_on():
+    script = """
+        import parallel_solver, parallel_solver.cli
+        errors = [parallel_solver.WorkerError("lost"), OSError("broken"), MemoryError()]
+        def solve(*arguments, **options):
+            raise errors.pop()
+        parallel_solver.Solver.solve = solve
+        parallel_solver.cli.main()
+    """
+    said = python(script, "query", stdin='{"id": 0, "n": 10, "total": 11}\n' * 3).stdout
+    found = map(json.loads, said.splitlines())
+    assert [(r["id"], r["code"], bool(r["error"])) for r in found] == [(0, "failed", True)] * 3
+
+
+def test_the_best_move_heeds_the_position_and_the_rule():
+    cases = [(total, rule) for total in range(8, 24) for rule in ("reach", "misere")]
+    found = ask(
+        *({"n": 7, "total": t, "used": [2], "rule": r, "best_move": True} for t, r in cases)
+    )
+    for (total, rule), reply in zip(cases, found, strict=True):
+        values = move_values((1, 3, 4, 5, 6, 7), total - 2, rule)
+        assert values[reply["best_move"]] == best(values)
+    assert "best_move" not in ask({"n": 7, "total": 9, "best_move": False})[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "slow", "overtakes"),
+    [([], 1, False), (["--threads", 2], 2, False), (["--threads", 3], 2, True)],
+)
+def test_no_more_requests_are_answered_at_once_than_there_are_threads(options, slow, overtakes):
+    hard = [{"n": 30, "total": 300 + k, "timeout": 1} for k in range(slow)]
+    found = ask(*hard, [5, 16], options=[*options, "--engine", "reference", "--jobs", 1])
+    assert (len(found), found[0]["outcome"]) == (slow + 1, "draw" if overtakes else "unknown")
+
+
+def test_a_requests_timeout_takes_the_place_of_the_commands():
+    case = {"n": 18, "total": 79}
+    late, reviewed, in_time, reviewed_in_time = ask(
+        case,
+        case | {"review": [15]},
+        case | {"timeout": 300},
+        case | {"review": [15], "timeout": 300},
+        options=["--timeout", 1e-9, "--no-cache"],
+    )
+    assert (late["outcome"], reviewed["review"][0]["verdict"]) == ("unknown", "unknown")
+    assert (in_time["outcome"], reviewed_in_time["review"][0]["verdict"]) == ("win", "winning")
+
+
+@pytest.mark.slow
+def test_progress_shows_only_on_a_terminal(monkeypatch):
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
+    query = "query", "--engine", "reference", "--jobs", 1
+    assert run(*query, "--timeout", 0.6, stdin="30 300\n").stderr == ""
+    master, slave = terminal()
+    with started(*query, "--timeout", 20, stdin=PIPE, stderr=slave) as process:
+        print("30 300", file=process.stdin, flush=True)
+        shown = b""
+        while b"solving" not in shown:
+            assert select.select([master], [], [], 10)[0]
+            shown += os.read(master, 1000)
+    os.close(master)
+    os.close(slave)

@@ -1,6 +1,6 @@
 import json
 
-from tests.support import run
+from tests.support import run, started
 
 
 def test_a_line_for_each_move():
@@ -40,3 +40,16 @@ def test_a_review_may_begin_at_a_position():
     assert "wins the game" in second
     assert "second player" in run("review", 10, 12, 2, "--used", 1).stdout
     assert "used up" in run("review", 10, 12, 1, "--used", 1, code=2).stdout
+
+
+def test_json_has_the_same_exit_codes():
+    run("review", 10, 12, "3,3", "--json", code=2)
+    run("review", 18, 79, 3, "--json", "--cached-only", code=3)
+
+
+def test_the_timeout_is_for_the_whole_review():
+    """With the limit for each position, this would take several minutes."""
+    options = "--timeout", 0.3, "--engine", "reference"
+    with started("review", "2-901", 400_000, *range(2, 800), *options) as process:
+        assert "unknown" in process.communicate(timeout=30)[0]
+    assert process.returncode == 3

@@ -4,12 +4,13 @@ import re
 import shutil
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
+from types import SimpleNamespace
 
 import pytest
 
 from parallel_solver import Solver
 from parallel_solver.parallel import progress
-from tests.support import KERNELS, PACKAGE, needs_c, python, run, started, terminal
+from tests.support import KERNELS, PACKAGE, needs_c, needs_linux, python, run, started, terminal
 
 
 @pytest.mark.parametrize(
@@ -200,3 +201,65 @@ def test_a_result_describes_itself_as_the_command_does():
 def test_the_shell_completes_file_names(words):
     line = {"COMP_WORDS": f"parallel-solver {words} ", "COMP_CWORD": str(len(words.split()) + 1)}
     assert run(env=line | {"_PARALLEL_SOLVER_COMPLETE": "bash_complete"}).stdout.strip() == "file,"
+
+
+def test_no_cache_neither_reads_nor_writes_and_cache_dir_comes_first(cache_dir, tmp_path):
+    assert "solved by" in run("solve", 10, 40, "--no-cache").stdout
+    assert "solved by" in run("solve", 10, 40, "--cache-dir", tmp_path / "other").stdout
+    assert not cache_dir.exists()
+    with Solver(tmp_path / "other") as solver:
+        assert solver.lookup(10, 40).source == "cache"
+        solver.table(10, 40, keep=True).close()
+    done = run("solve", 10, 40, "--cache-dir", tmp_path / "other", "--no-cache")
+    assert "solved by" in done.stdout
+
+
+@pytest.mark.parametrize("words", ["solve 18 79 --json", "review 18 79 1", "play 18 79"])
+def test_cached_only_solves_nothing(words):
+    run(*words.split(), "--cached-only", code=3)
+
+
+def test_the_engine_and_the_memory_reach_the_solver():
+    assert "solved by search" in run("solve", 10, 11, "--engine", "search").stdout
+    done = run("solve", 26, 240, "--engine", "blocks", "--memory", "1K", code=3)
+    assert "unknown" in done.stdout
+
+
+def test_quiet_keeps_the_warnings(tmp_path):
+    (tmp_path / "file").touch()
+    done = run("solve", 10, 40, "-q", "-j", 2, "-j", 1, "--cache-dir", tmp_path / "file")
+    assert (done.stderr.count("warning:"), done.stdout.count("\n")) == (2, 1)
+
+
+def test_a_log_gets_a_line_of_progress_every_two_seconds(monkeypatch, capsys):
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(progress, "time", clock)
+    now, shown = 0, []
+    bar = progress.Bar()
+    for quarter in range(4, 24):
+        now = quarter / 4
+        bar.show(0.5, "so far")
+        shown += [now] * capsys.readouterr().err.count("\n")
+    assert shown == [1, 3, 5]
+
+
+@needs_linux
+@pytest.mark.parametrize(("portable", "way"), [("", "fork"), ("0", "spawn")])
+def test_workers_are_forked_unless_the_portable_switch_has_any_value(portable, way):
+    done = run("solve", 10, 40, "-j", 2, "-v", env={"PARALLEL_SOLVER_PORTABLE": portable})
+    assert f"workers by {way}" in done.stderr
+
+
+def test_the_size_of_a_block_can_be_set():
+    done = run("solve", 12, 49, "-v", env={"PARALLEL_SOLVER_BLOCK_NUMBERS": "9"})
+    assert "of 9 numbers" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"), [("re", "review"), ("solve --all", "--all-moves"), ("cache v", "verify")]
+)
+def test_the_shell_completes_commands_and_options(words, offered):
+    line = {"COMP_WORDS": f"parallel-solver {words}", "COMP_CWORD": str(len(words.split()))}
+    done = run(env=line | {"_PARALLEL_SOLVER_COMPLETE": "bash_complete"})
+    assert done.stdout.split() == [f"plain,{offered}"]

@@ -2,10 +2,11 @@
 
 import os
 import signal
+from subprocess import DEVNULL
 
 import pytest
 
-from tests.support import DATA, LINUX, answers, in_shell, python, run, started, terminal
+from tests.support import DATA, LINUX, answers, in_shell, needs_unix, python, run, started, terminal
 
 KNOWN = answers((DATA / "first-moves.csv").read_text())
 SWEEP = ["sweep", "--n", "1-12", "--all-moves", "--jobs", 2]
@@ -125,3 +126,13 @@ def test_a_full_disk_names_the_file_and_leaves_the_old_one(command, tmp_path):
 def test_a_character_that_the_output_cannot_encode_is_escaped(tmp_path):
     info = ["cache", "info", "--cache-dir", tmp_path / "\u0416"]
     assert "\\u0416" in run(*info, env={"PYTHONIOENCODING": "cp1252"}).stdout
+
+
+@needs_unix
+@pytest.mark.parametrize("words", ["solve 10 40", "review 10 12 2", "play 10 12"])
+def test_a_reader_that_has_gone_is_no_error(words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with started(*words.split(), stdin=DEVNULL, stdout=writer) as process:
+        assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
+    os.close(writer)
