@@ -381,3 +381,123 @@ def test_a_type_checker_knows_the_rules_and_the_engines(tmp_path):
 
 def test_memory_is_in_powers_of_1024():
     assert Solver(memory="1.5G")._settings.memory == 3 << 29
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda solver: solver.solve(10, 15, [8, 7]),
+        lambda solver: solver.lookup(10, 15, [8, 7]),
+        lambda solver: solver.review(10, 15, [1], used=[8, 7]),
+        lambda solver: solver.forecast([(10, 15, [8, 7])]),
+        lambda solver: list(solver.solve_many([{"n": 10, "total": 15, "used": "8 7"}])),
+    ],
+    ids=["solve", "lookup", "review", "forecast", "solve_many"],
+)
+def test_every_method_names_the_winner_of_a_finished_game(ask, make_solver):
+    with pytest.raises(parallel_solver.GameOverError) as end:
+        ask(make_solver())
+    assert end.value.winner == "second"
+
+
+@pytest.mark.parametrize("engine", ["blocks", "search", "reference"])
+def test_a_named_engine_leaves_a_draw_to_the_closed_form(engine, make_solver):
+    result = make_solver(engine=engine).solve(5, 16)
+    assert (result.outcome, result.source) == ("draw", "rule")
+
+
+def test_lookup_heeds_each_argument(make_solver):
+    solver = make_solver(cache=True)
+    solver.solve(20, 39)
+    assert solver.lookup(20, 39).outcome == "win"
+    assert solver.lookup(20, 39, all_moves=True) is None
+    assert solver.lookup(20, 39, rule="misere") is None
+    assert solver.lookup(10, 15, [9]).winning_move in (6, 7, 8, 10)
+    assert solver.lookup(5000, 10**6) is None  # `solve` would say `unknown`
+
+
+def test_a_result_has_only_the_fields_that_were_asked_for(make_solver):
+    def given(**options):
+        record = make_solver().solve(10, 40, [7, 3], **options).to_dict()
+        assert record["used"] == [7, 3]
+        return {name for name, value in record.items() if value is not None}
+
+    plain = given()
+    assert "reason" not in plain
+    assert given(all_moves=True) - plain == {"winning_moves"}
+    assert given(length=True) - plain == {"plies", "best_line"}
+    assert "move_lengths" in given(all_moves=True, length=True) - plain
+    assert given(explain=True) - plain == {"explanation", "replies"}
+
+
+def test_the_winning_move_begins_the_best_line(make_solver):
+    results = make_solver().sweep(8, all_moves=True, length=True)
+    wins = [result for result in results if result.outcome == "win"]
+    assert all(result.winning_move == result.best_line[0] for result in wins)
+    assert any(result.winning_move != result.winning_moves[0] for result in wins)
+
+
+def test_bare_text_that_could_be_several_n_is_refused(make_solver):
+    with pytest.raises(InputError, match="one pool or several n"):
+        make_solver().sweep("1-4")
+    assert {result.pool for result in make_solver().sweep(["1-4"])} == {"4"}
+
+
+def test_on_wait_is_called_only_when_the_next_result_is_not_ready(make_solver):
+    solver, events = make_solver(n_jobs=1), []
+    for result in solver.solve_many([(10, 11), (10, 40)], on_wait=lambda: events.append("wait")):
+        events.append(result.total)
+    assert events == [11, "wait", 40]
+
+
+def test_saved_cases_counts_only_what_is_in_the_cache(make_solver):
+    cases = [(10, 40), (10, 11), ("2,3", 40, (), "reuse"), (5000, 10**6), (11, 41)]
+    with_cache, without, later = make_solver(cache=True), make_solver(), make_solver(cache=True)
+    for solver in with_cache, without, later:
+        solver.solve(12, 49)
+        list(solver.solve_many(cases))
+    assert [solver.saved_cases for solver in (with_cache, without, later)] == [2, 0, 2]
+
+
+@needs_c
+def test_the_engine_that_runs_is_info_and_its_estimate_is_debug(make_solver, caplog):
+    caplog.set_level("DEBUG", "parallel_solver")
+    make_solver(n_jobs=1, engine="reference", timeout=0.05).solve(30, 300)
+    for words, level in ("running reference", "INFO"), ("reference would take", "DEBUG"):
+        assert {r.levelname for r in caplog.records if words in r.getMessage()} == {level}
+
+
+@pytest.mark.parametrize("progress", [False, True])
+def test_only_progress_makes_the_library_print(progress, make_solver, capfd, monkeypatch):
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
+    monkeypatch.setattr("parallel_solver.parallel.progress.DELAY", 0)
+    solver = make_solver(n_jobs=1, engine="reference", timeout=0.3, progress=progress)
+    for work in lambda: solver.solve(30, 300), lambda: list(solver.sweep(9)):
+        work()
+        printed, said = capfd.readouterr()
+        assert (printed, bool(said)) == ("", progress)
+
+
+def test_the_default_budget_is_95_percent_of_what_is_available(make_solver, monkeypatch):
+    memory = psutil.virtual_memory()._replace(available=100_000_000)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    assert make_solver()._pipeline().machine.budget.total() == 95_000_000
+
+
+@needs_c
+def test_close_frees_the_memory(make_solver):
+    solver = make_solver(n_jobs=1, engine="blocks")
+    solver.solve(24, 200)
+    budget = solver._pipeline().machine.budget
+    assert budget.warm_bytes > 0
+    solver.close()
+    assert budget.warm_bytes == 0
+
+
+def test_numbers_are_read_as_the_command_line_reads_them():
+    assert list(parallel_solver.Numbers.parse("8,20-22", "n", 1)) == [8, 20, 21, 22]
+    assert parallel_solver.parse_whole("3", "size", 3) == 3
+    for parse in parallel_solver.Numbers.parse, parallel_solver.parse_whole:
+        for text in "2", "3.0":
+            with pytest.raises(InputError, match="size"):
+                parse(text, "size", 3)

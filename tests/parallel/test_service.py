@@ -1,11 +1,17 @@
 """One solver that serves several threads, of which one has a large question."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import pytest
 
 from parallel_solver import InputError, LimitError, Solver, SolverError
+from parallel_solver.engines import auto
+from parallel_solver.parallel.call import Call
+from parallel_solver.parallel.machine import Turn
+from parallel_solver.system.memory import Region
 from tests.support import assert_known, needs_c, needs_unix, python, wait_for
 
 
@@ -115,3 +121,57 @@ def test_a_solver_stays_usable_after_interrupts_at_random_moments():
         print(threading.active_count())
     """
     assert python(script).stdout == "win\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("running", "seconds", "waits"),
+    [(1, 0.29, False), (1, 0.31, True), (9.9, 1, True), (10, 1, False), (0.29, 1, False)],
+)
+def test_long_solves_take_turns_but_none_waits_for_one_ten_times_as_long(
+    running, seconds, waits, make_solver
+):
+    machine = make_solver()._pipeline().machine
+    first, second = Turn(machine), Turn(machine)
+    assert first.may_run(running)
+    with ThreadPoolExecutor(1) as thread:
+        may_run = thread.submit(second.may_run, seconds).result()
+        thread.submit(second.end).result()
+    first.end()
+    assert may_run != waits
+
+
+def test_8_mib_are_left_beside_a_solve_that_has_all_the_memory(make_solver):
+    budget = make_solver(n_jobs=1, memory="200M")._pipeline().machine.budget
+    lend = partial(budget.lend, zeroed=0, kind=Region, call=Call())
+    regions = [lend(budget.room()), lend(9 << 20), lend(8 << 20)]
+    assert [region is not None for region in regions] == [True, False, True]
+    for region in regions[::2]:
+        budget.give_back(region)
+
+
+@pytest.mark.slow
+def test_the_solvers_timeout_leaves_out_the_wait_for_other_threads(make_solver, monkeypatch):
+    monkeypatch.setattr(auto, "TRIAL_SECONDS", 0)  # so that a quick solve waits for its turn
+    solver = make_solver(n_jobs=1, timeout=0.5)
+    with ThreadPoolExecutor(2) as threads:
+        with solver._pipeline().machine.lock:
+            patient = threads.submit(solver.solve, 12, 49)
+            assert threads.submit(solver.solve, 12, 49, timeout=1).result().outcome == "unknown"
+            assert not patient.done()
+        assert patient.result().outcome == "win"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("error", [None, KeyError, SystemExit])
+def test_closing_waits_for_the_long_solves_of_other_threads(error, caplog):
+    caplog.set_level("INFO", "parallel_solver")
+    solver = Solver(cache=False, n_jobs=1, engine="reference", timeout=1)
+    with ThreadPoolExecutor(1) as thread:
+        with suppress(KeyError, SystemExit), solver:
+            started = time.monotonic()
+            large = thread.submit(solver.solve, 30, 300)
+            wait_for(lambda: any("running reference" in message for message in caplog.messages))
+            if error:
+                raise error
+        assert time.monotonic() - started > 0.9
+        assert "within 1 s" in large.result().reason

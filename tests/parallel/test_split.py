@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from parallel_solver import Solver
-from tests.support import assert_known, needs_unix, workers_of
+from tests.support import assert_known, needs_unix, python, workers_of
 
 
 def worker_ids():
@@ -91,3 +91,44 @@ def test_closing_ends_the_workers():
 def test_long_work_gets_every_core(jobs, workers, make_solver, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 3)
     assert make_solver(n_jobs=jobs)._pipeline().machine.jobs(10, 1, tasks=40) == workers
+
+
+@pytest.mark.parametrize(
+    ("fork", "least"), [pytest.param(True, 0.35, marks=needs_unix), (False, 1)]
+)
+def test_by_default_workers_start_only_for_work_that_repays_them(
+    fork, least, make_solver, monkeypatch
+):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
+    machine = make_solver(fork=fork)._pipeline().machine
+    startup = machine.workers.startup_seconds
+    assert [machine.jobs(least * share, startup, tasks=40) for share in (0.99, 1.01)] == [1, 3]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fork", [False, True])
+def test_only_fork_loads_joblib_without_numpy(fork):
+    script = f"""
+        import sys, parallel_solver
+        with parallel_solver.Solver(n_jobs=2, fork={fork}) as solver:
+            print(solver.solve(12, 49).workers, "numpy" in sys.modules)
+    """
+    assert python(script).stdout == f"2 {not fork}\n"
+
+
+@pytest.mark.slow
+@needs_unix
+def test_a_forked_child_gets_workers_of_its_own():
+    script = """
+        import os, psutil, warnings, parallel_solver
+        warnings.filterwarnings("ignore", ".*fork")
+        with parallel_solver.Solver(n_jobs=2, cache=False) as solver:
+            solver.solve(12, 49)
+            if os.fork() == 0:
+                workers = solver.solve(18, 79).workers
+                print(workers, len(psutil.Process().children()) >= 2, flush=True)
+                solver.close()
+                os._exit(0)
+            os.wait()
+    """
+    assert python(script).stdout == "2 True\n"
