@@ -501,3 +501,17 @@ def test_numbers_are_read_as_the_command_line_reads_them():
         for text in "2", "3.0":
             with pytest.raises(InputError, match="size"):
                 parse(text, "size", 3)
+
+
+def test_the_solvers_timeout_holds_for_a_best_move(make_solver):
+    solver = make_solver(timeout=1e-9)
+    with pytest.raises(LimitError):
+        solver.best_move(18, 79)
+    assert solver.best_move(18, 79, timeout=300) in known()[18, 79][1]
+
+
+@pytest.mark.slow
+def test_plot_takes_the_path_of_a_result_file(tmp_path):
+    run("sweep", "--n", "1-5", "--out", tmp_path / "r.csv")
+    for path in tmp_path / "r.csv", str(tmp_path / "r.csv"):
+        assert parallel_solver.plot(path).axes

@@ -263,3 +263,11 @@ def test_the_shell_completes_commands_and_options(words, offered):
     line = {"COMP_WORDS": f"parallel-solver {words}", "COMP_CWORD": str(len(words.split()))}
     done = run(env=line | {"_PARALLEL_SOLVER_COMPLETE": "bash_complete"})
     assert done.stdout.split() == [f"plain,{offered}"]
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_there_is_a_completion_script_for_each_shell(shell):
+    if shell == "bash" and not shutil.which("bash"):
+        pytest.skip("needs bash, whose version click asks for")
+    script = run(env={"_PARALLEL_SOLVER_COMPLETE": f"{shell}_source"}).stdout
+    assert f"_PARALLEL_SOLVER_COMPLETE={shell}_complete" in script
