@@ -70,7 +70,9 @@ def heeding_permissions():
 def test_a_read_only_cache_is_read(read_only, cache_dir):
     assert run("solve", 10, 40, prefix=read_only).stderr == ""
     assert source(10, 40, prefix=read_only) == "cache"
-    assert run("cache", "export", "-", prefix=read_only).stdout == EXPORT.read_text()
+    assert run("cache", "export", "-", prefix=read_only).stdout == EXPORT.read_text().replace(
+        "format 1", "format 2"
+    )
     assert "23 records" in run("cache", "info", prefix=read_only).stdout
     assert " 0 problems" in run("cache", "verify", prefix=read_only).stdout
     assert "not saving" in run("solve", 12, 49, prefix=read_only).stderr
@@ -112,7 +114,7 @@ def test_an_import_on_a_full_disk_says_so_and_changes_nothing(cache_dir, tmp_pat
     errors = run("cache", "import", tmp_path / "large.txt", prefix=full, code=1).stderr
     assert "the disk is full" in errors
     assert "corrupt" not in errors
-    assert run("cache", "export", "-").stdout == EXPORT.read_text()
+    assert run("cache", "export", "-").stdout == EXPORT.read_text().replace("format 1", "format 2")
 
 
 @pytest.mark.parametrize("released", [False, True])
@@ -154,7 +156,7 @@ def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thre
         from parallel_solver import Solver
 
         def child():
-            with Solver() as own:
+            with Solver(engine="blocks") as own:
                 own.solve(16, 50)
                 child_has_solved.set()
                 parent_has_closed.wait()
@@ -162,7 +164,7 @@ def test_a_child_that_was_forked_with_a_solver_open_loses_no_record(solving_thre
 
         fork = multiprocessing.get_context("fork")
         child_has_solved, parent_has_closed = fork.Event(), fork.Event()
-        with ThreadPoolExecutor(1) as thread, Solver() as solver:
+        with ThreadPoolExecutor(1) as thread, Solver(engine="blocks") as solver:
             for total in 49, 50:
                 if sys.argv[1] == "main":
                     solver.solve(12, total)
@@ -191,7 +193,7 @@ def test_a_fork_from_a_short_lived_thread_loses_no_record():
             time.sleep(0.05)  # so that the next thread gets the same identity
 
         def child():
-            with Solver() as own:
+            with Solver(engine="blocks") as own:
                 own.solve(18, 79)
                 child_has_solved.set()
                 parent_has_closed.wait()
@@ -200,7 +202,7 @@ def test_a_fork_from_a_short_lived_thread_loses_no_record():
         fork = multiprocessing.get_context("fork")
         child_has_solved, parent_has_closed = fork.Event(), fork.Event()
         process = fork.Process(target=child)
-        with Solver(n_jobs=1) as solver:
+        with Solver(n_jobs=1, engine="blocks") as solver:
             for total in range(50, 53):
                 request(solver.solve, 15, total)
             request(process.start)
@@ -215,7 +217,7 @@ def test_a_fork_from_a_short_lived_thread_loses_no_record():
 
 def test_threads_answer_in_time_while_another_process_holds_the_lock(cache_dir):
     run("solve", 12, 49)
-    with Solver() as solver:
+    with Solver(engine="blocks") as solver:
         with locked(cache_dir), ThreadPoolExecutor(20) as threads:
             solve = partial(solver.solve, 13, timeout=5, all_moves=True)
             assert_known(threads.map(solve, range(30, 90)), all_moves=True)

@@ -182,7 +182,7 @@ def test_a_result_describes_itself_as_the_command_does():
     timeless = [re.sub(r"\(.*\)", "", text) for text in (printed, result.describe() + "\n")]
     assert timeless[0] == timeless[1]
     assert result._repr_mimebundle_(include=None) == {"text/plain": result.describe()}
-    assert str(result).startswith("Result(n=6,")
+    assert repr(result).startswith("Result(n=6,")
 
 
 @pytest.mark.parametrize(

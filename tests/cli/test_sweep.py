@@ -93,7 +93,7 @@ def test_a_killed_sweep_resumes_and_leaves_the_old_file(sign, cache_dir, tmp_pat
     if sign != "SIGKILL":
         assert (process.returncode, "Traceback" in errors) == (130, False)
         said = re.search(r"interrupted; (\d+) cases are saved .* the same command resumes", errors)
-        assert 0 < int(said[1]) <= cached
+        assert 0 < int(said[1]) <= stored
 
 
 @pytest.mark.slow

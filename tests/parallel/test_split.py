@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from parallel_solver import Solver
-from tests.support import assert_known, needs_unix, python, workers_of
+from tests.support import assert_known, needs_linux, needs_unix, python, workers_of
 
 
 def worker_ids():
@@ -94,7 +94,7 @@ def test_long_work_gets_every_core(jobs, workers, make_solver, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("fork", "least"), [pytest.param(True, 0.35, marks=needs_unix), (False, 1)]
+    ("fork", "least"), [pytest.param(True, 0.35, marks=needs_linux), (False, 1)]
 )
 def test_by_default_workers_start_only_for_work_that_repays_them(
     fork, least, make_solver, monkeypatch

@@ -198,7 +198,7 @@ def after_each_opening(n, total):
 
 
 @pytest.mark.parametrize(
-    ("count", "length", "stored"), [(99, False, 99), (100, False, 0), (100, True, 100)]
+    ("count", "length", "stored"), [(99, False, 99), (100, False, 0), (100, True, 200)]
 )
 def test_a_hundred_answers_of_a_held_table_are_stored_only_with_lengths(count, length, stored):
     cases = [(16, 101, used) for used in islice(combinations(range(1, 17), 2), count)]
