@@ -224,6 +224,8 @@ def test_odd_paths_for_the_output(tmp_path, monkeypatch):
     assert (
         "replace an input" in run("batch", "cases.txt", "--out", "no/../cases.txt", code=2).stderr
     )
+    (tmp_path / "link").symlink_to("cases.txt")
+    assert "replace an input" in run("batch", "link", "--out", "cases.txt", code=2).stderr
     assert "cannot write" in run("batch", "cases.txt", "--out", "~nobody-here/x.csv", code=2).stderr
     assert "workbook" in run("table", 10, 40, "--out", "t.xlsx", code=2).stderr
 

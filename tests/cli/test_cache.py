@@ -201,3 +201,14 @@ def test_a_copy_of_the_folder_of_tables_serves_another_cache(make_solver, cache_
     make_solver(cache=True).table(10, 40, keep=True).close()
     shutil.copytree(cache_dir / "tables-v1", tmp_path / "other/tables-v1")
     assert make_solver(cache=True, cache_dir=tmp_path / "other").solve(10, 40).source == "table"
+
+
+def test_an_export_of_only_damaged_records_replaces_no_backup(cache_dir, tmp_path):
+    store_a_lie(cache_dir)
+    Cache().export(backup := tmp_path / "backup")
+    before = backup.read_text()
+    with closing(sqlite3.connect(cache_dir / "states-v1/cache.db")) as database, database:
+        database.execute("UPDATE Cache SET value = x'00'")
+    with pytest.raises(InputError, match="left as it is"):
+        Cache().export(backup)
+    assert backup.read_text() == before
