@@ -61,6 +61,7 @@ def test_every_call_ends(engine, owner):
             assert time.monotonic() - started < MOST_SECONDS, name
 
 
+@pytest.mark.slow
 def test_the_timeout_of_query_is_for_a_whole_review():
     """With the limit for each position, this would take the better part of an hour."""
     request = {"pool": "2-2001", "total": 2_000_000, "review": list(range(2, 1900))}

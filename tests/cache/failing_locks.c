@@ -19,3 +19,6 @@ int fcntl64(int descriptor, int command, ...) {
     Fcntl *real = (Fcntl *)dlsym(RTLD_NEXT, "fcntl64");
     return real(descriptor, command, argument);
 }
+
+/* An SQLite that was built for an older C library calls it by this name. */
+int fcntl(int descriptor, int command, ...) __attribute__((alias("fcntl64")));

@@ -218,6 +218,7 @@ def test_an_unknown_is_neither_checked_nor_wrong():
 
 
 @needs_unix
+@pytest.mark.slow
 def test_odd_paths_for_the_output(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "cases.txt").write_text("10 11\n")

@@ -52,6 +52,7 @@ def test_verify_reports_a_corrupt_database_and_leaves_it(cache_dir):
     assert (cache_dir / "states-v1/cache.db").read_text() == "junk" * 999
 
 
+@pytest.mark.slow
 def test_shards_merge_by_export_and_import(tmp_path):
     for part in 1, 2:
         run("sweep", "--n", "1-14", "--shard", f"{part}/2", "--cache-dir", tmp_path / str(part))

@@ -75,6 +75,7 @@ def test_starting_from_a_position():
         "99 4900 --rule exact",
     ],
 )
+@pytest.mark.slow
 def test_a_game_that_only_a_proof_decides_is_won_to_the_end(game):
     n, chance = int(game.split()[0]), random.Random(0)
     entries = "hint\n" + "".join(f"{number}\n" for number in chance.sample(range(1, n + 1), n))

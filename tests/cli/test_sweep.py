@@ -62,6 +62,7 @@ def test_a_terminal_gets_a_map():
     os.close(slave)
 
 
+@pytest.mark.slow
 def test_a_dry_run_counts_and_solves_nothing(cache_dir):
     assert (
         "55 cases: 31 by closed forms, 0 cached, 24 to solve"

@@ -103,6 +103,7 @@ def test_outputs_that_differ_only_in_their_suffix_each_keep_their_record(tmp_pat
     assert outs == {"a.run.json": "a.npz", "a.csv.run.json": "a.csv"}
 
 
+@pytest.mark.slow
 def test_a_conjecture_computes_only_what_it_uses(tmp_path):
     def said(*options, code=0):
         return script("conjecture.py", "--max-n", 9, *options, "--out", tmp_path / "c", code=code)
