@@ -327,7 +327,9 @@ def test_a_result_as_a_dict_and_as_text_is_what_the_command_prints(make_solver):
     result = make_solver().solve(10, 40, [3, 7], all_moves=True, length=True, explain=True)
     options = "--used", "3,7", "--all-moves", "--length", "--explain", "--json"
     printed = json.loads(run("solve", 10, 40, *options).stdout)
-    assert repr(result.to_dict() | {"seconds": 0}) == repr(printed | {"seconds": 0})
+    may_vary = dict.fromkeys(["seconds", "explanation", "replies"])  # a reply is any that wins
+    assert repr(result.to_dict() | may_vary) == repr(printed | may_vary)
+    assert result.to_dict()["replies"] == [list(pair) for pair in result.replies]
     assert str(result) == result.describe()
 
 

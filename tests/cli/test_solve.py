@@ -10,7 +10,17 @@ import pytest
 
 from parallel_solver import Solver
 from parallel_solver.parallel import progress
-from tests.support import KERNELS, PACKAGE, needs_c, needs_linux, python, run, started, terminal
+from tests.support import (
+    KERNELS,
+    LINUX,
+    PACKAGE,
+    needs_c,
+    needs_linux,
+    python,
+    run,
+    started,
+    terminal,
+)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +152,8 @@ def test_a_small_or_cached_solve_imports_nothing_heavy():
         done = run("solve", 22, 152, command=command)
         assert source in done.stdout
         assert "sqlite3" in done.stderr
-        assert not re.search("joblib|tqdm|numpy|psutil", done.stderr)
+        assert not re.search("joblib|tqdm|numpy", done.stderr)
+        assert "psutil" not in done.stderr or not LINUX  # elsewhere it tells the kind of disk
 
 
 @pytest.mark.slow
