@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 
 import click
@@ -142,8 +141,11 @@ def clear(yes: bool, tables: bool, cache_dir: str | None) -> int:
     cache = _cache(cache_dir)
     directory = cache.directory
     what = "kept tables" if tables else "solved states and tables"
-    with suppress(click.Abort):  # the input has ended
+    try:
         yes = yes or click.confirm(f"Remove all {what} in {directory}?", err=True)
+    except click.Abort as abort:  # click gives it for Ctrl-C and for the end of the input alike
+        if not isinstance(abort.__context__, EOFError):
+            raise
     if not yes:
         say("Nothing was removed. To clear without being asked, add --yes.")
         return FAILED

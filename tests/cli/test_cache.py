@@ -1,8 +1,10 @@
 import json
 import re
 import shutil
+import signal
 import sqlite3
 from contextlib import closing
+from subprocess import PIPE
 
 import pytest
 
@@ -11,7 +13,7 @@ from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
 from parallel_solver.parallel.call import Call
-from tests.support import DATA, rows, run
+from tests.support import DATA, needs_unix, rows, run, started
 
 EXPORT = (DATA / "formats/export-v2.txt").read_text()
 
@@ -213,3 +215,11 @@ def test_an_export_of_only_damaged_records_replaces_no_backup(cache_dir, tmp_pat
     with pytest.raises(InputError, match="left as it is"):
         Cache().export(backup)
     assert backup.read_text() == before
+
+
+@needs_unix
+def test_ctrl_c_at_the_question_of_clear_gives_130():
+    with started("cache", "clear", stdin=PIPE) as process:
+        assert process.stderr.read(6) == "Remove"
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
