@@ -60,12 +60,17 @@ def assert_same_table(table, make_solver):
     assert not table.has_lengths or table.plies(masks).tolist() == today.plies(masks).tolist()
 
 
-@pytest.mark.parametrize("stored", ["database", "export"])
-def test_the_cache_of_format_1(stored, cache_dir):
-    if stored == "database":
-        shutil.copytree(FORMATS / "states-v1", cache_dir / "states-v1")
+def restore(name, cache_dir):
+    """Put a stored database, or the records of an export, into the cache."""
+    if (FORMATS / name).is_dir():
+        shutil.copytree(FORMATS / name, cache_dir / "states-v1")
     else:
-        run("cache", "import", FORMATS / "export-v1.txt")
+        run("cache", "import", FORMATS / name)
+
+
+@pytest.mark.parametrize("stored", ["states-v1", "export-v1.txt"])
+def test_the_cache_of_format_1(stored, cache_dir):
+    restore(stored, cache_dir)
     with Solver(cached_only=True) as solver:
         found = [
             solver.solve(10, 40, length=True),
@@ -78,12 +83,9 @@ def test_the_cache_of_format_1(stored, cache_dir):
     assert lines == (FORMATS / "export-v1.txt").read_text().splitlines()[1:]
 
 
-@pytest.mark.parametrize("stored", ["database", "export"])
+@pytest.mark.parametrize("stored", ["states-v1-lengths", "export-v2.txt"])
 def test_the_records_of_lengths(stored, cache_dir):
-    if stored == "database":
-        shutil.copytree(FORMATS / "states-v1-lengths", cache_dir / "states-v1")
-    else:
-        run("cache", "import", FORMATS / "export-v2.txt")
+    restore(stored, cache_dir)
     with Solver(cached_only=True) as solver:
         opening = solver.solve(10, 40, length=True)
         later = solver.solve(10, 40, [3, 7], all_moves=True, length=True)

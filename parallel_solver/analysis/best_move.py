@@ -38,7 +38,7 @@ def best_move(
     line = found.best_line if isinstance(found, Answer) else None
     if best := line or answer.wins:
         return best[0]
-    return next(question.pool.unused(() if question.rule.reuses else question.used))
+    return next(question.pool.unused(question.gone))
 
 
 def _in_reach(miss: Miss, machine: Machine, call: Call) -> bool:

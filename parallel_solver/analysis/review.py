@@ -83,7 +83,7 @@ def _replay(start: Question, moves: tuple[int, ...]) -> tuple[int, bool | None]:
     """How many moves are legal, and whether the last of them wins, if it ends the game."""
     pool, rule, _ = start.game
     remaining = start.remaining
-    used = Counter(() if rule.reuses else start.used)
+    used = Counter(start.gone)
     for at, move in enumerate(moves):
         if pool.numbers.count(move) <= used[move]:
             return at, None

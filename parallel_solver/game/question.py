@@ -57,10 +57,14 @@ class Question(NamedTuple):
         """How far the sum still is from the total."""
         return self.game.total - sum(self.used)
 
+    @property
+    def gone(self) -> tuple[int, ...]:
+        """The numbers that have left the pool: the used ones, unless they may be picked again."""
+        return () if self.rule.reuses else self.used
+
     def allows(self, move: int) -> bool:
         """Whether a number can still be picked."""
-        copies_used = 0 if self.rule.reuses else self.used.count(move)
-        return self.pool.numbers.count(move) > copies_used
+        return self.pool.numbers.count(move) > self.gone.count(move)
 
 
 def make_question(
