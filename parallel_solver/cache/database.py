@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from parallel_solver.cache import location, reading
 from parallel_solver.cache.faults import FAULTS, BusyError, code_of, explain
@@ -25,6 +25,13 @@ if TYPE_CHECKING:
 SETTLING_SECONDS = 2.0  # how long a fault may be the passing effect of another's change
 
 T = TypeVar("T")
+
+
+class _Failure(NamedTuple):
+    """When a use of the database began to fail, and when the directory had last changed."""
+
+    since: float
+    directory_changed: int
 
 
 class Database:
@@ -43,7 +50,7 @@ class Database:
         self._opened: tuple[int, ...] | None = None  # the version of the file that was opened
         self._is_immutable = False
         self._has_table = False
-        self._failing_since: dict[str, float] = {}  # for reading and for writing
+        self._failures: dict[str, _Failure] = {}  # of reading and of writing, until they succeed
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The value of each key that has one."""
@@ -106,12 +113,22 @@ class Database:
                 if locks_work(self.folder):
                     raise BusyError("another process holds its lock") from None
                 raise OSError("file locks do not work there") from None
-            since = self._failing_since.setdefault(use, time.monotonic())
-            if time.monotonic() < since + SETTLING_SECONDS and self._may_settle(use, error):
+            if self._seconds_failing(use) < SETTLING_SECONDS and self._may_settle(use, error):
                 self.close()
                 raise BusyError(explain(error)) from None
             raise
-        self._failing_since.pop(use, None)
+        self._failures.pop(use, None)
+
+    def _seconds_failing(self, use: str) -> float:
+        """How long a use has failed for one cause.
+
+        Each `clear` by another machine is a new cause. It changes the directory, so the count
+        starts again whenever that has changed.
+        """
+        changed = location.last_change(self.directory)
+        if use not in self._failures or self._failures[use].directory_changed != changed:
+            self._failures[use] = _Failure(time.monotonic(), changed)
+        return time.monotonic() - self._failures[use].since
 
     def _may_settle(self, use: str, error: Exception) -> bool:
         """Whether a fault may come from a change that no lock has kept from this process.
@@ -139,7 +156,7 @@ class Database:
             with folder_lock(self.directory, exclusive=True):
                 if not os.path.exists(self._path):
                     for path in files_in(self.folder):
-                        path.unlink()
+                        path.unlink(missing_ok=True)
 
     def _confirms_damage(self, error: Exception) -> bool:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:

@@ -70,6 +70,14 @@ def size_of(path: str | Path) -> int:
         return 0
 
 
+def last_change(directory: Path) -> int:
+    """When a name was last added to the directory or removed from it, or 0 if it is gone."""
+    try:
+        return os.stat(directory).st_mtime_ns
+    except OSError:
+        return 0
+
+
 def _formats(directory: Path) -> dict[str, int]:
     """The name of each database's folder, in order, and its format."""
     names = []

@@ -12,7 +12,7 @@ import signal
 import sqlite3
 import subprocess
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from pathlib import Path
 from subprocess import DEVNULL
 
@@ -20,7 +20,7 @@ import psutil
 import pytest
 
 from parallel_solver import Cache, CacheWarning, InputError, Solver
-from parallel_solver.cache import others
+from parallel_solver.cache import database, others
 from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
@@ -236,6 +236,28 @@ def test_a_cache_that_has_failed_is_left_alone_for_a_while(cache_dir):
         solver.solve(12, 50)
         assert not cache_dir.exists()
     assert solve(12, 50).source == "cache"
+
+
+@pytest.mark.parametrize("is_cleared", [True, False])
+def test_a_fault_counts_as_lasting_unless_a_clear_may_have_caused_it_anew(
+    become, cache_dir, monkeypatch, is_cleared
+):
+    monkeypatch.setattr(database, "SETTLING_SECONDS", 0.3)
+    become("b")
+    store(cache_dir, {1: False})
+    become("a")
+    obstacle = cache_dir / "states-v1@a/cache.db"  # listed, yet it cannot be opened, as on a mount
+    obstacle.mkdir(parents=True)
+    with closing(RecordCache(cache_dir)) as cache:
+        cache.save(OPENING, {2: False})
+        assert not cache.flush(lock_wait=0)
+        time.sleep(0.4)
+        if is_cleared:
+            Cache().clear()
+        with nullcontext() if is_cleared else pytest.warns(CacheWarning, match="not saving"):
+            assert not cache.flush(lock_wait=0)
+        obstacle.rmdir()
+    assert ("\t;2\n" if is_cleared else "\t;1\n") in exported()
 
 
 # Mounts of one folder share its files, but neither locks nor cached pages, as machines do.
