@@ -73,7 +73,8 @@ class Database:
         with self._sorting_faults("write"):
             self._finish_removal()
             with folder_lock(self.directory):
-                if self._writer is None or self._version() != self._opened:
+                is_current = self._opened is not None and self._version() == self._opened
+                if self._writer is None or not is_current:
                     self._disconnect()
                     writer = _new_writer(self.folder, self.is_shared)
                     self._open()

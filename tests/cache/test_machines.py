@@ -260,6 +260,21 @@ def test_a_fault_counts_as_lasting_unless_a_clear_may_have_caused_it_anew(
     assert ("\t;2\n" if is_cleared else "\t;1\n") in exported()
 
 
+def test_a_database_that_is_removed_as_soon_as_it_is_made_is_made_again(
+    become, cache_dir, monkeypatch
+):
+    def make_and_lose(folder, is_shared):
+        monkeypatch.setattr(database, "_new_writer", new_writer)
+        writer = new_writer(folder, is_shared)
+        shutil.rmtree(folder)  # no lock keeps another machine's `clear` from this moment
+        return writer
+
+    new_writer = database._new_writer
+    monkeypatch.setattr(database, "_new_writer", make_and_lose)
+    become("a")
+    assert [solve(12, 49).source for _ in range(2)] == ["blocks", "cache"]
+
+
 # Mounts of one folder share its files, but neither locks nor cached pages, as machines do.
 
 
