@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 
 from parallel_solver.analysis import length
 from parallel_solver.cache.record_cache import LOCK_WAIT, RecordCache, Records
+from parallel_solver.engines import costs
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.engine import AnyPlan, Check, Memo
 from parallel_solver.errors import LimitError
@@ -83,7 +84,7 @@ def _solve_first_moves(
             for move, wins in results:
                 # A long solve saves each first move, so that it can resume after a kill.
                 verdicts[move] = wins
-                if cache and plan.running_seconds > length.QUICK_SECONDS:
+                if cache and plan.running_seconds > costs.QUICK_SOLVE:
                     cache.save(position, {move: wins})
                 # Stop at the first win. Leaving the loop stops all workers.
                 if wins and not all_moves:

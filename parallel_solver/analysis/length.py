@@ -15,7 +15,7 @@ from collections.abc import Callable, Generator, Sequence
 from itertools import starmap
 from typing import TypeVar
 
-from parallel_solver.engines import reuse
+from parallel_solver.engines import costs, reuse
 from parallel_solver.engines.engine import AnyPlan, Check
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
@@ -24,7 +24,6 @@ from parallel_solver.game.result import Answer, Miss, MoveLength, Outcome, move_
 from parallel_solver.parallel.call import Call, OutOfTimeError
 from parallel_solver.parallel.lease import Lease
 
-QUICK_SECONDS = 0.025  # a step that takes no longer needs no workers, and is not worth saving
 # A length's source is that of its costliest step. Any engine costs more than these.
 COST_OF_SOURCE = {"rule": 0, "cache": 1, "table": 2}
 
@@ -155,7 +154,8 @@ def look_up_steps(
 def shares_steps(plans: Sequence[AnyPlan]) -> bool:
     """Whether `quick_step` can take the steps of the plans' position, and of all smaller ones."""
     plan = plans[0]
-    return plan.serves_family and plan.seconds <= QUICK_SECONDS and not plan.position.rule.reuses
+    is_brief = plan.seconds <= costs.QUICK_SOLVE
+    return is_brief and plan.serves_family and not plan.position.rule.reuses
 
 
 def quick_step(

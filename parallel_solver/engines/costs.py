@@ -34,6 +34,7 @@ PER_REUSE_MOVE = 1e-5  # finding the period of ten numbers below 40, over ten
 # Memory and processes.
 PER_FRESH_BYTE = 8e-10  # a first write: 1e-10 on an idle host, 2.5e-9 in a cold virtual machine
 PER_COPIED_BYTE = 4e-10  # unpacking a block into a held table
+QUICK_SOLVE = 0.025  # so short a solve needs no workers, and its parts are not worth saving
 WAKE_WORKERS = 0.1  # the shortest solve that two workers speed up, if they are running,
 FORK_WORKERS = 0.35  # if they must be forked,
 SPAWN_WORKERS = 1.0  # and if they must be spawned

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 
 from parallel_solver import Cache, Solver, Sweep
-from parallel_solver.analysis import length
 from parallel_solver.cache.record_cache import RecordCache
+from parallel_solver.engines import costs
 from parallel_solver.parallel.memory import Budget
 from tests.support import (
     KERNELS,
@@ -102,7 +102,7 @@ def test_families_agree_with_reference_on_every_length_and_every_move(
 
     found = solved(engine="blocks", block_numbers=4, cache=True)
     assert solved(cache=True, cached_only="reuse" not in rule, engine="blocks") == found
-    monkeypatch.setattr(length, "QUICK_SECONDS", 0)
+    monkeypatch.setattr(costs, "QUICK_SOLVE", 0)
     assert solved(engine="reference") == found
 
 
