@@ -506,7 +506,7 @@ def test_numbers_are_read_as_the_command_line_reads_them():
 
 
 def test_the_solvers_timeout_holds_for_a_best_move(make_solver):
-    solver = make_solver(timeout=1e-9)
+    solver = make_solver(timeout=1e-9, engine="reference")  # it outlasts a tick of Windows' clock
     with pytest.raises(LimitError):
         solver.best_move(18, 79)
     assert solver.best_move(18, 79, timeout=300) in known()[18, 79][1]

@@ -314,7 +314,8 @@ def test_a_requests_timeout_takes_the_place_of_the_commands():
         case | {"review": [15]},
         case | {"timeout": 300},
         case | {"review": [15], "timeout": 300},
-        options=["--timeout", 1e-9, "--no-cache"],
+        # A faster engine could finish within one tick of Windows' clock.
+        options=["--timeout", 1e-9, "--no-cache", "--engine", "reference"],
     )
     assert (late["outcome"], reviewed["review"][0]["verdict"]) == ("unknown", "unknown")
     assert (in_time["outcome"], reviewed_in_time["review"][0]["verdict"]) == ("win", "winning")

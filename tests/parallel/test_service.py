@@ -60,9 +60,9 @@ def test_a_hopeless_search_leaves_room_and_time_for_others(make_solver, caplog):
 
 
 def test_the_timeout_of_a_call_takes_the_place_of_the_solvers(make_solver):
-    solver = make_solver(timeout=1e-9)
-    assert solver.solve(20, 152).outcome == "unknown"
-    assert_known([solver.solve(20, 152, timeout=300)])
+    solver = make_solver(timeout=1e-9, engine="reference")  # it outlasts a tick of Windows' clock
+    assert solver.solve(18, 79).outcome == "unknown"
+    assert_known([solver.solve(18, 79, timeout=300)])
     with pytest.raises(InputError, match="timeout must be a positive number"):
         solver.solve(20, 152, timeout=0)
 
