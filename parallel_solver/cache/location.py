@@ -71,7 +71,7 @@ def size_of(path: str | Path) -> int:
 
 
 def last_change(directory: Path) -> int:
-    """When a name was last added to the directory or removed from it, or 0 if it is gone."""
+    """When the directory was last cleared or its list of names changed, or 0 if it is gone."""
     try:
         return os.stat(directory).st_mtime_ns
     except OSError:

@@ -1,5 +1,6 @@
 """All databases of a cache directory, taken as one: write this machine's, and read them all."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
@@ -69,6 +70,8 @@ class Store:
                     path.unlink(missing_ok=True)
                 with suppress(OSError):  # it holds something else too
                     folder.rmdir()
+        with suppress(OSError):
+            os.utime(self.directory)  # tells other machines of the removal, even if no folder went
 
     def close(self) -> None:
         """Close the connections. They come back when they are needed."""

@@ -245,6 +245,7 @@ def test_a_fault_counts_as_lasting_unless_a_clear_may_have_caused_it_anew(
     monkeypatch.setattr(database, "SETTLING_SECONDS", 0.3)
     become("b")
     store(cache_dir, {1: False})
+    (cache_dir / "states-v1@b/.nfs01").touch()  # as a mount hides a removed file that is still open
     become("a")
     obstacle = cache_dir / "states-v1@a/cache.db"  # listed, yet it cannot be opened, as on a mount
     obstacle.mkdir(parents=True)
