@@ -20,6 +20,7 @@ import psutil
 import pytest
 
 from parallel_solver import Cache, CacheWarning, InputError, Solver
+from parallel_solver.api import CLOSE_LOCK_WAIT
 from parallel_solver.cache import database, others
 from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.game.position import Position
@@ -356,7 +357,9 @@ def test_machines_go_on_saving_while_another_clears(machines, tmp_path):
     with ExitStack() as stack:
         jobs = [stack.enter_context(m.start(*shard(at))) for at, m in enumerate(machines)]
         wait_for(lambda: list(tmp_path.glob("server/cache/*/cache.db")))
-        while any(job.poll() is None for job in jobs):
+        # Clears can come faster than a database is made, so they must end while a job still waits.
+        last_clear = time.monotonic() + CLOSE_LOCK_WAIT / 3
+        while time.monotonic() < last_clear and any(job.poll() is None for job in jobs):
             machines[0].run("cache", "clear", "--yes")
         assert [(job.communicate()[1], job.returncode) for job in jobs] == [("", 0)] * 8
     for at, machine in enumerate(machines):
