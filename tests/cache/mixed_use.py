@@ -24,7 +24,8 @@ from contextlib import suppress
 from pathlib import Path
 from random import Random
 
-from parallel_solver import ENGINE_NAMES, Cache, Solver
+from parallel_solver import ENGINE_NAMES, Cache, Solver, SolverError, api
+from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.game.question import make_question
 from tests.support import assert_known, known
@@ -41,6 +42,7 @@ JOURNAL = FOLDER / "journal"
 EXPORTS = {FOLDER / f"export-{at}": CASES[at::100] for at in range(8)}
 
 now = time.monotonic  # the same clock in every process
+interrupts = []  # those that this process has had
 
 
 def note(kind, *details):
@@ -185,8 +187,10 @@ def mount_read_only(folder):
 def noting_faults(job, *arguments):
     try:
         job(*arguments)
-    except Exception:
-        note("fault", traceback.format_exc())
+    except Exception as error:
+        # As documented, Ctrl-C that ends a `with` block also ends the solves of other threads.
+        if not (interrupts and isinstance(error, SolverError) and "interrupted" in str(error)):
+            note("fault", traceback.format_exc())
 
 
 def spawn(job):
@@ -331,6 +335,20 @@ def prepare():
     gc.freeze()
 
 
+def interrupt(number, frame):
+    """Spare `logging`. In any program, Ctrl-C inside its fork hook leaves its lock held."""
+    if frame.f_globals.get("__name__") != "logging":
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+
+def wait_longer_for_locks():
+    """Half a second can pass on a busy machine, and records then stay unsaved, as documented."""
+    api.LOCK_WAIT = HANG_SECONDS  # on closing after Ctrl-C
+    flush = RecordCache.flush
+    RecordCache.flush = lambda cache, lock_wait=1: flush(cache, HANG_SECONDS if lock_wait else 0)
+
+
 def report_unraisable(event):
     """Python drops an interrupt that comes inside a finalizer or a fork's hook."""
     if event.exc_type is not KeyboardInterrupt:
@@ -345,6 +363,8 @@ if __name__ == "__main__":
     warnings.showwarning = lambda message, *_: note("fault", f"warning: {message}")
     sys.unraisablehook = report_unraisable
     faulthandler.register(signal.SIGALRM, chain=True)
+    signal.signal(signal.SIGINT, interrupt)
+    wait_longer_for_locks()
     clear_rate, counts, faults = 0, Counter(), []
     prepare()
     while counts["kills"] < int(sys.argv[2]) and not faults:
