@@ -17,6 +17,7 @@ from weakref import WeakValueDictionary
 from parallel_solver.analysis import length
 from parallel_solver.cache.record_cache import LOCK_WAIT, RecordCache, Records
 from parallel_solver.engines import costs
+from parallel_solver.engines.auto import Attempt
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.engine import AnyPlan, Check, Memo
 from parallel_solver.errors import LimitError
@@ -24,7 +25,7 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss
 from parallel_solver.parallel.call import Call, OutOfTimeError
-from parallel_solver.parallel.lease import Lease
+from parallel_solver.parallel.lease import Lease, out_of_time
 from parallel_solver.parallel.machine import Machine
 from parallel_solver.parallel.split import with_ticks
 from parallel_solver.settings import Settings
@@ -40,26 +41,30 @@ NOT_CACHED = Answer.unknown("it is not in the cache, and solving was not asked f
 
 
 def compute(
-    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records | None, call: Call
+    miss: Miss, attempts: Sequence[Attempt], lease: Lease, cache: Records | None, call: Call
 ) -> Answer:
-    """Solve a question, by the given plans or else by new ones. A limit makes it `unknown`."""
+    """Solve a question, by the given attempts or else by new ones. A limit makes it `unknown`."""
     try:
         if miss.position.rule.reuses:
-            return _solve_with_reuse(miss, plans, lease, call)
+            return _solve_with_reuse(miss, attempts, lease, call)
         if miss.question.length:
-            return _solve_length(miss, plans, lease, cache, call)
-        return _solve_first_moves(miss, plans, lease, cache, call)
+            first_moves = partial(_solve_first_moves, lease=lease, cache=cache, call=call)
+            answer = length.LengthSolver(miss, attempts, first_moves, lease, call).solve()
+            if cache and answer.best_line:
+                cache.save_length(miss.position, answer)
+            return answer
+        return _solve_first_moves(miss, attempts, lease, cache, call)
     except LimitError as limit:
         return _refused(limit, lease.machine.settings)
 
 
 def _solve_first_moves(
-    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records | None, call: Call
+    miss: Miss, attempts: Sequence[Attempt], lease: Lease, cache: Records | None, call: Call
 ) -> Answer:
     """Split a position by first move, solve the subgames on one shared memo, and save the verdicts.
 
     It skips the moves that the cache has settled, and stops at the first win unless all moves are
-    wanted. If a plan runs out of time, the next one takes the moves that are left.
+    wanted. If an attempt runs out of time, the next one takes the moves that are left.
     """
     position = miss.position
     all_moves = miss.question.all_moves
@@ -70,21 +75,22 @@ def _solve_first_moves(
         if cache:
             cache.flush_if_due()
 
-    for plan in _admitted(miss, plans, lease, call):
+    for attempt in _admitted(miss, attempts, lease, call):
+        plan = attempt.plan
         started = time.monotonic()
         try:
-            memo = lease.open(plan, call)
+            memo = lease.open(attempt, call)
         except OutOfTimeError:
-            return _out_of_time(plan, call)
+            return out_of_time(attempt, call)
         # A joblib task for each unsettled first move. parallel/workers.py calls joblib; a case
         # that is too small for workers runs the same tasks in this process.
         moves = memo.order(position, position.moves_to_solve(verdicts, all_moves))
         tasks = lease.run(partial(_first_move_wins, position), moves, call)
-        with closing(with_ticks(tasks, plan, tick)) as results:
+        with closing(with_ticks(tasks, attempt.seconds, tick)) as results:
             for move, wins in results:
                 # A long solve saves each first move, so that it can resume after a kill.
                 verdicts[move] = wins
-                if cache and plan.running_seconds > costs.QUICK_SOLVE:
+                if cache and attempt.seconds > costs.QUICK_SOLVE:
                     cache.save(position, {move: wins})
                 # Stop at the first win. Leaving the loop stops all workers.
                 if wins and not all_moves:
@@ -97,7 +103,7 @@ def _solve_first_moves(
             return Answer.of(verdicts, plan.engine.name, lease.workers)
         if call.expired:
             break
-    return _out_of_time(plan, call)._replace(workers=lease.workers)
+    return out_of_time(attempt, call)._replace(workers=lease.workers)
 
 
 def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) -> bool:
@@ -105,51 +111,15 @@ def _first_move_wins(position: Position, memo: Memo, check: Check, move: int) ->
     return memo.child_loses(position, move, check)
 
 
-def _solve_length(
-    miss: Miss, plans: Sequence[AnyPlan], lease: Lease, cache: Records | None, call: Call
-) -> Answer:
-    """Solve the steps of a length, and save it.
-
-    A long step is an ordinary solve, which is saved so that it need not be repeated. From the first
-    quick step on, all steps share that step's plan. `plans` are given only for a quick family.
-    """
-    shared: AnyPlan | None = None
-
-    def solve(step: Miss) -> Answer:
-        nonlocal shared
-        if not step.position.move_limit:
-            return _solve_first_moves(step, plans, lease, cache, call)
-        if not shared and plans and lease.make_room(plans[0]):
-            shared = plans[0]
-        if not shared:
-            own = lease.machine.plans(step.position, all_moves=True, call=call)
-            if not (length.shares_steps(own) and lease.make_room(own[0])):
-                return _solve_first_moves(step, own, lease, cache, call)
-            shared = own[0]
-        all_moves = step.position.mask == miss.position.mask  # later, the best line needs only one
-        try:
-            return length.quick_step(step.position, all_moves, shared, lease, call)
-        except OutOfTimeError:
-            return _out_of_time(shared, call)
-
-    search = length.LengthSearch(miss)
-    while isinstance(search.next, Miss):
-        step = miss.steps.get(search.next.position, search.next)
-        search.take(step if isinstance(step, Answer) else solve(step))
-    if cache and search.next.best_line:
-        cache.save_length(miss.position, search.next)
-    return search.next
-
-
-def _solve_with_reuse(miss: Miss, plans: Sequence[AnyPlan], lease: Lease, call: Call) -> Answer:
+def _solve_with_reuse(miss: Miss, attempts: Sequence[Attempt], lease: Lease, call: Call) -> Answer:
     """One pass over the totals answers them all, so there is nothing to split or to save."""
-    plan = next(_admitted(miss, plans, lease, call))
+    attempt = next(_admitted(miss, attempts, lease, call))
     try:
-        wins = lease.open(plan, call).winning_moves(miss.position, call.check)
+        wins = lease.open(attempt, call).winning_moves(miss.position, call.check)
         verdicts = dict.fromkeys(wins if miss.question.all_moves else islice(wins, 1), True)
     except OutOfTimeError:
-        return _out_of_time(plan, call)
-    answer = Answer.of(verdicts, plan.engine.name)
+        return out_of_time(attempt, call)
+    answer = Answer.of(verdicts, attempt.plan.engine.name)
     if miss.question.length:
         return length.with_length_by_reuse(miss, answer, call.check)
     return answer
@@ -291,23 +261,25 @@ def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answe
             found[at] = better
 
 
-def _admitted(miss: Miss, plans: Sequence[AnyPlan], lease: Lease, call: Call) -> Iterator[AnyPlan]:
-    """The plans to try in turn, each once it may run. Raises LimitError if there are none.
+def _admitted(
+    miss: Miss, attempts: Sequence[Attempt], lease: Lease, call: Call
+) -> Iterator[Attempt]:
+    """The attempts to make in turn, each once it may run. Raises LimitError if there are none.
 
-    Memory may have gone elsewhere since a plan was made. Then new plans take its place.
+    Memory may have gone elsewhere since a plan was made. Then new attempts take its place.
     """
-    plan_anew = partial(lease.machine.plans, miss.position, miss.question.all_moves, call)
-    plans = plans or plan_anew()
-    for plan in plans:
+    plan_anew = partial(lease.machine.attempts, miss.position, miss.question.all_moves, call)
+    attempts = attempts or plan_anew()
+    for attempt in attempts:
         with suppress(OutOfTimeError):  # opening its memo will find that out too
-            lease.wait_for_turn(plan.running_seconds, call)
-        if not lease.make_room(plan):
+            lease.wait_for_turn(attempt.seconds, call)
+        if not lease.make_room(attempt.plan):
             yield from plan_anew()
             return
-        if plan is plans[-1] and plan.notice:
-            trial = f"trying search for up to {plan.time_limit:g} s"
-            call.display.say_of_case(f"note: {plan.notice}; {trial}")
-        yield plan
+        if attempt is attempts[-1] and attempt.notice:
+            trial = f"trying search for up to {attempt.time_limit:g} s"
+            call.display.say_of_case(f"note: {attempt.notice}; {trial}")
+        yield attempt
 
 
 def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[Position]:
@@ -326,14 +298,3 @@ def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[P
 
 def _refused(limit: LimitError, settings: Settings) -> Answer:
     return Answer.unknown(limit, "rule" if settings.engine == "auto" else settings.engine)
-
-
-def _out_of_time(plan: AnyPlan, call: Call) -> Answer:
-    seconds = call.timeout or plan.time_limit
-    within = f"within {seconds:g} s" if seconds else "in time"
-    reason = f"{plan.engine.name} found no answer {within}, and needs a longer timeout"
-    if call.waited:
-        reason += f"; it waited {call.waited:.2g} s for other threads' memory or workers"
-    if plan.notice:
-        reason += f"; {plan.notice}"
-    return Answer.unknown(reason, plan.engine.name)

@@ -147,7 +147,7 @@ def plan_of(solver, *question, all_moves=False, case_count=1):
     resources = solver._pipeline().machine.resources(all_moves, case_count)
     return auto.choose(
         Position.of(make_question(*question)), solver._settings.engine, resources, None
-    )[-1]
+    )[-1].plan
 
 
 def in_shell(line):

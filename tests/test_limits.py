@@ -36,8 +36,8 @@ def test_search_takes_4096_numbers_that_are_left(make_solver):
 @pytest.mark.parametrize(("timeout", "seconds"), [(None, 60), (20, 20), (600, 600)])
 def test_search_has_60_seconds_or_the_timeout(case, timeout, seconds, make_solver):
     machine = make_solver(memory="100M")._pipeline().machine
-    plan = machine.plans(Position.of(make_question(*case)), False, Call(timeout))[-1]
-    assert (plan.engine.name, plan.time_limit) == ("search", seconds)
+    attempt = machine.attempts(Position.of(make_question(*case)), False, Call(timeout))[-1]
+    assert (attempt.plan.engine.name, attempt.time_limit) == ("search", seconds)
 
 
 @pytest.mark.parametrize(("n", "first"), [(50, 1228), (64, 2019), (100, 4953), (1000, 499_503)])

@@ -44,7 +44,7 @@ def best_move(
 def _in_reach(miss: Miss, machine: Machine, call: Call) -> bool:
     """Whether the engines expect to find a length in time."""
     try:
-        plans = machine.plans(miss.position, True, call)
+        attempts = machine.attempts(miss.position, True, call)
     except LimitError:
         return False
-    return not auto.cost(plans, LENGTH_SECONDS / costs.SOLVES_PER_LENGTH).hopeless
+    return not auto.cost(attempts, LENGTH_SECONDS / costs.SOLVES_PER_LENGTH).hopeless

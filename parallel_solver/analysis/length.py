@@ -16,13 +16,14 @@ from itertools import starmap
 from typing import TypeVar
 
 from parallel_solver.engines import costs, reuse
-from parallel_solver.engines.engine import AnyPlan, Check
+from parallel_solver.engines.auto import Attempt
+from parallel_solver.engines.engine import AnyPlan, Check, Place
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import MoveLimit, Question
 from parallel_solver.game.result import Answer, Miss, MoveLength, Outcome, move_length
 from parallel_solver.parallel.call import Call, OutOfTimeError
-from parallel_solver.parallel.lease import Lease
+from parallel_solver.parallel.lease import Lease, out_of_time
 
 # A length's source is that of its costliest step. Any engine costs more than these.
 COST_OF_SOURCE = {"rule": 0, "cache": 1, "table": 2}
@@ -151,38 +152,84 @@ def look_up_steps(
     return found
 
 
-def shares_steps(plans: Sequence[AnyPlan]) -> bool:
-    """Whether `quick_step` can take the steps of the plans' position, and of all smaller ones."""
-    plan = plans[0]
-    is_brief = plan.seconds <= costs.QUICK_SOLVE
-    return is_brief and plan.serves_family and not plan.position.rule.reuses
+def is_quick(plan: AnyPlan) -> bool:
+    """Whether the steps of the plan's position, and of all smaller ones, can share the plan."""
+    return plan.seconds <= costs.QUICK_SOLVE and plan.suits_any_limit
 
 
-def quick_step(
-    position: Position, all_moves: bool, plan: AnyPlan, lease: Lease, call: Call
-) -> Answer:
-    """Solve a step on the memo of a larger position's plan. Without `all_moves`, it finds only
-    the smallest winning move. Raises OutOfTimeError.
+class LengthSolver:
+    """Solves the steps of one length that were not looked up.
 
-    What is won under a move limit depends only on how many numbers are left when it runs out. So
-    one memo serves the bisection, half of the moves of the best line, and the family's other cases.
+    A long step is an ordinary solve by `first_moves`, which saves it so that it need not be
+    repeated. From the first quick step on, all steps share that step's plan. `attempts` are those
+    of the case's family, if a sweep has made them.
     """
-    assert position.move_limit
-    plies, mover_hurries = position.move_limit
-    game, mask, _ = plan.position
-    # Count the limit from the plan's position, where it may be the other player's turn.
-    earlier = len(plan.position.numbers) - len(position.numbers)
-    limit = MoveLimit(plies + earlier, not mover_hurries if earlier % 2 else mover_hurries)
-    memo = lease.open(plan._replace(position=Position(game, mask, limit), splits=False), call)
-    call.check()
-    verdicts = {}
-    remaining = position.remaining
-    for move in sorted(position.moves):
-        wins = position.rule.verdict(move, remaining)
-        verdicts[move] = memo.child_loses(position, move, call.check) if wins is None else wins
-        if verdicts[move] and not all_moves:
-            break
-    return Answer.of(verdicts, plan.engine.name)
+
+    def __init__(
+        self,
+        miss: Miss,
+        attempts: Sequence[Attempt],
+        first_moves: Callable[[Miss, Sequence[Attempt]], Answer],
+        lease: Lease,
+        call: Call,
+    ) -> None:
+        self._miss = miss
+        self._attempts = attempts
+        self._first_moves = first_moves
+        self._lease = lease
+        self._call = call
+        self._shared: AnyPlan | None = None
+
+    def solve(self) -> Answer:
+        """The answer with its length, or `unknown`. Raises LimitError."""
+        search = LengthSearch(self._miss)
+        while isinstance(search.next, Miss):
+            step = self._miss.steps.get(search.next.position, search.next)
+            search.take(step if isinstance(step, Answer) else self._solve_step(step))
+        return search.next
+
+    def _solve_step(self, step: Miss) -> Answer:
+        if not step.position.move_limit:
+            return self._first_moves(step, self._attempts)
+        self._shared = self._shared or self._plan_to_share(self._attempts)
+        if not self._shared:
+            own = self._lease.machine.attempts(step.position, all_moves=True, call=self._call)
+            self._shared = self._plan_to_share(own)
+            if not self._shared:
+                return self._first_moves(step, own)
+        try:
+            return self._quick_step(step.position, self._shared)
+        except OutOfTimeError:
+            return out_of_time(Attempt(self._shared), self._call)
+
+    def _plan_to_share(self, attempts: Sequence[Attempt]) -> AnyPlan | None:
+        plan = attempts[0].plan if attempts else None
+        return plan if plan and is_quick(plan) and self._lease.make_room(plan) else None
+
+    def _quick_step(self, position: Position, plan: AnyPlan) -> Answer:
+        """Solve a step on the memo of a larger position's plan. Raises OutOfTimeError.
+
+        What is won under a move limit depends only on how many numbers are left when it runs out.
+        So one memo serves the bisection, half of the best line, and the family's other cases.
+        """
+        assert position.move_limit
+        plies, mover_hurries = position.move_limit
+        # Count the limit from the plan's position, where it may be the other player's turn.
+        earlier = len(plan.position.numbers) - len(position.numbers)
+        limit = MoveLimit(plies + earlier, not mover_hurries if earlier % 2 else mover_hurries)
+        here = plan.under(limit)._replace(place=Place.ONE_PROCESS)
+        memo = self._lease.open(Attempt(here), self._call)
+        check = self._call.check
+        check()
+        is_later = position.mask != self._miss.position.mask
+        verdicts = {}
+        remaining = position.remaining
+        for move in sorted(position.moves):
+            wins = position.rule.verdict(move, remaining)
+            verdicts[move] = memo.child_loses(position, move, check) if wins is None else wins
+            if verdicts[move] and is_later:  # the best line needs only the smallest winning move
+                break
+        return Answer.of(verdicts, plan.engine.name)
 
 
 def with_length_by_reuse(miss: Miss, answer: Answer, check: Check) -> Answer:

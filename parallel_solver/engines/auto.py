@@ -1,6 +1,7 @@
 """Chooses among the engines, by the costs that their plans state."""
 
 import logging
+import math
 from typing import NamedTuple
 
 from parallel_solver.engines import ENGINES
@@ -22,8 +23,27 @@ TRIAL_SECONDS = 0.3  # about how long a search takes to fill TRIAL_BYTES
 log = logging.getLogger(__name__)
 
 
+class Attempt(NamedTuple):
+    """A plan, and the terms on which it is tried."""
+
+    plan: AnyPlan
+    time_limit: float | None = None  # the seconds after which to give up
+    notice: str | None = None  # why no engine with a predictable time was chosen
+    least_seconds: float = 0  # what it will take at least, if the attempts before it have failed
+
+    @property
+    def seconds_to_answer(self) -> float:
+        """How long it is expected to take if it does not give up."""
+        return max(self.plan.seconds, self.least_seconds)
+
+    @property
+    def seconds(self) -> float:
+        """How long it is expected to run, until it answers or gives up."""
+        return min(self.seconds_to_answer, self.time_limit or math.inf)
+
+
 class Cost(NamedTuple):
-    """What a list of plans is expected to cost."""
+    """What a list of attempts is expected to cost."""
 
     seconds: float
     size: int
@@ -33,8 +53,8 @@ class Cost(NamedTuple):
 
 def choose(
     position: Position, name: str, resources: Resources, timeout: float | None
-) -> list[AnyPlan]:
-    """The plans to try in turn, until one answers. Raises LimitError if there is none."""
+) -> list[Attempt]:
+    """The attempts to make in turn, until one answers. Raises LimitError if there is none."""
     suitable = [engine for engine in ENGINES if engine.applies(position)]
     named = [engine for engine in suitable if engine.name == name]
     reliable = guess = refusal = None  # the best predictable plan, and an unpredictable one
@@ -49,29 +69,30 @@ def choose(
         if not engine.predictable:
             guess = min(plan, guess or plan, key=lambda plan: plan.seconds)
         elif plan.seconds < INSTANT_SECONDS:
-            return [plan]
+            return [Attempt(plan)]
         elif reliable is None or plan.seconds < reliable.seconds:
             reliable = plan
     if reliable and guess and (time_slice := _time_slice(guess, reliable, resources)):
-        return [*_with_trial(guess._replace(time_limit=time_slice), resources), reliable]
+        return [*_with_trial(Attempt(guess, time_slice), resources), Attempt(reliable)]
     if reliable:
-        return [reliable]
+        return [Attempt(reliable)]
     if not guess:
         raise LimitError(refusal)
-    if not named:
-        guess = _as_last_resort(guess, refusal, timeout or FALLBACK_SECONDS)
-    return _with_trial(guess, resources)
+    if named:
+        return _with_trial(Attempt(guess), resources)
+    return _with_trial(_as_last_resort(guess, refusal, timeout or FALLBACK_SECONDS), resources)
 
 
-def cost(plans: list[AnyPlan], timeout: float | None) -> Cost:
+def cost(attempts: list[Attempt], timeout: float | None) -> Cost:
     """The estimate that a sweep is scheduled by, and that a dry run adds up."""
-    # The answer most likely comes from the first plan that is expected to meet its own limit.
-    last = plans[-1]
-    likely = next((p for p in plans if p.seconds <= (p.time_limit or p.seconds)), last)
-    limit = min(last.time_limit or likely.seconds, timeout or likely.seconds)
-    guessed = not likely.engine.predictable
-    hopeless = likely.seconds > limit * (UNLIKELY if guessed else 1)
-    return Cost(min(likely.seconds, limit), likely.size, hopeless, guessed)
+    # The answer most likely comes from the first attempt that is expected to meet its own limit.
+    last = attempts[-1]
+    likely = next((a for a in attempts if a.seconds == a.seconds_to_answer), last)
+    seconds = likely.seconds_to_answer
+    limit = min(last.time_limit or seconds, timeout or seconds)
+    guessed = not likely.plan.engine.predictable
+    hopeless = seconds > limit * (UNLIKELY if guessed else 1)
+    return Cost(min(seconds, limit), likely.plan.size, hopeless, guessed)
 
 
 def _time_slice(guess: AnyPlan, reliable: AnyPlan, resources: Resources) -> float | None:
@@ -85,30 +106,33 @@ def _time_slice(guess: AnyPlan, reliable: AnyPlan, resources: Resources) -> floa
     return max(seconds * FIRST_TRY_SHARE, NEGLIGIBLE_SECONDS)
 
 
-def _as_last_resort(guess: AnyPlan, refusal: str | None, seconds: float) -> AnyPlan:
+def _as_last_resort(guess: AnyPlan, refusal: str | None, seconds: float) -> Attempt:
     """Limit the search when no other engine can take over.
 
     Where `blocks` is out of the question, search is the usual way and needs no notice. But there
     a case can be so far out of reach that trying it would only waste the time.
     """
     if len(guess.position.numbers) <= MAX_NUMBERS:
-        return guess._replace(notice=refusal, time_limit=seconds)
+        return Attempt(guess, seconds, notice=refusal)
     if guess.seconds > seconds * HOPELESS:
         raise LimitError(
             f"the game is too long for {guess.engine.name}, which would take far more than "
             f"{seconds:g} s; {refusal}"
         )
-    return guess._replace(time_limit=seconds)
+    return Attempt(guess, seconds)
 
 
-def _with_trial(plan: AnyPlan, resources: Resources) -> list[AnyPlan]:
+def _with_trial(attempt: Attempt, resources: Resources) -> list[Attempt]:
     """Most searches end quickly. So try briefly, in one process and with little memory, before
     paying for workers and a large memo."""
     small = resources._replace(
         allowance=lambda wanted: resources.allowance(min(wanted, TRIAL_BYTES))
     )
-    trial = plan.engine.plan(plan.position, small)._replace(notice=plan.notice)
-    if plan.time_limit and plan.time_limit < 2 * TRIAL_SECONDS:
-        return [trial._replace(time_limit=plan.time_limit)]
-    seconds = max(plan.seconds, 2 * TRIAL_SECONDS)
-    return [trial._replace(time_limit=TRIAL_SECONDS), plan._replace(seconds=seconds)]
+    plan, time_limit, notice, _ = attempt
+    trial = plan.engine.plan(plan.position, small)
+    if time_limit and time_limit < 2 * TRIAL_SECONDS:
+        return [Attempt(trial, time_limit, notice)]
+    return [
+        Attempt(trial, TRIAL_SECONDS, notice),
+        Attempt(plan, time_limit, notice, least_seconds=2 * TRIAL_SECONDS),
+    ]

@@ -10,10 +10,12 @@ tasks should share must be in its `MemoBuffer`. An engine must heed a position's
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from parallel_solver.engines import costs
 from parallel_solver.game.position import Position, Verdicts
+from parallel_solver.game.question import MoveLimit
 
 Check = Callable[[], None]  # a memo calls it every few milliseconds; it raises to end the work
 
@@ -39,6 +41,13 @@ class Resources(NamedTuple):
         return max(size - self.warm, 0) * costs.PER_FRESH_BYTE / self.case_count
 
 
+class Place(Enum):
+    """Where a plan runs."""
+
+    SPLIT = auto()  # by first move across the workers, if the work repays starting them
+    ONE_PROCESS = auto()
+
+
 class Plan(NamedTuple, Generic[Layout]):
     """One way to solve a position, and its cost. Every worker opens the same memo from it."""
 
@@ -48,15 +57,14 @@ class Plan(NamedTuple, Generic[Layout]):
     seconds: float  # an estimate, for one core
     size: int = 0  # bytes of memory that the processes share
     zeroed: int = 0  # how many of those bytes, from the start, must be zero at first
-    serves_family: bool = False  # it also solves smaller cases, and suits any move limit
-    splits: bool = True  # whether several workers are faster than one
-    time_limit: float | None = None  # set by auto: the seconds after which to give up
-    notice: str | None = None  # set by auto: why no engine with a predictable time was chosen
+    place: Place = Place.SPLIT
+    reusable: bool = False  # its memo can go on to another position, with all that is in it
+    solves_family: bool = False  # it also solves the smaller cases of the position's family
+    suits_any_limit: bool = False  # its layout holds under every move limit, for any later position
 
-    @property
-    def running_seconds(self) -> float:
-        """How long it is expected to run, until it answers or gives up."""
-        return min(self.seconds, self.time_limit or self.seconds)
+    def under(self, move_limit: MoveLimit | None) -> "Plan[Layout]":
+        """The same plan, for its position under another move limit."""
+        return self._replace(position=self.position._replace(move_limit=move_limit))
 
 
 AnyPlan = Plan[Any]

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from itertools import accumulate
 
 from parallel_solver.engines import costs
-from parallel_solver.engines.engine import Check, Memo, MemoBuffer, Plan, Resources
+from parallel_solver.engines.engine import Check, Memo, MemoBuffer, Place, Plan, Resources
 from parallel_solver.engines.masks import LeftMasks
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
@@ -32,7 +32,7 @@ class Reference:
             if position.total > MAX_REUSE_TOTAL:
                 raise LimitError(f"with reuse, reference takes totals up to {MAX_REUSE_TOTAL:,}")
             seconds = position.total * costs.PER_REFERENCE_POSITION
-            return Plan(self, position, 0, seconds, splits=False)
+            return Plan(self, position, 0, seconds, place=Place.ONE_PROCESS)
         if bisect_left(list(accumulate(position.numbers)), position.remaining) >= MAX_PLIES:
             raise LimitError(f"reference takes games that last at most {MAX_PLIES} moves")
         positions = 2 ** min(len(position.numbers), 64)

@@ -14,7 +14,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.engines import costs
-from parallel_solver.engines.engine import Check, Memo, MemoBuffer, Plan, Resources
+from parallel_solver.engines.engine import Check, Memo, MemoBuffer, Place, Plan, Resources
+from parallel_solver.engines.search import Search
 from parallel_solver.errors import LimitError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import Position
@@ -37,7 +38,7 @@ class Period(NamedTuple):
 class Reuse:
     """It shares the name `search`, so that engine="search" covers every rule."""
 
-    name = "search"
+    name = Search.name
     automatic = True
     predictable = True
 
@@ -46,7 +47,15 @@ class Reuse:
 
     def plan(self, position: Position, resources: Resources) -> Plan[None]:
         seconds = len(position.moves) * costs.PER_REUSE_MOVE
-        return Plan(self, position, None, seconds, serves_family=True, splits=False)
+        return Plan(
+            self,
+            position,
+            None,
+            seconds,
+            place=Place.ONE_PROCESS,
+            reusable=True,
+            solves_family=True,
+        )
 
     def open(self, plan: Plan[None], memory: MemoBuffer) -> Memo:
         return _outcomes(plan.position.rule, plan.position.moves)

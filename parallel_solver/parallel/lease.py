@@ -6,9 +6,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Self, TypeVar
 
+from parallel_solver.engines.auto import Attempt
 from parallel_solver.engines.engine import AnyPlan, Memo
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position, Verdicts
+from parallel_solver.game.result import Answer
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.call import Call, OutOfTimeError
 from parallel_solver.parallel.machine import Machine, Turn
@@ -67,11 +69,12 @@ class Lease:
         has_room = any(opened.region.usable >= plan.size for opened in self._open)
         return has_room or self.machine.budget.make_room(plan.size)
 
-    def open(self, plan: AnyPlan, call: Call) -> Memo:
-        """The plan's memo. One that serves a family keeps its contents from case to case.
+    def open(self, attempt: Attempt, call: Call) -> Memo:
+        """The memo of the attempt's plan. A reusable one keeps its contents from case to case.
 
-        Raises LimitError if the system refuses the memory, and OutOfTimeError.
+        Raises LimitError if the budget or the system refuses the memory, and OutOfTimeError.
         """
+        plan = attempt.plan
         for opened in self._open:
             if opened.serves(plan, self.machine.workers):
                 self._open.remove(opened)
@@ -79,10 +82,10 @@ class Lease:
                 return opened.memo
         while self._open and not self._are_worth_keeping(plan):
             self.machine.budget.give_back(self._open.pop(0).region)
-        self.wait_for_turn(plan.running_seconds, call)
-        self.machine.expect(plan.running_seconds, call)
+        self.wait_for_turn(attempt.seconds, call)
+        self.machine.expect(attempt.seconds, call)
         # The workers start first, so that forked ones do not inherit the memo.
-        self._borrow(plan, self._turn.start_workers(plan), call)
+        self._borrow(attempt, self._turn.start_workers(attempt), call)
         return self._open[-1].memo
 
     def run(
@@ -93,9 +96,10 @@ class Lease:
         Yields each key with its result. With workers, each key is a joblib task, and closing the
         generator stops them all. This process does what no worker can be had for.
         """
-        plan = self._open[-1].plan
+        attempt = self._open[-1].attempt
+        plan = attempt.plan
         workers = self.workers
-        call = call.within(plan.time_limit)
+        call = call.within(attempt.time_limit)
         with suppress(OutOfTimeError):
             if workers:
                 todo = {key: partial(in_worker, plan, workers, work, key) for key in keys}
@@ -114,7 +118,7 @@ class Lease:
         """Whether the open memos stay beside the plan's, for the later steps of a length."""
         oldest = self._open[0].plan
         return (
-            oldest.serves_family
+            oldest.reusable
             and oldest.position.game == plan.position.game
             and oldest.position.mask == plan.position.mask
             and len(self._open) < MOST_MEMOS
@@ -128,12 +132,13 @@ class Lease:
 
     def _start_afresh(self, workers: int, call: Call) -> None:
         """A worker that died may have left blocks claimed, so its memo is given up."""
-        plan = self._open[-1].plan
+        attempt = self._open[-1].attempt
         self._close(keep_warm=False)
-        self._borrow(plan, workers, call)
+        self._borrow(attempt, workers, call)
 
-    def _borrow(self, plan: AnyPlan, workers: int, call: Call) -> None:
+    def _borrow(self, attempt: Attempt, workers: int, call: Call) -> None:
         """If the system will not share that much memory, the memo is for this process alone."""
+        plan = attempt.plan
         size = plan.size + 1 if workers else plan.size  # one byte is the flag that stops workers
         kind = SharedRegion if workers else Region
         try:
@@ -146,9 +151,9 @@ class Lease:
             if not workers:
                 raise LimitError(refusal) from None
             log.info("solving in this process, as %s", refusal)
-            return self._borrow(plan, 0, call)
+            return self._borrow(attempt, 0, call)
         try:
-            self._open.append(OpenMemo(plan, region, workers, call))
+            self._open.append(OpenMemo(attempt, region, workers, call))
         except BaseException:
             self.machine.budget.give_back(region)
             raise
@@ -156,3 +161,16 @@ class Lease:
     def _close(self, keep_warm: bool = True) -> None:
         while self._open:
             self.machine.budget.give_back(self._open.pop().region, keep_warm)
+
+
+def out_of_time(attempt: Attempt, call: Call) -> Answer:
+    """The answer when the time was up during an attempt."""
+    engine = attempt.plan.engine.name
+    seconds = call.timeout or attempt.time_limit
+    within = f"within {seconds:g} s" if seconds else "in time"
+    reason = f"{engine} found no answer {within}, and needs a longer timeout"
+    if call.waited:
+        reason += f"; it waited {call.waited:.2g} s for other threads' memory or workers"
+    if attempt.notice:
+        reason += f"; {attempt.notice}"
+    return Answer.unknown(reason, engine)

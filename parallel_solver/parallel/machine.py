@@ -4,7 +4,8 @@ import threading
 
 from parallel_solver import internals
 from parallel_solver.engines import auto
-from parallel_solver.engines.engine import AnyPlan, Resources
+from parallel_solver.engines.auto import Attempt
+from parallel_solver.engines.engine import Place, Resources
 from parallel_solver.game.position import Position
 from parallel_solver.parallel.call import Call
 from parallel_solver.parallel.memory import PROCESS_BYTES, Budget
@@ -49,8 +50,8 @@ class Machine:
             self.settings.block_numbers,
         )
 
-    def plans(self, position: Position, all_moves: bool, call: Call) -> list[AnyPlan]:
-        """The plans to try in turn. Raises LimitError if no engine can take the position."""
+    def attempts(self, position: Position, all_moves: bool, call: Call) -> list[Attempt]:
+        """What to try in turn. Raises LimitError if no engine can take the position."""
         return auto.choose(position, self.settings.engine, self.resources(all_moves), call.timeout)
 
     def jobs(self, seconds: float, startup_seconds: float, tasks: int, size: int = 0) -> int:
@@ -100,12 +101,13 @@ class Turn:
             return True
         return self._machine.turn_seconds >= FAR_LONGER * seconds
 
-    def start_workers(self, plan: AnyPlan) -> int:
-        """How many workers are ready for the plan. With 0, it runs in this process."""
-        if not plan.splits:
+    def start_workers(self, attempt: Attempt) -> int:
+        """How many workers are ready for the attempt. With 0, it runs in this process."""
+        plan = attempt.plan
+        if plan.place is not Place.SPLIT:
             return 0
         machine = self._machine
-        seconds = plan.running_seconds
+        seconds = attempt.seconds
         tasks = len(plan.position.moves)
         jobs = machine.jobs(seconds, machine.workers.startup_seconds, tasks, plan.size)
         return jobs if jobs > 1 and self._take(seconds) and machine.workers.start(jobs) else 0

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TypeVar
 
+from parallel_solver.engines.auto import Attempt
 from parallel_solver.engines.engine import AnyPlan, Check, Memo, MemoBuffer
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.call import Call
@@ -21,9 +22,10 @@ log = logging.getLogger(__name__)
 class OpenMemo:
     """A plan's memo, with the memory that it fills and the number of workers that share it."""
 
-    def __init__(self, plan: AnyPlan, region: Region, workers: int, call: Call) -> None:
+    def __init__(self, attempt: Attempt, region: Region, workers: int, call: Call) -> None:
         """Lay the memo out, which may take long. Raises OutOfTimeError."""
-        self.plan = plan
+        self.attempt = attempt
+        self.plan = plan = attempt.plan
         self.region = region
         self.workers = workers  # 0 means that the tasks run in this process
         self.memo = _memo_over(region, plan, workers, call.check)
@@ -33,13 +35,14 @@ class OpenMemo:
         """Whether the plan can go on with this memo, and with all that is in it."""
         # A worker that died while the others were stopping may have left a block claimed.
         is_sound = workers.running or not self.workers
-        return plan.serves_family and plan == self.plan and is_sound
+        return plan.reusable and plan == self.plan and is_sound
 
     def __str__(self) -> str:
         plan = self.plan
         method = f"{plan.engine.name} ({self.memo})" if str(self.memo) else plan.engine.name
         where = f"on {self.workers} workers" if self.workers else "in this process"
-        limit = f", for at most {plan.time_limit:.2g} s" if plan.time_limit else ""
+        seconds = self.attempt.time_limit
+        limit = f", for at most {seconds:.2g} s" if seconds else ""
         return f"{method} in {format_bytes(plan.size)} of memory, {where}{limit}"
 
 
@@ -51,9 +54,9 @@ def in_worker(
 
 
 def with_ticks(
-    results: Generator[T, None, None], plan: AnyPlan, tick: Callable[[int], None]
+    results: Generator[T, None, None], seconds: float, tick: Callable[[int], None]
 ) -> Generator[T, None, None]:
-    """The same results. If they take long, `tick` is regularly told how many have come."""
+    """The same results. If the `seconds` expected are long, `tick` is told how many have come."""
     done = 0
 
     def counted() -> Generator[T, None, None]:
@@ -63,7 +66,7 @@ def with_ticks(
                 done += 1
                 yield result
 
-    return counted() if plan.running_seconds > TICK else results
+    return counted() if seconds > TICK else results
 
 
 def _memo_over(region: Region, plan: AnyPlan, workers: int, check: Check) -> Memo:

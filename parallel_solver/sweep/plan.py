@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from parallel_solver.analysis import length
 from parallel_solver.engines import auto, costs
-from parallel_solver.engines.engine import AnyPlan
+from parallel_solver.engines.auto import Attempt
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
@@ -36,10 +36,10 @@ Case = tuple[Position, bool, bool]  # a position, and whether all moves and the 
 
 
 class Family(NamedTuple):
-    """Cases in ascending order, the plans that solve them all, and what that should cost."""
+    """Cases in ascending order, the attempts that solve them all, and what that should cost."""
 
     misses: list[Miss]
-    plans: list[AnyPlan]  # none if each solve must be planned when it is reached
+    attempts: list[Attempt]  # none if each solve must be planned when it is reached
     seconds: float
     size: int = 0
     hopeless: bool = False  # the outcome will most likely be `unknown`
@@ -175,7 +175,7 @@ class Planner:
         found = []
         while related:
             family = self.family_of_one(related.pop())
-            if related and family.plans and family.plans[0].serves_family:
+            if related and family.attempts and family.attempts[0].plan.solves_family:
                 each = costs.PER_LENGTH if related[0].question.length else costs.PER_SOLVE
                 seconds = family.seconds + len(related) * each
                 family = family._replace(misses=related + family.misses, seconds=seconds)
@@ -184,19 +184,19 @@ class Planner:
         return found[::-1]
 
     def family_of_one(self, miss: Miss) -> Family:
-        """One case's plans and their cost."""
+        """One case's attempts and their cost."""
         resources = self._resources[miss.question.all_moves]
         try:
-            plans = auto.choose(miss.position, self._engine, resources, self._timeout)
+            attempts = auto.choose(miss.position, self._engine, resources, self._timeout)
         except LimitError:
             return Family([miss], [], costs.PER_SOLVE, hopeless=True)
-        seconds, size, hopeless, guessed = auto.cost(plans, self._timeout)
+        seconds, size, hopeless, guessed = auto.cost(attempts, self._timeout)
         if miss.question.length:
             seconds = seconds * costs.SOLVES_PER_LENGTH
-            if length.shares_steps(plans):
+            if length.is_quick(attempts[0].plan):
                 seconds += costs.PER_LENGTH
                 size *= MOST_MEMOS
             else:  # each of its steps has a move limit, and so a plan of its own
                 seconds += costs.PER_PLANNED_LENGTH
-                plans = []
-        return Family([miss], plans, seconds + costs.PER_SOLVE, size, hopeless, guessed)
+                attempts = []
+        return Family([miss], attempts, seconds + costs.PER_SOLVE, size, hopeless, guessed)

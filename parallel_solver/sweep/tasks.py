@@ -61,7 +61,7 @@ def solve_task(task: Task, machine: Machine, cache: Records | None, call: Call) 
         for family in task.families:
             for miss in family.misses:
                 started = time.perf_counter()
-                answer = compute(miss, family.plans, lease, cache, call.for_one_case())
+                answer = compute(miss, family.attempts, lease, cache, call.for_one_case())
                 answers[case_of(miss)] = answer, time.perf_counter() - started
     return answers
 

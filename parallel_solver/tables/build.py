@@ -9,9 +9,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from parallel_solver.engines import costs
+from parallel_solver.engines.auto import Attempt
 from parallel_solver.engines.blocks import Blocks, live_blocks
 from parallel_solver.engines.blocks.memo import BlockMemo, Schedule
-from parallel_solver.engines.engine import Check, Memo, Plan, Resources
+from parallel_solver.engines.engine import Check, Memo, Place, Plan, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Game, MoveLimit
@@ -52,7 +53,7 @@ def in_memory(game: Game, length: bool, lease: Lease, call: Call) -> InMemory:
             f"the table needs {format_bytes(size)} of memory, and the budget leaves "
             f"{format_bytes(room)}; a table that is kept in a file may be larger"
         )
-    plan = _plan(game, settings, partial(min, room - size))._replace(splits=False)
+    plan = _plan(game, settings, partial(min, room - size))._replace(place=Place.ONE_PROCESS)
     layout = _layout(plan, stored)
     with budget.reserve(size, call):
         try:
@@ -80,7 +81,8 @@ def _plan(game: Game, settings: Settings, allowance: Callable[[int], int]) -> Pl
     resources = Resources(
         settings.kernel, allowance, all_moves=True, block_numbers=settings.block_numbers
     )
-    return Blocks().plan(Position(game), resources)._replace(serves_family=False)
+    # Blocks are copied out only as they are solved, so a memo that has some already is of no use.
+    return Blocks().plan(Position(game), resources)._replace(reusable=False)
 
 
 def _run(plan: Plan[Schedule], layout: TableLayout, work: Pass, lease: Lease, call: Call) -> None:
@@ -93,9 +95,10 @@ def _run(plan: Plan[Schedule], layout: TableLayout, work: Pass, lease: Lease, ca
     passes = [*lengths.move_limits(layout), None]
     for number, move_limit in enumerate(passes, 1):  # noqa: B007 (tick reads the number)
         # A move limit only makes more blocks dead, so the same schedule serves.
-        lease.open(plan._replace(position=Position(layout.game, 0, move_limit)), call)
+        lease.open(Attempt(plan.under(move_limit)), call)
         tasks = range(lease.workers or 1)  # in each, a process solves whichever blocks it can claim
-        done = list(with_ticks(lease.run(partial(work, move_limit), tasks, call), plan, tick))
+        results = lease.run(partial(work, move_limit), tasks, call)
+        done = list(with_ticks(results, plan.seconds, tick))
         if len(done) < len(tasks):
             raise OutOfTimeError
 

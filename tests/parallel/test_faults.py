@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from parallel_solver import WorkerError
+from parallel_solver.engines.auto import Attempt
 from parallel_solver.parallel.call import Call, CancelledError
 from parallel_solver.parallel.lease import Lease
 from parallel_solver.parallel.workers import Workers
@@ -205,7 +206,7 @@ def test_a_timeout_ends_the_preparing_of_a_large_memo(engine, n, total, make_sol
     looks = itertools.count()
     call = Call(cancelled=lambda: next(looks) == 5)
     with pytest.raises(CancelledError), Lease(solver._pipeline().machine) as lease:
-        lease.open(plan_of(solver, n, total), call)
+        lease.open(Attempt(plan_of(solver, n, total)), call)
 
 
 @needs_c

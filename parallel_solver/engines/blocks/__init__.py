@@ -62,10 +62,18 @@ class Blocks:
             schedule = _ring_if_cheaper(position, whole, seconds, resources) or whole
             room = resources.allowance(wanted := schedule.size)
             if fitting := schedule if room == wanted else _tight_ring(position, whole, room):
-                size = fitting.size
-                zeroed = fitting.state_bytes
                 keeps_all = not fitting.slots
-                return Plan(self, position, fitting, seconds, size, zeroed, serves_family=keeps_all)
+                return Plan(
+                    self,
+                    position,
+                    fitting,
+                    seconds,
+                    fitting.size,
+                    zeroed=fitting.state_bytes,
+                    reusable=keeps_all,
+                    solves_family=keeps_all,
+                    suits_any_limit=keeps_all,
+                )
             if room < LEAST_RING_SHARE * positions / POSITIONS_PER_BYTE:
                 break  # no size of block helps, as even small blocks hold far too many positions
         raise LimitError(_too_big(position, fastest, resources.allowance(fastest.size)))
