@@ -26,6 +26,7 @@ from parallel_solver.parallel.call import Call, CancelledError
 from parallel_solver.parallel.progress import SILENT, Bar, Display, SweepProgress
 from parallel_solver.settings import Settings
 from parallel_solver.solver import Pipeline
+from parallel_solver.system.processes import Owner
 from parallel_solver.tables.table import Table
 
 if TYPE_CHECKING:  # a single solve starts sooner without these
@@ -402,7 +403,7 @@ class Solver:
         return Call(self._timeout, display, cancelled=lambda: self._is_interrupted)
 
     def _start(self) -> None:
-        self._pid = os.getpid()
+        self._owner = Owner()
         self._is_interrupted = False
         self._own_pipeline = Pipeline(self._settings, self._directory)
         self._sweeps: Sweeper | None = None
@@ -413,7 +414,7 @@ class Solver:
 
     def _pipeline(self) -> Pipeline:
         """A forked child starts afresh, since the workers and the files are its parent's."""
-        if os.getpid() != self._pid:
+        if not self._owner.is_this_process:
             _inherited.append((self._own_pipeline, self._sweeps))
             self._start()
         return self._own_pipeline

@@ -19,6 +19,7 @@ from parallel_solver.cache.store import Store
 from parallel_solver.errors import CacheWarning
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer, Miss
+from parallel_solver.system.processes import Owner
 
 FLUSH_INTERVAL = 0.25  # seconds; records that come faster are written together
 LOCK_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
@@ -73,7 +74,7 @@ class RecordCache(Records):
         self.directory = directory
         self._store = Store(directory)
         self._lock = self._store.lock
-        self._owner = os.getpid()
+        self._owner = Owner()
         self._buffer: dict[bytes, Record] = {}
         self._flush_at = math.inf
         self._read_again_at = self._write_again_at = 0.0  # after a failure
@@ -120,7 +121,7 @@ class RecordCache(Records):
 
     def close(self, lock_wait: float = LOCK_WAIT) -> None:
         """Flush, and let go of the files."""
-        if os.getpid() != self._owner:  # a forked child's copy: the records are its parent's
+        if not self._owner.is_this_process:
             return
         try:
             patiently(self._write_buffer, lock_wait)

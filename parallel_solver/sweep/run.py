@@ -4,7 +4,6 @@ known -> families -> plan -> solve the tasks -> save -> yield in order
 """
 
 import logging
-import os
 import threading
 import time
 import weakref
@@ -32,6 +31,7 @@ from parallel_solver.sweep.plan import (
     windows,
 )
 from parallel_solver.sweep.tasks import Answers, Finished, TaskOptions
+from parallel_solver.system.processes import Owner
 
 MOST_REMEMBERED = 100_000  # answers that are kept, for duplicates in later windows
 WARM_BYTES = 64 << 20  # the memory for memos that an idle worker may keep
@@ -213,7 +213,7 @@ class Stream:
 
     def __init__(self, start: Start, call: Call) -> None:
         self._closed_by: int | None = None
-        self._owner = os.getpid()
+        self._owner = Owner()
         self._lock = threading.RLock()
         self._lists = start(replace(call, cancelled=lambda: self._closed_by))
 
@@ -233,13 +233,13 @@ class Stream:
 
     def close(self) -> None:
         """Stop the work, and return when it has stopped."""
-        if os.getpid() == self._owner:  # a forked child must leave its parent's sweep alone
+        if self._owner.is_this_process:
             self._closed_by = self._closed_by or threading.get_ident()
             with self._lock, suppress(ValueError):  # ValueError: a signal handler called us
                 self._lists.close()
 
     def _next(self) -> Rows | None:
-        if os.getpid() != self._owner:
+        if not self._owner.is_this_process:
             raise SolverError("a sweep cannot be continued in a forked process")
         with self._lock:
             return next(self._lists, None)

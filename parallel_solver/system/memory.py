@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from parallel_solver.system import use_linux_calls
 from parallel_solver.system.files import with_path
+from parallel_solver.system.processes import Owner
 
 HUGE_PAGE = 2 << 20
 MFD_CLOEXEC = 0x1
@@ -89,7 +90,7 @@ class SharedRegion(Region):
 
     handle: Handle
     _descriptor: int
-    _creator: int | None = None
+    _owner: Owner | None = None  # none in a worker, and once the memory is freed
 
     @property
     def usable(self) -> int:
@@ -100,7 +101,7 @@ class SharedRegion(Region):
         if sys.platform == "win32":
             region = cls._named(Handle(_temporary_path(), 0, size))
             region[-1] = True
-            region._creator = os.getpid()
+            region._owner = Owner()
             return region
         size += -size % HUGE_PAGE if size > HUGE_PAGE // 2 else 0
         descriptor, path = _create_shared_file(size)
@@ -110,7 +111,7 @@ class SharedRegion(Region):
         except OSError:
             _close_shared_file(descriptor, path)
             raise
-        region._creator = os.getpid()
+        region._owner = Owner()
         return region
 
     @classmethod
@@ -188,9 +189,9 @@ class SharedRegion(Region):
             lock.unlink(missing_ok=True)
 
     def free(self) -> None:
-        if self._creator != os.getpid():  # a forked child must leave its parent's memory alone
+        if not (self._owner and self._owner.is_this_process):
             return
-        self._creator = None
+        self._owner = None
         if sys.platform == "win32":
             self[-1] = False  # the memory goes when its last user lets go of it
             return

@@ -13,6 +13,19 @@ from parallel_solver.system import use_linux_calls
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM)  # Ctrl-C, and a scheduler's or a service's stop
 
 
+class Owner:
+    """The process that made an object. A forked child has a copy of that object, and must leave
+    the workers, memory and files behind it alone."""
+
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+
+    @property
+    def is_this_process(self) -> bool:
+        """False in a forked child."""
+        return os.getpid() == self._pid
+
+
 def can_fork() -> bool:
     """Forking is safe only on Linux, and only while the process has a single thread."""
     return use_linux_calls() and len(os.listdir("/proc/self/task")) == 1
