@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Protocol
 
+from parallel_solver.errors import LimitError
+from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.call import Call
 from parallel_solver.settings import Settings
 from parallel_solver.system.memory import Region, available
@@ -104,9 +106,13 @@ class Budget:
 
     def lend(self, size: int, zeroed: int, kind: type[Region], call: Call) -> Region | None:
         """At least `size` bytes, of which the first `zeroed` are zero. None while other threads
-        have that memory. Raises OSError if the system refuses it.
+        have that memory.
+
+        Raises LimitError if it is past the budget, and OSError if the system refuses it.
         """
         with self._lock:
+            if size > max(self._small_bytes(), self.warm_bytes):
+                self._refuse_if_past_the_budget(size)
             if not self._is_free(size):
                 return None
             warm = [r for r in self._warm if type(r) is kind and r.usable >= size]
@@ -158,6 +164,13 @@ class Budget:
 
     def _small_bytes(self) -> int:
         return min(SMALL_BYTES, max(self._limit - self._reserved, 0) // 2)
+
+    def _refuse_if_past_the_budget(self, size: int) -> None:
+        if size > (most := self.total() + self._reserved):
+            raise LimitError(
+                f"the memo needs {format_bytes(size)} of memory, "
+                f"and the budget is {format_bytes(most)}"
+            )
 
     def _is_free(self, size: int) -> bool:
         """A small share fits beside any other, so a small solve never waits for a large one."""

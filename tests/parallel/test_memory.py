@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from parallel_solver import LimitError
 from parallel_solver.parallel.call import Call
 from parallel_solver.parallel.machine import Machine
 from parallel_solver.parallel.memory import SMALL_BYTES, Budget
@@ -28,6 +29,11 @@ def test_only_a_small_memo_fits_beside_one_that_has_all_the_room(budget):
     assert lend(SMALL_BYTES // 2) is not None
     budget.give_back(large, keep_warm=False)
     assert lend(2 * SMALL_BYTES) is not None
+
+
+def test_not_even_the_first_loan_may_exceed_the_budget(budget):
+    with pytest.raises(LimitError, match="the budget is 200 MiB"):
+        budget.lend(1 << 30, zeroed=0, kind=Region, call=Call())
 
 
 def test_memory_that_is_reserved_for_workers_is_not_planned_with(budget):
