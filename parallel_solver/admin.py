@@ -14,7 +14,10 @@ from parallel_solver.cache.faults import FAULTS, SQLITE_FAULTS, BusyError, expla
 from parallel_solver.cache.record_cache import Collector
 from parallel_solver.cache.records import Record
 from parallel_solver.cache.store import Store
+from parallel_solver.engines.blocks import Blocks
 from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.engines.reference import Reference
+from parallel_solver.engines.search import Search
 from parallel_solver.errors import CacheError, InputError, TableError
 from parallel_solver.files.output import text_output
 from parallel_solver.game.pool import Pool
@@ -150,7 +153,7 @@ class Cache:
         confirmed = Counter[str]()
         for key, position, stored in drawn:
             small = len(position.numbers) <= REFERENCE_NUMBERS
-            for engine in ("reference", "blocks") if small else ("blocks", "search"):
+            for engine in (Reference.name, Blocks.name) if small else (Blocks.name, Search.name):
                 agrees = _agrees(key, position, stored, engine)
                 confirmed[engine] += agrees is True
                 if agrees is False:

@@ -16,6 +16,7 @@ from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.record_cache import LOCK_WAIT
 from parallel_solver.engines import EngineName
 from parallel_solver.engines.closed_forms import closed_form
+from parallel_solver.engines.engine import AUTO
 from parallel_solver.errors import InputError, LimitError, SolverError, missing_package
 from parallel_solver.game.pool import PoolLike, PoolsLike, TotalsLike
 from parallel_solver.game.question import make_question
@@ -473,7 +474,7 @@ def can_i_win(n: SupportsIndex, total: SupportsIndex) -> bool:
     """
     question = make_question(n, total)
     if not (answer := closed_form(question)):
-        with closing(Pipeline(Settings.of("auto", jobs=None), directory=None)) as pipeline:
+        with closing(Pipeline(Settings.of(AUTO, jobs=None), directory=None)) as pipeline:
             answer = pipeline.solve(question, Call())
     if answer.outcome is Outcome.UNKNOWN:
         case = f"n={question.pool.size}, total={question.total}"

@@ -4,6 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from parallel_solver.engines import ENGINE_NAMES
+from parallel_solver.engines.engine import AUTO
 from parallel_solver.engines.kernels import kernel_name
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import (
@@ -32,7 +33,7 @@ class Settings(NamedTuple):
     @property
     def solves_afresh(self) -> bool:
         """Whether stored answers are passed over. An engine is named to get a second opinion."""
-        return self.engine != "auto" and not self.cached_only
+        return self.engine != AUTO and not self.cached_only
 
     @classmethod
     def of(

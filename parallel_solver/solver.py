@@ -19,7 +19,7 @@ from parallel_solver.cache.record_cache import LOCK_WAIT, RecordCache, Records
 from parallel_solver.engines import costs
 from parallel_solver.engines.auto import Attempt
 from parallel_solver.engines.closed_forms import closed_form
-from parallel_solver.engines.engine import AnyPlan, Check, Memo
+from parallel_solver.engines.engine import AUTO, AnyPlan, Check, Memo
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
@@ -297,4 +297,4 @@ def _later_positions(position: Position, plan: AnyPlan, seconds: float) -> set[P
 
 
 def _refused(limit: LimitError, settings: Settings) -> Answer:
-    return Answer.unknown(limit, "rule" if settings.engine == "auto" else settings.engine)
+    return Answer.unknown(limit, "rule" if settings.engine == AUTO else settings.engine)

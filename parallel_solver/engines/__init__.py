@@ -3,12 +3,12 @@
 from typing import Any, Literal
 
 from parallel_solver.engines.blocks import Blocks
-from parallel_solver.engines.engine import Engine
+from parallel_solver.engines.engine import AUTO, Engine
 from parallel_solver.engines.reference import Reference
 from parallel_solver.engines.reuse import Reuse
 from parallel_solver.engines.search import Search
 
 ENGINES: tuple[Engine[Any], ...] = (Blocks(), Search(), Reuse(), Reference())
 
-ENGINE_NAMES = ("auto", *dict.fromkeys(engine.name for engine in ENGINES))
+ENGINE_NAMES = (AUTO, *dict.fromkeys(engine.name for engine in ENGINES))
 EngineName = Literal["auto", "blocks", "search", "reference"]  # the same, for type checkers

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum, auto
 from itertools import takewhile
 
+from parallel_solver.engines.engine import AUTO
 from parallel_solver.engines.pairing import every_move_wins, may_fit, proof_of_loss, proved_win
 from parallel_solver.errors import LimitError
 from parallel_solver.game.pool import MAX_LISTED
@@ -22,18 +23,18 @@ class Form(StrEnum):
     MULTIPLES = auto()
 
 
-def closed_form(question: Question, engine: str = "auto") -> Answer | None:
+def closed_form(question: Question, engine: str = AUTO) -> Answer | None:
     """The answer, if a closed form gives all that is asked.
 
     Naming an engine skips the closed forms. Draws are still answered directly.
     """
     pool, rule, total = question.game
     if rule.reuses:
-        return _reuse_standard(question) if pool.standard and engine == "auto" else None
+        return _reuse_standard(question) if pool.standard and engine == AUTO else None
     if total > pool.sum:
         # The whole pool falls short of the total, so every number is played and nobody wins.
         return _whole_pool(question, Outcome.DRAW)
-    if engine != "auto" or question.move_limit:
+    if engine != AUTO or question.move_limit:
         return None
     if total == pool.sum:
         # Every number is needed, in any order, and the last one hits the total exactly.

@@ -11,11 +11,13 @@ tasks should share must be in its `MemoBuffer`. An engine must heed a position's
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Final, Generic, NamedTuple, Protocol, TypeVar
 
 from parallel_solver.engines import costs
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.question import MoveLimit
+
+AUTO: Final = "auto"  # in place of an engine's name: the solver chooses
 
 Check = Callable[[], None]  # a memo calls it every few milliseconds; it raises to end the work
 

@@ -18,7 +18,7 @@ from parallel_solver.engines import auto, costs
 from parallel_solver.engines.auto import Attempt
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
-from parallel_solver.game.question import Question
+from parallel_solver.game.question import Game, Question
 from parallel_solver.game.result import Miss
 from parallel_solver.parallel.call import Call
 from parallel_solver.parallel.lease import MOST_MEMOS
@@ -33,6 +33,7 @@ LEAST_TASK_SECONDS = 0.01
 MOST_TASK_SECONDS = 0.25  # which is also about the most work that a kill loses
 
 Case = tuple[Position, bool, bool]  # a position, and whether all moves and the length are wanted
+FamilyKey = tuple[str, str, int]
 
 
 class Family(NamedTuple):
@@ -97,6 +98,15 @@ def case_of(miss: Miss) -> Case:
     return miss.position, miss.question.all_moves, miss.question.length
 
 
+def family_key(game: Game) -> FamilyKey:
+    """What the games of one family share: the rule, the kind of pool and the spare. With reuse,
+    the rule and the pool."""
+    pool, rule, total = game
+    if rule.reuses:
+        return rule, pool.text, 0
+    return rule, "" if pool.standard else pool.text, pool.sum - total
+
+
 def plan_sweep(todo: list[Family], machine: Machine, startup_seconds: float) -> SweepPlan:
     """Families run side by side. One runs alone if it is too big to run beside others, or if it
     would keep one worker busy long after the others had finished."""
@@ -144,17 +154,9 @@ def related_cases(misses: list[Miss], span: int | None) -> list[list[Miss]]:
     largest = max((miss.position.pool.size for miss in distinct), default=0)
     groups: dict[object, list[Miss]] = {}
     for at, miss in enumerate(distinct):
-        (pool, rule, total), mask, _ = miss.position
-        key: object = at
-        if rule.reuses:
-            key = rule, pool, miss.question.length
-        elif pool.standard and not mask:
-            key = (
-                rule,
-                pool.sum - total,
-                miss.question.length,
-                span and (largest - pool.size) // span,
-            )
+        game, mask, _ = miss.position
+        part = span and (largest - game.pool.size) // span
+        key = at if mask else (family_key(game), miss.question.length, part)
         groups.setdefault(key, []).append(miss)
     for related in groups.values():
         related.sort(key=lambda miss: (miss.position.game.pool.size, miss.position.game.total))

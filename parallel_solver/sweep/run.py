@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from parallel_solver.engines.search import Search
 from parallel_solver.errors import SolverError
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss, Outcome, Result
@@ -173,7 +174,7 @@ class SweepRun:
         try:
             with budget.reserve(largest * jobs, call):
                 for answers in self._save_each(finished, left):
-                    searched |= any(answer.source == "search" for answer, _ in answers.values())
+                    searched |= any(answer.source == Search.name for answer, _ in answers.values())
                     yield answers
         finally:
             finished.close()

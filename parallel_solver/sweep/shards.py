@@ -10,13 +10,11 @@ from parallel_solver.errors import InputError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.values import require_int, require_iterable
+from parallel_solver.sweep.plan import FamilyKey, family_key
 
 MAX_SHARDS = 1_000_000
-MOST_NUMBERS = 64  # larger pools share no memo, and their cases are dealt out in turn
 CASE_WORK = 1 << 21  # what any case costs, counted in positions
 MOST_WORK = 1 << 41  # a larger case goes to `search`, for a limited time
-
-TableKey = tuple[str, str, int]
 
 
 class Shard:
@@ -43,12 +41,12 @@ class Shard:
             if (self._owners[memo] if memo else index % self._parts) == self._part:
                 yield question
 
-    def _deal(self) -> dict[TableKey, int]:
+    def _deal(self) -> dict[FamilyKey, int]:
         """Give each memo, the costliest first, to the part with the least work so far.
 
         The work is a whole number that follows from the questions alone, so all machines agree.
         """
-        work: dict[TableKey, int] = {}
+        work: dict[FamilyKey, int] = {}
         for question in self._questions():
             if memo := _memo_of(question):
                 # The memo costs as much as its largest case.
@@ -64,9 +62,8 @@ class Shard:
         return owners
 
 
-def _memo_of(question: Question) -> TableKey | None:
-    """The rule, the kind of pool and the spare. None for a case that needs no memo."""
-    pool = question.pool
-    if pool.size > MOST_NUMBERS or question.rule.reuses or closed_form(question):
+def _memo_of(question: Question) -> FamilyKey | None:
+    """None for a case that shares no memo. Those are dealt out in turn."""
+    if question.pool.size > blocks.MAX_NUMBERS or question.rule.reuses or closed_form(question):
         return None
-    return question.rule, "" if pool.standard else pool.text, pool.sum - question.total
+    return family_key(question.game)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from parallel_solver.engines import costs
 from parallel_solver.engines.auto import Attempt
-from parallel_solver.engines.blocks import Blocks, live_blocks
+from parallel_solver.engines.blocks import MAX_NUMBERS, Blocks, live_blocks
 from parallel_solver.engines.blocks.memo import BlockMemo, Schedule
 from parallel_solver.engines.engine import Check, Memo, Place, Plan, Resources
 from parallel_solver.errors import LimitError
@@ -24,7 +24,7 @@ from parallel_solver.settings import Settings
 from parallel_solver.system.files import read_at
 from parallel_solver.system.memory import Region
 from parallel_solver.tables import lengths
-from parallel_solver.tables.format import MAX_NUMBERS, Lengths, TableLayout
+from parallel_solver.tables.format import Lengths, TableLayout
 from parallel_solver.tables.storage import InMemory, new_file, write_block
 
 Pass = Callable[[MoveLimit | None, Memo, Check, int], None]  # a task, given its move limit

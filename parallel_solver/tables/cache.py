@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from parallel_solver.engines import costs
+from parallel_solver.engines.engine import AUTO
 from parallel_solver.errors import InputError, LimitError, TableError
 from parallel_solver.game.question import Game
 from parallel_solver.game.result import Answer, Miss, Outcome
@@ -104,7 +105,7 @@ class TableCache:
         A table pays once it costs no more than those misses, together with the game's positions
         that were solved one by one before. A named engine gets none.
         """
-        if self._settings.engine != "auto":
+        if self._settings.engine != AUTO:
             return {}
         places = defaultdict[Game, list[int]](list)
         for at, (question, position, *_) in enumerate(misses):

@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from parallel_solver.engines.blocks import MAX_NUMBERS
 from parallel_solver.errors import TableError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import Game
@@ -23,7 +24,6 @@ FORMAT, FORMAT_WITH_LENGTHS = 1, 2
 PAGE_BYTES = 1 << 14  # a probe reads and verifies this much
 ALIGNMENT = 4096  # of the first block in the file
 MAX_HEADER = 1 << 13
-MAX_NUMBERS = 64
 MAX_BLOCK_NUMBERS = 26
 
 
