@@ -21,9 +21,11 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .api import plot as plot
     from .engines import ENGINE_NAMES as ENGINE_NAMES
     from .engines import EngineName as EngineName
+    from .engines.gpu.choice import DeviceInfo as DeviceInfo
     from .engines.kernels import kernel_name as kernel_name
     from .errors import CacheError as CacheError
     from .errors import CacheWarning as CacheWarning
+    from .errors import DeviceError as DeviceError
     from .errors import GameOverError as GameOverError
     from .errors import InputError as InputError
     from .errors import LimitError as LimitError
@@ -39,6 +41,7 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .game.values import format_bytes as format_bytes
     from .game.values import format_seconds as format_seconds
     from .game.values import parse_whole as parse_whole
+    from .parallel.device import devices as devices
     from .sweep.forecast import Forecast as Forecast
     from .sweep.grid import Sweep as Sweep
     from .sweep.ranges import Numbers as Numbers
@@ -50,15 +53,17 @@ _NAMES = {
     ".api": ["Solution", "Solver", "can_i_win", "dask_cluster", "plot"],
     ".admin": ["Cache", "CacheInfo", "Verification"],
     ".engines": ["ENGINE_NAMES", "EngineName"],
+    ".engines.gpu.choice": ["DeviceInfo"],
     ".engines.kernels": ["kernel_name"],
     ".errors": [
-        *("CacheError", "CacheWarning", "GameOverError", "InputError", "LimitError"),
-        *("SolverError", "TableError", "WorkerError"),
+        *("CacheError", "CacheWarning", "DeviceError", "GameOverError", "InputError"),
+        *("LimitError", "SolverError", "TableError", "WorkerError"),
     ],
     ".game.pool": ["Pool"],
     ".game.result": ["MoveLength", "Outcome", "Result"],
     ".game.rule": ["Rule", "RuleName"],
     ".game.values": ["format_bytes", "format_seconds", "parse_whole"],
+    ".parallel.device": ["devices"],
     ".sweep.forecast": ["Forecast"],
     ".sweep.grid": ["Sweep"],
     ".sweep.ranges": ["Numbers"],

@@ -55,7 +55,8 @@ class Solver:
         cache: False to neither read nor write them.
         n_jobs: Worker processes, as in joblib. None follows `joblib.parallel_config`, or else
             lets the solver choose.
-        engine: "auto", "blocks", "search" or "reference".
+        engine: "auto", "blocks", "search", "reference", or "gpu", which raises DeviceError
+            if there is no working device.
         timeout: Seconds for each case, after which its outcome is `unknown`.
         memory: A budget for all processes together, in bytes or as text such as "8G".
         progress: True to show progress and notices on standard error.

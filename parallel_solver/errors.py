@@ -31,6 +31,10 @@ class WorkerError(SolverError):
     """Workers keep dying, or a cluster cannot be reached."""
 
 
+class DeviceError(SolverError):
+    """The engine `gpu` has no device, or its device has failed."""
+
+
 class CacheError(SolverError):
     """An operation on the whole cache, such as an import, has failed."""
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from parallel_solver.engines import ENGINE_NAMES
 from parallel_solver.engines.engine import AUTO
+from parallel_solver.engines.gpu.choice import DEVICE_SWITCH
 from parallel_solver.engines.kernels import kernel_name
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import (
@@ -29,6 +30,7 @@ class Settings(NamedTuple):
     fork: bool
     cached_only: bool
     block_numbers: int | None
+    device: str  # as `device_switch` gives it
 
     @property
     def solves_afresh(self) -> bool:
@@ -63,4 +65,10 @@ class Settings(NamedTuple):
             flag(fork, "fork"),
             flag(cached_only, "cached_only"),
             parse_whole(block, BLOCK_SWITCH, 1) if block else None,
+            device_switch(),
         )
+
+
+def device_switch() -> str:
+    """Which device the user has chosen, in lower case. It is empty if the solver is to choose."""
+    return os.environ.get(DEVICE_SWITCH, "").strip().lower()

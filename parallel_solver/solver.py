@@ -16,11 +16,11 @@ from weakref import WeakValueDictionary
 
 from parallel_solver.analysis import length
 from parallel_solver.cache.record_cache import LOCK_WAIT, RecordCache, Records
-from parallel_solver.engines import costs
+from parallel_solver.engines import costs, gpu
 from parallel_solver.engines.auto import Attempt
 from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.engines.engine import AUTO, AnyPlan, Check, Memo
-from parallel_solver.errors import LimitError
+from parallel_solver.errors import DeviceError, LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Question
 from parallel_solver.game.result import Answer, Miss
@@ -56,6 +56,9 @@ def compute(
         return _solve_first_moves(miss, attempts, lease, cache, call)
     except LimitError as limit:
         return _refused(limit, lease.machine.settings)
+    except DeviceError as error:
+        lease.machine.give_up_device(error)
+        return compute(miss, (), lease, cache, call)
 
 
 def _solve_first_moves(
@@ -262,19 +265,22 @@ def _fill_in(found: list[Answer | Miss], read: Callable[[list[Miss]], list[Answe
 
 
 def _admitted(
-    miss: Miss, attempts: Sequence[Attempt], lease: Lease, call: Call
+    miss: Miss, attempts: Sequence[Attempt], lease: Lease, call: Call, are_final: bool = False
 ) -> Iterator[Attempt]:
     """The attempts to make in turn, each once it may run. Raises LimitError if there are none.
 
-    Memory may have gone elsewhere since a plan was made. Then new attempts take its place.
+    Memory may have gone elsewhere since a plan was made, and a long attempt starts the device, if
+    there is one. In both cases new attempts take its place.
     """
-    plan_anew = partial(lease.machine.attempts, miss.position, miss.question.all_moves, call)
-    attempts = attempts or plan_anew()
+    position = miss.position
+    attempts = attempts or lease.attempts(position, miss.question.all_moves, call)
     for attempt in attempts:
         with suppress(OutOfTimeError):  # opening its memo will find that out too
             lease.wait_for_turn(attempt.seconds, call)
-        if not lease.make_room(attempt.plan):
-            yield from plan_anew()
+        at_stake = attempt.seconds_at_stake if gpu.is_in_reach(position) else 0
+        has_new_device = lease.machine.start_device_for(at_stake, call)
+        if (not lease.make_room(attempt.plan) or has_new_device) and not are_final:
+            yield from _admitted(miss, (), lease, call, are_final=True)
             return
         if attempt is attempts[-1] and attempt.notice:
             trial = f"trying search for up to {attempt.time_limit:g} s"

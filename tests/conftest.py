@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from parallel_solver import Solver
+from parallel_solver import DeviceError, Solver, devices
 
 pytest.register_assert_rewrite("tests.support")
 settings.register_profile(
@@ -22,7 +22,24 @@ def cache_dir(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("PARALLEL_SOLVER_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PARALLEL_SOLVER_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PARALLEL_SOLVER_DEVICE", "none")  # a card must not change other tests
     return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def device_number():
+    """The GPU that would be used, or else the first device, which in CI is PoCL's."""
+    try:
+        found = devices()
+    except DeviceError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+    return next((device.number for device in found if device.chosen), 0)
+
+
+@pytest.fixture
+def device(device_number, cache_dir, monkeypatch):
+    """Solvers and commands use a real OpenCL device."""
+    monkeypatch.setenv("PARALLEL_SOLVER_DEVICE", str(device_number))
 
 
 @pytest.fixture

@@ -98,7 +98,7 @@ def test_bad_questions_name_the_value(arguments, named):
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"engine": "fast"}, "auto, blocks, search, reference, not 'fast'"),
+        ({"engine": "fast"}, "auto, blocks, search, reference, gpu, not 'fast'"),
         ({"n_jobs": 0}, "not 0"),
         ({"n_jobs": 1.5}, "not 1.5"),
         ({"timeout": 0}, "not 0"),

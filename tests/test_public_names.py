@@ -17,6 +17,7 @@ NAMES = """
     Outcome Pool Result ReviewedMove Rule Solution Solver SolverError Sweep Table TableError Totals
     WorkerError __version__ can_i_win dask_cluster format_bytes format_seconds kernel_name
     parse_whole plot CacheInfo EngineName GameOverError RuleName Verification
+    DeviceError DeviceInfo devices
 """
 SIGNATURES = {
     "Solver": "cache_dir=None, cache=True, n_jobs=None, engine='auto', timeout=None, memory=None, "
@@ -115,7 +116,7 @@ def test_fields_and_values():
         *("cases", "closed_forms", "cached", "out_of_reach", "seconds", "peak_bytes", "jobs"),
     )
     assert (list(Outcome), list(Rule)) == (["win", "loss", "draw", "unknown"], RULES)
-    assert parallel_solver.ENGINE_NAMES == ("auto", "blocks", "search", "reference")
+    assert parallel_solver.ENGINE_NAMES == ("auto", "blocks", "search", "reference", "gpu")
 
 
 @pytest.mark.parametrize("command", OPTIONS)

@@ -17,7 +17,8 @@ from typing import TypeVar
 
 from parallel_solver.engines import costs, reuse
 from parallel_solver.engines.auto import Attempt
-from parallel_solver.engines.engine import AnyPlan, Check, Place
+from parallel_solver.engines.engine import AUTO, AnyPlan, Check, Place
+from parallel_solver.engines.gpu import Gpu
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import MoveLimit, Question
@@ -193,7 +194,7 @@ class LengthSolver:
             return self._first_moves(step, self._attempts)
         self._shared = self._shared or self._plan_to_share(self._attempts)
         if not self._shared:
-            own = self._lease.machine.attempts(step.position, all_moves=True, call=self._call)
+            own = self._own_attempts(step.position)
             self._shared = self._plan_to_share(own)
             if not self._shared:
                 return self._first_moves(step, own)
@@ -201,6 +202,12 @@ class LengthSolver:
             return self._quick_step(step.position, self._shared)
         except OutOfTimeError:
             return out_of_time(Attempt(self._shared), self._call)
+
+    def _own_attempts(self, position: Position) -> list[Attempt]:
+        """The later moves of a best line soon are too small for a device, so `auto` places them."""
+        is_later = position.mask != self._miss.position.mask
+        engine = AUTO if is_later and self._lease.machine.settings.engine == Gpu.name else None
+        return self._lease.attempts(position, all_moves=True, call=self._call, engine=engine)
 
     def _plan_to_share(self, attempts: Sequence[Attempt]) -> AnyPlan | None:
         plan = attempts[0].plan if attempts else None

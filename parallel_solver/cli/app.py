@@ -24,7 +24,10 @@ from parallel_solver.cli.common import BAD_INPUT, FAILED, examples, say
 from parallel_solver.files.output import Output, ReaderGoneError
 
 TIDYING_SECONDS = 2.0
-COMMANDS = ("solve", "query", "sweep", "batch", "plot", "play", "review", "table", "cache")
+COMMANDS = (
+    *("solve", "query", "sweep", "batch", "plot"),
+    *("play", "review", "table", "cache", "devices"),
+)
 
 
 class _Commands(click.Group):

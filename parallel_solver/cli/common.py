@@ -82,7 +82,7 @@ _SOLVING = (
         type=click.Choice(ENGINE_NAMES),
         default="auto",
         metavar="NAME",
-        help="auto (the default) chooses. blocks, search or reference solves every case afresh.",
+        help="auto (the default) chooses. blocks, search, reference or gpu solves afresh.",
     ),
     click.option("--timeout", type=float, metavar="SECONDS", help="Time limit for each case."),
     click.option("--memory", metavar="SIZE", help="Budget for all processes, such as 8G."),

@@ -44,7 +44,7 @@ def command(
     as_json: bool,
     **options: Any,
 ) -> int:
-    """Judge each move of a game, and name a better one for each blunder.
+    """Judge each move of a game, and correct each blunder.
 
     MOVES are those of both players in the order of play, such as 3,7,5. They follow any numbers
     in --used. --timeout is for the whole review.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from parallel_solver.engines import ENGINES
 from parallel_solver.engines.blocks import MAX_NUMBERS
-from parallel_solver.engines.engine import AnyPlan, Resources
+from parallel_solver.engines.engine import AnyPlan, Place, Resources
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 
@@ -17,6 +17,7 @@ GUESS_ERROR = 100  # how much faster than its guess an unpredictable engine may 
 UNLIKELY = 2  # a guess of this many times the time allowed will most likely end as `unknown`
 HOPELESS = 10_000  # a guess of this many times the time allowed is not even tried
 FIRST_TRY_SHARE = 0.6  # the share of a predictable plan's time that an unpredictable one gets first
+DEVICE_GAIN = 2  # a device is taken if it is this many times as fast as all cores
 TRIAL_BYTES = 1 << 23
 TRIAL_SECONDS = 0.3  # about how long a search takes to fill TRIAL_BYTES
 
@@ -41,6 +42,11 @@ class Attempt(NamedTuple):
         """How long it is expected to run, until it answers or gives up."""
         return min(self.seconds_to_answer, self.time_limit or math.inf)
 
+    @property
+    def seconds_at_stake(self) -> float:
+        """What a better plan could save. A last resort may use all its time, and still fail."""
+        return self.time_limit if self.notice and self.time_limit else self.seconds
+
 
 class Cost(NamedTuple):
     """What a list of attempts is expected to cost."""
@@ -49,6 +55,7 @@ class Cost(NamedTuple):
     size: int
     hopeless: bool  # the outcome will most likely be `unknown`
     guessed: bool  # the seconds may be wrong by a large factor
+    place: Place
 
 
 def choose(
@@ -65,12 +72,12 @@ def choose(
             log.debug("not using %s: %s", engine.name, limit)
             refusal = refusal or str(limit)
             continue
-        log.debug("%s would take about %.2g s on one core", engine.name, plan.seconds)
+        log.debug("%s would take about %.2g s", engine.name, plan.seconds)
         if not engine.predictable:
             guess = min(plan, guess or plan, key=lambda plan: plan.seconds)
-        elif plan.seconds < INSTANT_SECONDS:
+        elif _weight(plan, resources) < INSTANT_SECONDS:
             return [Attempt(plan)]
-        elif reliable is None or plan.seconds < reliable.seconds:
+        elif reliable is None or _weight(plan, resources) < _weight(reliable, resources):
             reliable = plan
     if reliable and guess and (time_slice := _time_slice(guess, reliable, resources)):
         return [*_with_trial(Attempt(guess, time_slice), resources), Attempt(reliable)]
@@ -92,7 +99,13 @@ def cost(attempts: list[Attempt], timeout: float | None) -> Cost:
     limit = min(last.time_limit or seconds, timeout or seconds)
     guessed = not likely.plan.engine.predictable
     hopeless = seconds > limit * (UNLIKELY if guessed else 1)
-    return Cost(min(seconds, limit), likely.plan.size, hopeless, guessed)
+    plan = likely.plan
+    return Cost(min(seconds, limit), plan.size + plan.device_size, hopeless, guessed, plan.place)
+
+
+def _weight(plan: AnyPlan, resources: Resources) -> float:
+    """The seconds on one core that are as good as a plan's."""
+    return plan.seconds * (DEVICE_GAIN * resources.cores if plan.place is Place.DEVICE else 1)
 
 
 def _time_slice(guess: AnyPlan, reliable: AnyPlan, resources: Resources) -> float | None:

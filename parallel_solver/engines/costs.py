@@ -29,6 +29,8 @@ PER_BLOCK = 8e-6  # the Python around the kernel: a solve in blocks of 11 number
 PER_MEMO_BYTE = 1e-10  # writing a block to memory that was used before
 EARLY_STOP_SAVING = 0.12  # the share of the work saved: the mean over long games of n=22 to 24
 PER_REFERENCE_POSITION = 1e-6  # all moves of (20, 152), over its 2^20 positions
+PER_PASS = 2e-3  # a pass of 11 numbers on PoCL. The trial measures the speed of larger ones
+PER_REMOTE_WORK = 1e-10  # a guess at the devices of a cluster, which only sizes its tasks
 PER_REUSE_MOVE = 1e-5  # finding the period of ten numbers below 40, over ten
 
 # Memory and processes.
@@ -38,6 +40,7 @@ QUICK_SOLVE = 0.025  # so short a solve needs no workers, and its parts are not 
 WAKE_WORKERS = 0.1  # the shortest solve that two workers speed up, if they are running,
 FORK_WORKERS = 0.35  # if they must be forked,
 SPAWN_WORKERS = 1.0  # and if they must be spawned
+START_DEVICE = 1.5  # its process and its trial: 0.5 s on PoCL, or 2.4 s if it must compile
 
 # The Python around the engines.
 PER_ROW = 1e-5  # looking a case up and writing its row: a sweep from the cache, over its cases

@@ -24,6 +24,15 @@ Check = Callable[[], None]  # a memo calls it every few milliseconds; it raises 
 Layout = TypeVar("Layout")  # each engine has its own type for how its memo is laid out
 
 
+class DeviceSpec(NamedTuple):
+    """An OpenCL device that has passed its trial."""
+
+    name: str
+    memory: int  # the bytes that a pass may take
+    shares_memory: bool  # whether those are the host's, as with a CPU or a built-in GPU
+    seconds_per_work: float  # as `Pass.work` counts it
+
+
 class Resources(NamedTuple):
     """What an engine may plan with."""
 
@@ -33,6 +42,8 @@ class Resources(NamedTuple):
     warm: int = 0  # bytes of memory that were written before, and so cost nothing to touch
     case_count: int = 1  # the cases that will use the memory, and share the cost of fresh pages
     block_numbers: int | None = None  # forces the size of a block, for tests and tuning
+    cores: int = 1  # that a device has to beat
+    device: Callable[[], DeviceSpec | None] = lambda: None  # it may have to start the device
 
     def fits(self, size: int) -> bool:
         """Whether that many bytes may be used."""
@@ -48,6 +59,7 @@ class Place(Enum):
 
     SPLIT = auto()  # by first move across the workers, if the work repays starting them
     ONE_PROCESS = auto()
+    DEVICE = auto()  # the device fills the memo in one pass, and the calling process reads it
 
 
 class Plan(NamedTuple, Generic[Layout]):
@@ -56,10 +68,11 @@ class Plan(NamedTuple, Generic[Layout]):
     engine: "Engine[Layout]"
     position: Position
     layout: Layout  # what the engine needs to open the memo
-    seconds: float  # an estimate, for one core
+    seconds: float  # an estimate, for one core or for the device
     size: int = 0  # bytes of memory that the processes share
     zeroed: int = 0  # how many of those bytes, from the start, must be zero at first
     place: Place = Place.SPLIT
+    device_size: int = 0  # further bytes of the host's memory, which the device takes
     reusable: bool = False  # its memo can go on to another position, with all that is in it
     solves_family: bool = False  # it also solves the smaller cases of the position's family
     suits_any_limit: bool = False  # its layout holds under every move limit, for any later position

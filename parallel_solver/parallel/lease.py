@@ -7,7 +7,9 @@ from functools import partial
 from typing import Self, TypeVar
 
 from parallel_solver.engines.auto import Attempt
-from parallel_solver.engines.engine import AnyPlan, Memo
+from parallel_solver.engines.engine import AnyPlan, Memo, Place, Plan
+from parallel_solver.engines.gpu import Gpu
+from parallel_solver.engines.gpu.cells import Pass
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position, Verdicts
 from parallel_solver.game.result import Answer
@@ -19,6 +21,7 @@ from parallel_solver.system.memory import Region, SharedRegion
 
 MOST_MEMOS = 4  # of one position under different move limits, which are open together
 MOST_KEPT_BYTES = 192 << 20  # in those beside the current one
+MOST_PASSES = 64  # whose kept cells are remembered, for the other cases of their family
 
 T = TypeVar("T")
 
@@ -35,6 +38,7 @@ class Lease:
         self.machine = machine
         self._turn = Turn(machine)
         self._open: list[OpenMemo] = []  # the least recently used first, and the current one last
+        self._passes: dict[Pass, bytes] = {}  # the kept cells of each, the oldest first
 
     def __enter__(self) -> Self:
         return self
@@ -58,6 +62,15 @@ class Lease:
         """The share of the current memo's work that is done. Any thread may ask."""
         return next((last.memo.progress() for last in self._open[-1:]), None)
 
+    def attempts(
+        self, position: Position, all_moves: bool, call: Call, engine: str | None = None
+    ) -> list[Attempt]:
+        """As `Machine.attempts`, but a position that an earlier pass answers is only read."""
+        for done in reversed(self._passes):
+            if done.answers(position) and Gpu().applies(position):
+                return [Attempt(Gpu().plan_to_read(position, done))]
+        return self.machine.attempts(position, all_moves, call, engine)
+
     def wait_for_turn(self, seconds: float, call: Call) -> None:
         """Call it before work that should take so long. Raises OutOfTimeError."""
         while not self._turn.may_run(seconds):
@@ -66,13 +79,15 @@ class Lease:
 
     def make_room(self, plan: AnyPlan) -> bool:
         """Whether the plan's memo fits: where an open one is, or else within the budget."""
-        has_room = any(opened.region.usable >= plan.size for opened in self._open)
-        return has_room or self.machine.budget.make_room(plan.size)
+        size = plan.size + plan.device_size
+        has_room = any(opened.region.usable >= size for opened in self._open)
+        return has_room or self.machine.budget.make_room(size)
 
     def open(self, attempt: Attempt, call: Call) -> Memo:
         """The memo of the attempt's plan. A reusable one keeps its contents from case to case.
 
-        Raises LimitError if the budget or the system refuses the memory, and OutOfTimeError.
+        Raises LimitError if the budget or the system refuses the memory, DeviceError and
+        OutOfTimeError.
         """
         plan = attempt.plan
         for opened in self._open:
@@ -83,9 +98,14 @@ class Lease:
         while self._open and not self._are_worth_keeping(plan):
             self.machine.budget.give_back(self._open.pop(0).region)
         self.wait_for_turn(attempt.seconds, call)
-        self.machine.expect(attempt.seconds, call)
-        # The workers start first, so that forked ones do not inherit the memo.
-        self._borrow(attempt, self._turn.start_workers(attempt), call)
+        if plan.place is Place.DEVICE:
+            kept = self._kept_cells(plan, call)
+            self._borrow(attempt, 0, call)
+            self._open[-1].region.view(plan.size)[:] = kept
+        else:
+            self.machine.expect(attempt.seconds, call)
+            # The workers start first, so that forked ones do not inherit the memo.
+            self._borrow(attempt, self._turn.start_workers(attempt), call)
         return self._open[-1].memo
 
     def run(
@@ -113,6 +133,15 @@ class Lease:
             memo = self._open[-1].memo
             for key in keys:
                 yield key, work(memo, call.check, key)
+
+    def _kept_cells(self, plan: Plan[Pass], call: Call) -> bytes:
+        """The result of the plan's pass, which is made unless it was made before."""
+        if plan.layout not in self._passes:
+            self._close()  # the pass may have to wait for other threads
+            self._passes[plan.layout] = self.machine.device.solve(plan, self.machine.budget, call)
+            if len(self._passes) > MOST_PASSES:
+                del self._passes[next(iter(self._passes))]
+        return self._passes[plan.layout]
 
     def _are_worth_keeping(self, plan: AnyPlan) -> bool:
         """Whether the open memos stay beside the plan's, for the later steps of a length."""

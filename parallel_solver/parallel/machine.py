@@ -1,16 +1,24 @@
-"""A solver's memory and workers, and the order in which its threads are admitted to them."""
+"""A solver's memory, workers and device, and how its threads are admitted to them."""
 
+import logging
+import math
 import threading
+import warnings
+from functools import partial
 
 from parallel_solver import internals
-from parallel_solver.engines import auto
+from parallel_solver.engines import auto, costs
 from parallel_solver.engines.auto import Attempt
-from parallel_solver.engines.engine import Place, Resources
+from parallel_solver.engines.engine import AUTO, DeviceSpec, Place, Resources
+from parallel_solver.engines.gpu import Gpu
+from parallel_solver.engines.gpu.choice import NO_DEVICE, NoDeviceError
+from parallel_solver.errors import DeviceError, LimitError
 from parallel_solver.game.position import Position
-from parallel_solver.parallel.call import Call
+from parallel_solver.parallel.call import Call, OutOfTimeError
+from parallel_solver.parallel.device import Device
 from parallel_solver.parallel.memory import PROCESS_BYTES, Budget
 from parallel_solver.parallel.workers import Workers, jobs_from_joblib, may_start_processes
-from parallel_solver.settings import Settings
+from parallel_solver.settings import MAX_JOBS, Settings
 
 PATIENT_SECONDS = 3.0
 FAR_LONGER = 10  # work does not wait for other work that takes this many times as long
@@ -19,17 +27,29 @@ SLOW_KERNEL = (
     "would make it far faster"
 )
 
+log = logging.getLogger(__name__)
+
 
 class Machine:
-    """The memory and the workers that one solver has. Threads may share it."""
+    """The memory, the workers and the device that one solver has. Threads may share it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, device: Device | None = None) -> None:
+        """A `device` that is given belongs to the caller, and outlives the machine."""
         self.settings = settings
         self.budget = Budget(settings)
         self.workers = Workers(settings.fork, failed=threading.Event())
+        self.device = device or Device(settings)
+        self.budget.reclaimable.append(self.device)
+        self.has_lost_device = False  # `auto` has found none, or has given it up
         self.lock = threading.RLock()  # held by the thread whose `Turn` it is
         self.turn_seconds = 0.0  # how long that thread's work is expected to take
         self._expected_seconds = 0.0
+        self._owns_device = device is None
+
+    @property
+    def _may_use_device(self) -> bool:
+        settings = self.settings
+        return settings.engine == AUTO and settings.device != NO_DEVICE and not self.has_lost_device
 
     def expect(self, seconds: float, call: Call) -> None:
         """Count work that is about to start. When it first adds up, say if the kernel is slow."""
@@ -50,9 +70,56 @@ class Machine:
             self.settings.block_numbers,
         )
 
-    def attempts(self, position: Position, all_moves: bool, call: Call) -> list[Attempt]:
-        """What to try in turn. Raises LimitError if no engine can take the position."""
-        return auto.choose(position, self.settings.engine, self.resources(all_moves), call.timeout)
+    def with_device(self, resources: Resources, call: Call) -> Resources:
+        """The same resources and the device. The engine `gpu` starts it when it makes a plan,
+        and `auto` plans with it only if it is running."""
+        if self.settings.engine == Gpu.name:
+            resources = resources._replace(device=partial(self._named_device, call))
+        elif self._may_use_device and (spec := self.device.spec):
+            resources = resources._replace(device=lambda: spec)
+        return resources._replace(cores=self._cores()) if self.device.spec else resources
+
+    def attempts(
+        self, position: Position, all_moves: bool, call: Call, engine: str | None = None
+    ) -> list[Attempt]:
+        """What to try in turn, by that engine or else by the solver's.
+
+        Raises LimitError if no engine can take the position, and DeviceError.
+        """
+        resources = self.with_device(self.resources(all_moves), call)
+        return auto.choose(position, engine or self.settings.engine, resources, call.timeout)
+
+    def start_device_for(self, seconds: float, call: Call) -> bool:
+        """Under `auto`, start the device if that much work for one core could repay it.
+
+        True if that has given the solver a device, so that its plans should be made anew.
+        """
+        least = auto.DEVICE_GAIN * costs.START_DEVICE
+        if not self._may_use_device or self.device.spec or seconds < least:
+            return False
+        if (on_all_cores := seconds / self._cores()) < least:
+            return False
+        # A slow start must leave the cores the time that they need.
+        spare = call.seconds_left - on_all_cores
+        wait = min(on_all_cores, spare if spare > 0 else call.seconds_left) / 2
+        try:
+            self.device.start(call.within(wait))
+        except OutOfTimeError:
+            log.info("solving on the CPU, as the device is still starting")
+        except DeviceError as error:
+            self.give_up_device(error)
+        return self.device.spec is not None
+
+    def give_up_device(self, error: DeviceError) -> None:
+        """Under `auto` the CPU does all further work. The engine `gpu` never falls back."""
+        if self.settings.engine != AUTO:
+            raise error
+        is_news = not self.has_lost_device
+        self.has_lost_device = True
+        if isinstance(error, NoDeviceError) and not self.settings.device:
+            log.info("solving on the CPU: %s", error)
+        elif is_news:
+            warnings.warn(f"solving on the CPU: {error}", RuntimeWarning, stacklevel=2)
 
     def jobs(self, seconds: float, startup_seconds: float, tasks: int, size: int = 0) -> int:
         """How many workers to use for that much work: as many as the user asked for, or else one
@@ -77,10 +144,23 @@ class Machine:
         return min(wanted, max(min(tasks, fitting), least))
 
     def close(self) -> None:
-        """End the workers and free the memory. They come back when they are needed."""
+        """Let go of the workers, the device and the memory. They come back when they are needed."""
         with self.lock:
             self.workers.close()
             self.budget.free_warm()
+            if self._owns_device:
+                self.device.close()
+
+    def _cores(self) -> int:
+        return self.jobs(seconds=math.inf, startup_seconds=0, tasks=MAX_JOBS)
+
+    def _named_device(self, call: Call) -> DeviceSpec:
+        try:
+            return self.device.start(call)
+        except OutOfTimeError:
+            raise LimitError(
+                "the device did not start in time, and needs a longer timeout"
+            ) from None
 
 
 class Turn:

@@ -37,14 +37,14 @@ class Budget:
     - regions that are *lent* for memos;
     - what is *reserved* for use elsewhere, such as in a sweep's workers;
     - regions that were given back and stay *warm*, since a first write to a page is costly;
-    - the solver's held tables, which are `reclaimable`.
+    - what is `reclaimable`: the solver's held tables, and an idle ring in the host's memory.
 
-    Plans may count on the last two. A new loan frees the warm regions, and `make_room` drops the
-    held tables.
+    Plans may count on the last two. A new loan frees the warm regions, and `make_room` drops what
+    is reclaimable.
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.reclaimable: Reclaimable | None = None
+        self.reclaimable: list[Reclaimable] = []
         self._limit = settings.memory or sys.maxsize
         self._processes = 1 if settings.jobs == 1 else 3
         self._lock = threading.RLock()  # a Condition is Python code, which Ctrl-C can leave locked
@@ -61,7 +61,7 @@ class Budget:
     @property
     def reclaimable_bytes(self) -> int:
         """What `make_room` can free."""
-        return self.reclaimable.size if self.reclaimable else 0
+        return sum([held.size for held in self.reclaimable])
 
     def allowance(self) -> Callable[[int], int]:
         """A function from the bytes that are wanted for a memo to how many of them may be used.
@@ -77,14 +77,14 @@ class Budget:
         return size <= self._small_bytes() or size <= self.warm_bytes or size <= self.room()
 
     def make_room(self, size: int) -> bool:
-        """Drop the held tables if that many bytes do not fit beside them. False if they do not
+        """Drop what is reclaimable if that many bytes do not fit beside it. False if they do not
         fit even then."""
         if size <= self._small_bytes() or size <= self.warm_bytes:
             return True
         if self.fits(size + self.reclaimable_bytes):
             return True
-        if self.reclaimable:
-            self.reclaimable.drop()
+        for held in self.reclaimable:
+            held.drop()
         return self.fits(size)
 
     def room(self) -> int:

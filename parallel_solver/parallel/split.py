@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from parallel_solver.engines.auto import Attempt
-from parallel_solver.engines.engine import AnyPlan, Check, Memo, MemoBuffer
+from parallel_solver.engines.engine import AnyPlan, Check, Memo, MemoBuffer, Place
 from parallel_solver.game.values import format_bytes
 from parallel_solver.parallel.call import Call
 from parallel_solver.parallel.progress import TICK, ticking
@@ -40,6 +40,8 @@ class OpenMemo:
     def __str__(self) -> str:
         plan = self.plan
         method = f"{plan.engine.name} ({self.memo})" if str(self.memo) else plan.engine.name
+        if plan.place is Place.DEVICE:
+            return f"{method}, with {format_bytes(plan.size)} of its pass kept in this process"
         where = f"on {self.workers} workers" if self.workers else "in this process"
         seconds = self.attempt.time_limit
         limit = f", for at most {seconds:.2g} s" if seconds else ""

@@ -6,19 +6,23 @@ it cannot cancel them, and waits for ever when one keeps killing workers.
 
 import logging
 import math
+import threading
 import time
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import distributed
 import joblib
 
 from parallel_solver import internals
-from parallel_solver.errors import InputError, WorkerError
+from parallel_solver.engines.gpu import Gpu
+from parallel_solver.engines.gpu.choice import NO_DEVICE
+from parallel_solver.errors import DeviceError, InputError, SolverError, WorkerError
 from parallel_solver.parallel.call import Call, CancelledError
+from parallel_solver.parallel.device import Device
 from parallel_solver.parallel.machine import Machine
 from parallel_solver.settings import Settings
 from parallel_solver.sweep.plan import Task, families
@@ -32,6 +36,9 @@ POLL_SECONDS = 0.01
 MEMORY_SHARE = 0.7  # Dask pauses a worker at 0.8 of its limit, and kills it at 0.95
 
 _LOST = "lost the Dask scheduler; the same command resumes from the cache"
+
+_device_of_this_worker = cache(Device)  # its threads share it, and it stays from task to task
+_starting = threading.Lock()
 
 
 @contextmanager
@@ -129,11 +136,13 @@ class _WorkerWatch:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
-def _failure(future: Any, task: Task) -> WorkerError:
+def _failure(future: Any, task: Task) -> SolverError:
     if future.status != "error":
         return WorkerError(_LOST)
     if isinstance(error := future.exception(), distributed.KilledWorker):
         return WorkerError(f"{task} keeps killing Dask workers; check their memory limit")
+    if isinstance(error, DeviceError):
+        return DeviceError(f"on a Dask worker, {error}")
     return WorkerError(
         f"Dask failed on {task}: {error!r}; is this release installed on every worker?"
     )
@@ -145,7 +154,13 @@ def _solve(options: TaskOptions, timeout: float | None, task: Task) -> Solved | 
     share = int(limit * MEMORY_SHARE if limit else available()) // thread_count
     settings = options.settings
     own = Settings.of(settings.engine, 1, min(share, settings.memory or share))
-    with closing(Machine(own)) as machine, suppress(CancelledError):
+    device = None
+    if settings.engine == Gpu.name:
+        with _starting:
+            device = _device_of_this_worker(own._replace(memory=None))
+    else:
+        own = own._replace(device=NO_DEVICE)
+    with closing(Machine(own, device)) as machine, suppress(CancelledError):
         call = Call(timeout, cancelled=cancelled)
         return options.solve(Task(families(task.misses, machine, call)), machine, call)
     return None

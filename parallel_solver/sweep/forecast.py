@@ -59,8 +59,9 @@ def forecast(
         sources[None] += sum(family.hopeless for family in todo)
         cases += len(window)
         seconds += len(window) * costs.PER_ROW + plan.seconds / plan.jobs
+        seconds += sum(task.seconds for task in plan.on_device)
         sizes = [task.size * plan.jobs for task in plan.side_by_side]
-        largest = max([largest, *sizes, *(task.size for task in plan.alone)])
+        largest = max([largest, *sizes, *(task.size for task in plan.alone + plan.on_device)])
         jobs = max(jobs, plan.jobs)
     peak = largest + (jobs + 1 if jobs > 1 else 1) * PROCESS_BYTES
     cached = sources["cache"] + sources["table"]

@@ -7,15 +7,21 @@
 The memo for the pool 1..n begins with the memo for 1..n-1 that has the same spare. So the cases
 of one spare are a family: solved in ascending order, each finds half of its work done. With reuse,
 all totals of one pool are a family. Any other case is a family by itself.
+
+On a device, the pass for a family's largest case answers all the others. So there the order is
+descending.
 """
 
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from parallel_solver.analysis import length
-from parallel_solver.engines import auto, costs
+from parallel_solver.engines import auto, costs, gpu
 from parallel_solver.engines.auto import Attempt
+from parallel_solver.engines.engine import DeviceSpec, Place, Resources
+from parallel_solver.engines.gpu import Gpu
 from parallel_solver.errors import LimitError
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import Game, Question
@@ -23,6 +29,7 @@ from parallel_solver.game.result import Miss
 from parallel_solver.parallel.call import Call
 from parallel_solver.parallel.lease import MOST_MEMOS
 from parallel_solver.parallel.machine import Machine
+from parallel_solver.parallel.workers import users_backend
 
 WINDOW = 16_384  # questions; every total up to n=45 fits in one
 FAMILY_SPAN = 8  # a family's pools differ by fewer numbers, so that small cases are not delayed
@@ -32,12 +39,15 @@ TASKS_PER_WORKER = 24  # so that workers finish close together
 LEAST_TASK_SECONDS = 0.01
 MOST_TASK_SECONDS = 0.25  # which is also about the most work that a kill loses
 
+# What stands in for the devices of a cluster, so that their cases are sent in families.
+REMOTE_DEVICE = DeviceSpec("a worker's device", sys.maxsize, False, costs.PER_REMOTE_WORK)
+
 Case = tuple[Position, bool, bool]  # a position, and whether all moves and the length are wanted
 FamilyKey = tuple[str, str, int]
 
 
 class Family(NamedTuple):
-    """Cases in ascending order, the attempts that solve them all, and what that should cost."""
+    """Cases in the order of solving, the attempts that solve them all, and their cost."""
 
     misses: list[Miss]
     attempts: list[Attempt]  # none if each solve must be planned when it is reached
@@ -45,6 +55,7 @@ class Family(NamedTuple):
     size: int = 0
     hopeless: bool = False  # the outcome will most likely be `unknown`
     guessed: bool = False  # the seconds may be wrong by a large factor
+    on_device: bool = False
 
 
 class Task(NamedTuple):
@@ -79,10 +90,11 @@ class SweepPlan(NamedTuple):
     jobs: int
     side_by_side: list[Task]  # each on one worker
     alone: list[Task]  # one at a time, and each case split by first move if that pays
+    on_device: list[Task]  # one at a time, from the calling process
 
     @property
     def seconds(self) -> float:
-        """The estimated cost, for one core."""
+        """The estimated cost of what the CPU does, for one core."""
         return sum(task.seconds for task in self.side_by_side + self.alone)
 
 
@@ -110,6 +122,8 @@ def family_key(game: Game) -> FamilyKey:
 def plan_sweep(todo: list[Family], machine: Machine, startup_seconds: float) -> SweepPlan:
     """Families run side by side. One runs alone if it is too big to run beside others, or if it
     would keep one worker busy long after the others had finished."""
+    on_device = [family for family in todo if family.on_device]
+    todo = [family for family in todo if not family.on_device]
     seconds = sum(family.seconds for family in todo)
     most_tasks = max(len(todo), MOST_MOVES if seconds > SPLIT_SECONDS else 0)
     jobs = machine.jobs(seconds, startup_seconds, most_tasks) if todo else 1
@@ -120,7 +134,7 @@ def plan_sweep(todo: list[Family], machine: Machine, startup_seconds: float) -> 
         too_big = not resources.fits(family.size * jobs)
         too_long = family.seconds > max(seconds / jobs, SPLIT_SECONDS)
         (alone if jobs == 1 or too_big or too_long else side_by_side).append(family)
-    return SweepPlan(jobs, pack(side_by_side, jobs), pack(alone, 1))
+    return SweepPlan(jobs, pack(side_by_side, jobs), pack(alone, 1), pack(on_device, 1))
 
 
 def pack(todo: list[Family], jobs: int) -> list[Task]:
@@ -139,12 +153,20 @@ def pack(todo: list[Family], jobs: int) -> list[Task]:
 
 
 def families(misses: list[Miss], machine: Machine, call: Call) -> list[Family]:
-    """The families of the distinct cases, in the order in which their results are first needed."""
-    groups = related_cases(misses, FAMILY_SPAN)
-    planner = Planner(machine, call, case_count=sum(map(len, groups)))
-    found = [family for related in groups for family in planner.split_by_shared_memo(related)]
+    """The families of the distinct cases, in the order in which their results are first needed.
+
+    It starts the device if they could repay that. Raises DeviceError for the engine `gpu`.
+    """
     place = {case: at for at, case in enumerate(dict.fromkeys(map(case_of, misses)))}
+    found = Planner(machine, call, len(place)).families(misses)
+    at_stake = sum(each.seconds for each in found if gpu.is_in_reach(each.misses[0].position))
+    if not _is_for_cluster() and machine.start_device_for(at_stake, call):
+        found = Planner(machine, call, len(place)).families(misses)
     return sorted(found, key=lambda family: min(place[case_of(miss)] for miss in family.misses))
+
+
+def _is_for_cluster() -> bool:
+    return users_backend()[0] == "dask"
 
 
 def related_cases(misses: list[Miss], span: int | None) -> list[list[Miss]]:
@@ -169,30 +191,64 @@ class Planner:
     def __init__(self, machine: Machine, call: Call, case_count: int = 1) -> None:
         self._engine = machine.settings.engine
         self._timeout = call.timeout
-        for_one_move = machine.resources(all_moves=False, case_count=case_count)
-        self._resources = for_one_move, for_one_move._replace(all_moves=True)
+        self._on_cpu = self._with_device = machine.resources(case_count=case_count)
+        if not _is_for_cluster():
+            self._with_device = machine.with_device(self._on_cpu, call)
+        elif self._engine == Gpu.name:
+            self._with_device = self._on_cpu._replace(device=lambda: REMOTE_DEVICE)
 
-    def split_by_shared_memo(self, related: list[Miss]) -> list[Family]:
+    def families(self, misses: list[Miss]) -> list[Family]:
+        """The device takes its families first. Workers cannot use it, so the rest do without."""
+        found = []
+        if self._with_device is not self._on_cpu:
+            groups = related_cases(misses, span=None)
+            found = [family for related in groups for family in self._take_for_device(related)]
+            misses = [miss for related in groups for miss in related]
+        for related in related_cases(misses, FAMILY_SPAN):
+            found += self._split_by_shared_memo(related)
+        return found
+
+    def family_of_one(self, miss: Miss) -> Family:
+        """One case's attempts and their cost."""
+        return self._plan(miss, self._with_device)
+
+    def _take_for_device(self, related: list[Miss]) -> list[Family]:
+        """Remove the largest case that belongs on the device, with all that its pass answers."""
+        smallest = sum(not Gpu().applies(miss.position) for miss in related)
+        taken: list[Family] = []
+        for largest in reversed(range(smallest, len(related))):
+            family = self.family_of_one(related[largest])
+            if family.on_device and not family.hopeless:
+                others = related[smallest:largest][::-1]
+                del related[smallest : largest + 1]
+                seconds = family.seconds + _seconds_beside(others)
+                # Each is planned when it is reached, in case the pass before it has timed out.
+                family = family._replace(misses=family.misses + others, attempts=[])
+                return [*taken, family._replace(seconds=seconds)]
+            if self._engine == Gpu.name:  # it is out of reach, but no other engine may take it
+                taken.append(family._replace(on_device=True))
+                del related[largest]
+        return taken
+
+    def _split_by_shared_memo(self, related: list[Miss]) -> list[Family]:
         """The largest case whose memo can be shared takes all smaller ones into its family."""
         found = []
         while related:
-            family = self.family_of_one(related.pop())
+            family = self._plan(related.pop(), self._on_cpu)
             if related and family.attempts and family.attempts[0].plan.solves_family:
-                each = costs.PER_LENGTH if related[0].question.length else costs.PER_SOLVE
-                seconds = family.seconds + len(related) * each
+                seconds = family.seconds + _seconds_beside(related)
                 family = family._replace(misses=related + family.misses, seconds=seconds)
                 related = []
             found.append(family)
         return found[::-1]
 
-    def family_of_one(self, miss: Miss) -> Family:
-        """One case's attempts and their cost."""
-        resources = self._resources[miss.question.all_moves]
+    def _plan(self, miss: Miss, resources: Resources) -> Family:
+        resources = resources._replace(all_moves=miss.question.all_moves)
         try:
             attempts = auto.choose(miss.position, self._engine, resources, self._timeout)
         except LimitError:
             return Family([miss], [], costs.PER_SOLVE, hopeless=True)
-        seconds, size, hopeless, guessed = auto.cost(attempts, self._timeout)
+        seconds, size, hopeless, guessed, place = auto.cost(attempts, self._timeout)
         if miss.question.length:
             seconds = seconds * costs.SOLVES_PER_LENGTH
             if length.is_quick(attempts[0].plan):
@@ -201,4 +257,10 @@ class Planner:
             else:  # each of its steps has a move limit, and so a plan of its own
                 seconds += costs.PER_PLANNED_LENGTH
                 attempts = []
-        return Family([miss], attempts, seconds + costs.PER_SOLVE, size, hopeless, guessed)
+        seconds += costs.PER_SOLVE
+        return Family([miss], attempts, seconds, size, hopeless, guessed, place is Place.DEVICE)
+
+
+def _seconds_beside(others: list[Miss]) -> float:
+    """What a family's smaller cases add to the cost of its largest."""
+    return sum(costs.PER_LENGTH if miss.question.length else costs.PER_SOLVE for miss in others)

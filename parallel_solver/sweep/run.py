@@ -7,10 +7,12 @@ import logging
 import threading
 import time
 import weakref
+from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from parallel_solver.engines.gpu.choice import NO_DEVICE
 from parallel_solver.engines.search import Search
 from parallel_solver.errors import SolverError
 from parallel_solver.game.question import Question
@@ -18,7 +20,7 @@ from parallel_solver.game.result import Answer, Miss, Outcome, Result
 from parallel_solver.parallel.call import Call, CancelledError
 from parallel_solver.parallel.memory import PROCESS_BYTES
 from parallel_solver.parallel.progress import SweepProgress
-from parallel_solver.parallel.workers import Workers
+from parallel_solver.parallel.workers import Workers, users_backend
 from parallel_solver.solver import Pipeline
 from parallel_solver.sweep import tasks
 from parallel_solver.sweep.plan import (
@@ -122,8 +124,8 @@ class SweepRun:
         return found, seconds
 
     def solve(self, todo: list[Family], call: Call) -> Steps:
-        """Solve families where they belong: on a cluster, side by side, or one at a time."""
-        name, backend = tasks.users_backend()
+        """Solve families where they belong: on a cluster, on the device, side by side or alone."""
+        name, backend = users_backend()
         machine = self.pipeline.machine
         options = TaskOptions(self.pipeline.settings, with_records=bool(self.pipeline.cache))
         if name == "dask":
@@ -142,28 +144,49 @@ class SweepRun:
             plan.jobs if plan.side_by_side else 0,
             len(plan.alone),
         )
+        for_device = deque(plan.on_device)
+        on_device = self._on_device(for_device, call)
         left = []  # the tasks for which no worker could be had
         if plan.side_by_side:
-            left = yield from self._side_by_side(plan, options, backend, call)
+            left = yield from self._side_by_side(plan, options, backend, on_device, call)
+        yield from on_device
         for task in left + plan.alone:
-            call.check()
-            self.progress.under_way = task.seconds
-            answers = tasks.solve_task(task, machine, self.pipeline.cache, call)
-            self._finish(task, answers)
-            yield answers
+            yield self._solve_here(task, call)
+        if for_device:  # it has failed
+            misses = [miss for task in for_device for miss in task.misses]
+            yield from self.solve(families(misses, machine, call), call)
+
+    def _on_device(self, todo: deque[Task], call: Call) -> Steps:
+        """Take tasks from `todo`, until the device is given up."""
+        if todo:
+            log.info("%d tasks run on the device", len(todo))
+        while todo and not self.pipeline.machine.has_lost_device:
+            yield self._solve_here(todo.popleft(), call)
+
+    def _solve_here(self, task: Task, call: Call) -> Answers:
+        call.check()
+        self.progress.under_way = task.seconds
+        answers = tasks.solve_task(task, self.pipeline.machine, self.pipeline.cache, call)
+        self._finish(task, answers)
+        return answers
 
     def _side_by_side(
-        self, plan: SweepPlan, options: TaskOptions, backend: object, call: Call
+        self, plan: SweepPlan, options: TaskOptions, backend: object, meanwhile: Steps, call: Call
     ) -> Generator[Answers, None, list[Task]]:
-        """Returns the tasks that were not solved."""
-        jobs, sent, _ = plan
+        """Once the workers are under way, this process does `meanwhile`.
+
+        Returns the tasks that were not solved.
+        """
+        jobs = plan.jobs
+        sent = plan.side_by_side
         sweeper = self._sweeper
         budget = self.pipeline.machine.budget
         largest = max(task.size for task in sent)
         budget.make_room(largest * jobs)
         share = max(budget.room() - budget.reclaimable_bytes, 0) // jobs
         memory = max(share + min(share, PROCESS_BYTES), 1)  # a budget includes its process
-        options = options._replace(settings=options.settings._replace(jobs=1, memory=memory))
+        settings = options.settings._replace(jobs=1, memory=memory, device=NO_DEVICE)
+        options = options._replace(settings=settings)
         if backend:
             finished = tasks.on_backend(backend, jobs, options, sent, call)
         else:
@@ -176,6 +199,7 @@ class SweepRun:
                 for answers in self._save_each(finished, left):
                     searched |= any(answer.source == Search.name for answer, _ in answers.values())
                     yield answers
+                    yield from meanwhile
         finally:
             finished.close()
             sweeper.on_workers.remove(finished)

@@ -4,7 +4,6 @@ A task carries its positions and what is known about them, and its answers and n
 back. So a worker needs no cache and no tables.
 """
 
-import sys
 import threading
 import time
 from collections.abc import Generator
@@ -13,7 +12,6 @@ from functools import lru_cache, partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from parallel_solver import internals
 from parallel_solver.cache.record_cache import Collector, Records
 from parallel_solver.cache.records import Record
 from parallel_solver.game.result import Answer
@@ -64,15 +62,6 @@ def solve_task(task: Task, machine: Machine, cache: Records | None, call: Call) 
                 answer = compute(miss, family.attempts, lease, cache, call.for_one_case())
                 answers[case_of(miss)] = answer, time.perf_counter() - started
     return answers
-
-
-def users_backend() -> tuple[str | None, Any]:
-    """The name and the backend that `joblib.parallel_config` selects, unless it is the default."""
-    if "joblib" in sys.modules:
-        name, backend, _ = internals.joblib_context()
-        if name not in ("loky", "nested"):
-            return name, backend
-    return None, None
 
 
 def on_workers(

@@ -7,8 +7,15 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from parallel_solver.system import use_linux_calls
+
+if TYPE_CHECKING:  # a small solve starts sooner without these
+    from multiprocessing.connection import Connection
+    from subprocess import Popen
+
+Pipe: TypeAlias = "Connection[Any, Any]"
 
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM)  # Ctrl-C, and a scheduler's or a service's stop
 
@@ -72,6 +79,43 @@ def interrupts_deferred() -> Iterator[None]:
             signal.signal(number, handler)
         for received in caught:
             signal.raise_signal(received)
+
+
+def start_module(name: str, environment: dict[str, str]) -> tuple["Popen[bytes]", Pipe]:
+    """Run a module in a new Python, and return it with a pipe to it. Its arguments are this
+    process's id, and the handle for `pipe_to_parent`. It prints nothing, and gets no Ctrl-C.
+
+    Unlike multiprocessing, this works in a daemonic process too, such as a worker of Dask.
+    """
+    import multiprocessing
+    import subprocess
+
+    ours, theirs = multiprocessing.Pipe()
+    handle = theirs.fileno()
+    options: dict[str, Any] = {"pass_fds": [handle], "start_new_session": True}
+    if sys.platform == "win32":
+        os.set_handle_inheritable(handle, True)
+        inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
+        options = {"startupinfo": inherited, "creationflags": subprocess.CREATE_NO_WINDOW}
+    with theirs:
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", name, str(os.getpid()), str(handle)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=environment | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            **options,
+        )
+    return child, ours
+
+
+def pipe_to_parent(handle: int) -> Pipe:
+    """The other end of the pipe that `start_module` returns."""
+    from multiprocessing import connection
+
+    if sys.platform == "win32":
+        return connection.PipeConnection(handle)
+    return connection.Connection(handle)
 
 
 def wait_for_exit(parent: int) -> None:

@@ -61,7 +61,8 @@ class TableCache:
     def __init__(self, machine: Machine, directory: Path | None) -> None:
         self._machine = machine
         self._settings = machine.settings
-        self.held = machine.budget.reclaimable = HeldTables()
+        self.held = HeldTables()
+        machine.budget.reclaimable.append(self.held)
         # The pages of all files together may take half of the user's budget.
         self._page_bytes = self._settings.memory and self._settings.memory // 2
         self._kept = KeptTables(directory, self._page_bytes) if directory else None

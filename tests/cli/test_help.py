@@ -14,7 +14,19 @@ from tests.support import RULES, needs_c, needs_unix, run
 
 # In an order in which each example finds the files of those before it.
 PAGES = [
-    *("", "solve", "query", "sweep", "batch", "plot", "play", "review", "table", "cache"),
+    *(
+        "",
+        "solve",
+        "query",
+        "sweep",
+        "batch",
+        "plot",
+        "play",
+        "review",
+        "table",
+        "cache",
+        "devices",
+    ),
     *("cache info", "cache verify", "cache export", "cache import", "cache clear"),
 ]
 

@@ -72,6 +72,20 @@ def test_sweep_and_batch_commands_write_the_local_cache(client):
     assert [row["outcome"] for row in rows(batch.stdout)] == ["loss", "win", "win", "loss", "draw"]
 
 
+def test_each_worker_uses_its_own_device_but_only_for_the_engine_gpu(client, device_number):
+    def choose(switch):
+        client.run(lambda: os.environ.update(PARALLEL_SOLVER_DEVICE=switch))
+
+    sweep = ["sweep", "--n", "9-18", "--all-moves", "--no-cache", "--scheduler", client.address]
+    choose("Voodoo")
+    assert "on a Dask worker" in run(*sweep, "--engine", "gpu", code=1).stderr
+    assert "gpu" not in {row["source"] for row in rows(run(*sweep).stdout)}
+    choose(str(device_number))
+    remote = run(*sweep, "--engine", "gpu").stdout
+    assert answers(remote) == answers((DATA / "first-moves.csv").read_text())[120:1140]
+    assert {row["source"] for row in rows(remote)} == {"blocks", "gpu"}
+
+
 def test_a_grid_with_lengths(client):
     grid = [
         "sweep",
