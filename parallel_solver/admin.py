@@ -175,7 +175,7 @@ class Cache:
         if the path cannot be written, or if an empty export would replace one that has records.
         """
         if hasattr(file, "write"):
-            with self._store((*SQLITE_FAULTS, BusyError)) as store:  # other OSErrors are the file's
+            with self._store(SQLITE_FAULTS) as store:  # an OSError is the file's
                 return transfer.export(store, cast(TextIO, file))
         path = file_path(file, "file").absolute()
         with text_output(str(path)) as output:
@@ -224,7 +224,7 @@ class Cache:
         with store.lock, closing(store):
             try:
                 yield store
-            except faults as error:
+            except (*faults, BusyError) as error:
                 state = f"cannot be used: {explain(error)}; nothing was changed"
                 if store.own.is_damaged(error):
                     state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"

@@ -9,6 +9,7 @@ from typing import TypeVar
 from parallel_solver.system.files import cause_of
 
 RETRY_SECONDS = 0.005  # between two tries
+REST_SECONDS = 10.0  # how long a database that has failed is left alone
 
 SQLITE_FAULTS = (sqlite3.Error, UnicodeDecodeError)  # the second comes from a damaged schema
 FAULTS = (*SQLITE_FAULTS, OSError)
@@ -16,8 +17,39 @@ FAULTS = (*SQLITE_FAULTS, OSError)
 T = TypeVar("T")
 
 
-class BusyError(OSError):
+class BusyError(Exception):
     """The database cannot be used now, but is likely to be usable soon."""
+
+
+class Backoff:
+    """Whether one use of a database, reading or writing, is worth another try."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    @property
+    def is_resting(self) -> bool:
+        """Whether it failed so recently that it is left alone."""
+        return time.monotonic() < self._rests_until
+
+    def reset(self) -> None:
+        """Call it after a success."""
+        self.has_failed = False
+        self._has_waited_in_vain = False
+        self._rests_until = 0.0
+
+    def fail(self) -> None:
+        """Call it after a fault that is unlikely to pass soon."""
+        self.has_failed = True
+        self._rests_until = time.monotonic() + REST_SECONDS
+
+    def wait_for(self, use: Callable[[], T], seconds: float) -> T:
+        """As `patiently`, but once a wait has been in vain, later uses do not wait."""
+        try:
+            return patiently(use, 0 if self._has_waited_in_vain else seconds)
+        except BusyError:
+            self._has_waited_in_vain |= seconds > 0
+            raise
 
 
 def patiently(use: Callable[[], T], seconds: float) -> T:

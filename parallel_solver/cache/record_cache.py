@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from parallel_solver.cache import location, records
-from parallel_solver.cache.faults import FAULTS, BusyError, explain, patiently
+from parallel_solver.cache.faults import FAULTS, Backoff, BusyError, explain, patiently
 from parallel_solver.cache.records import Record
 from parallel_solver.cache.store import Store
 from parallel_solver.errors import CacheWarning
@@ -24,7 +24,6 @@ from parallel_solver.system.processes import Owner
 FLUSH_INTERVAL = 0.25  # seconds; records that come faster are written together
 LOCK_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
 READ_WAIT = 5.0  # the same for a read, which is then a miss
-REST_SECONDS = 10.0  # how long a database that has failed is left alone
 MOST_PARENTS = 64  # positions a move earlier that are looked up
 
 IsEnough = Callable[[int, Record], bool]  # given a key's place in a list, and its record
@@ -77,8 +76,8 @@ class RecordCache(Records):
         self._owner = Owner()
         self._buffer: dict[bytes, Record] = {}
         self._flush_at = math.inf
-        self._read_again_at = self._write_again_at = 0.0  # after a failure
-        self._is_locked_out = self._is_failing = False  # as the last write found
+        self._reading = Backoff()
+        self._writing = Backoff()
 
     def read(self, misses: list[Miss], wait: float = READ_WAIT) -> list[Answer | Miss]:
         """For each miss, the answer if enough is stored, and otherwise the miss with what is.
@@ -107,16 +106,13 @@ class RecordCache(Records):
             self.flush(lock_wait=0)
 
     def flush(self, lock_wait: float = LOCK_WAIT) -> bool:
-        """Make what was saved survive a kill, and say whether that succeeded.
-
-        Once a wait for another process's lock has been in vain, later flushes do not wait.
-        """
-        if time.monotonic() < self._write_again_at:
+        """Make what was saved survive a kill, and say whether that succeeded."""
+        if self._writing.is_resting:
             return False
         try:
-            return patiently(self._write_buffer, 0 if self._is_locked_out else lock_wait)
+            return self._writing.wait_for(self._write_buffer, lock_wait)
         except BusyError:
-            self._is_locked_out |= lock_wait > 0
+            self._flush_at = time.monotonic() + FLUSH_INTERVAL
             return False
 
     def close(self, lock_wait: float = LOCK_WAIT) -> None:
@@ -212,7 +208,7 @@ class RecordCache(Records):
                         del wanted[key]
 
     def _read_own(self, keys: list[bytes], wait: float) -> dict[bytes, bytes]:
-        if time.monotonic() < self._read_again_at:
+        if self._reading.is_resting:
             return {}
         try:
             return patiently(partial(self._try_to_read, keys), min(wait, READ_WAIT))
@@ -226,8 +222,6 @@ class RecordCache(Records):
         with self._lock:
             try:
                 return self._store.own.get(keys)
-            except BusyError:
-                raise
             except FAULTS as error:
                 if not self._set_aside(error):
                     self._stop_reading(error)
@@ -238,21 +232,16 @@ class RecordCache(Records):
         with self._lock:
             try:
                 self._write_twice_if_need_be()
-            except BusyError:
-                self._flush_at = time.monotonic() + FLUSH_INTERVAL
-                raise
             except FAULTS as error:
                 if not self._set_aside(error):
                     self._give_up(error)
-            return not self._buffer and not self._is_failing
+            return not self._buffer and not self._writing.has_failed
 
     def _write_twice_if_need_be(self) -> None:
         """If the database is damaged, or was just replaced, a second try has a new one."""
         if self._buffer:
             try:
                 self._write()
-            except BusyError:
-                raise
             except FAULTS as error:
                 self._set_aside(error)
                 self._write()
@@ -267,8 +256,8 @@ class RecordCache(Records):
         own.write(self._merge_buffer)
         self._buffer.clear()
         self._flush_at = math.inf
-        self._read_again_at = self._write_again_at = 0.0
-        self._is_locked_out = self._is_failing = False
+        self._reading.reset()
+        self._writing.reset()
 
     def _merge_buffer(self, cache: Any) -> None:
         for key, record in self._buffer.items():
@@ -288,20 +277,19 @@ class RecordCache(Records):
         return False
 
     def _stop_reading(self, error: Exception) -> None:
-        self._read_again_at = time.monotonic() + REST_SECONDS
         self._warn_once("not reading", error)
+        self._reading.fail()
 
     def _give_up(self, error: Exception) -> None:
         """Drop the buffer. Later records get a new try, after a rest."""
         with self._lock:
             self._buffer.clear()
             self._flush_at = math.inf
-            self._write_again_at = time.monotonic() + REST_SECONDS
             self._warn_once("not saving to", error)
+            self._writing.fail()
 
     def _warn_once(self, consequence: str, error: Exception) -> None:
-        if not self._is_failing:
-            self._is_failing = True
+        if not (self._reading.has_failed or self._writing.has_failed):
             _warn(
                 f"{consequence} the cache at {self.directory}: {explain(error)}; "
                 "--cache-dir (cache_dir in Python) chooses another folder"

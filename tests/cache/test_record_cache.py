@@ -1,6 +1,7 @@
 import json
 import os
 import sqlite3
+import time
 from contextlib import ExitStack, closing, suppress
 from itertools import combinations
 from types import SimpleNamespace
@@ -10,7 +11,7 @@ import platformdirs
 import pytest
 
 from parallel_solver import Cache, CacheWarning, Solver
-from parallel_solver.cache import location, others, record_cache, records
+from parallel_solver.cache import faults, location, others, record_cache, records
 from parallel_solver.cache.location import cache_directory
 from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.cache.store import Store
@@ -264,8 +265,9 @@ def set_clock(monkeypatch):
     """Stops the cache's clock, and sets it to so many seconds."""
 
     def set_clock(seconds):
-        for module in record_cache, others:
-            monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: 1000 + seconds))
+        for module in record_cache, faults, others:
+            clock = SimpleNamespace(monotonic=lambda: 1000 + seconds, sleep=time.sleep)
+            monkeypatch.setattr(module, "time", clock)
 
     set_clock(0)
     return set_clock
