@@ -12,7 +12,7 @@ from typing import NamedTuple, TextIO, TypedDict, cast
 from parallel_solver.cache import location, records, transfer
 from parallel_solver.cache.faults import FAULTS, SQLITE_FAULTS, BusyError, explain
 from parallel_solver.cache.record_cache import Collector
-from parallel_solver.cache.records import Record
+from parallel_solver.cache.records import Length, Record
 from parallel_solver.cache.store import Store
 from parallel_solver.engines.blocks import Blocks
 from parallel_solver.engines.closed_forms import closed_form
@@ -221,10 +221,11 @@ class Cache:
     def _store(self, faults: tuple[type[Exception], ...] = FAULTS) -> Iterator[Store]:
         """Here a failure of the database is an error that names its cause, not a warning."""
         store = Store(self.directory)
+        faults += (BusyError,)
         with store.lock, closing(store):
             try:
                 yield store
-            except (*faults, BusyError) as error:
+            except faults as error:
                 state = f"cannot be used: {explain(error)}; nothing was changed"
                 if store.own.is_damaged(error):
                     state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"
@@ -250,10 +251,11 @@ class Cache:
 def _standard_case(key: bytes, value: bytes) -> tuple[int, int] | None:
     """n and total, if the record answers an opening of the standard game."""
     match = re.fullmatch(rb"reach ([0-9]+) ([0-9]+) 0x0", key)
-    verdicts = records.decode(key, value) if match else None
-    if match and verdicts and (any(verdicts.values()) or len(verdicts) == int(match[1])):
-        return int(match[1]), int(match[2])
-    return None
+    if not match:
+        return None
+    n, total = map(int, match.groups())
+    verdicts = records.by_move(records.decode(key, value) or {})
+    return (n, total) if any(verdicts.values()) or len(verdicts) == n else None
 
 
 def _known_totals(n: int, stored: set[int]) -> int:
@@ -269,8 +271,8 @@ def _agrees(key: bytes, position: Position, record: Record, engine: str) -> bool
     """Solve what a record says again. None if the time ran out before any difference showed."""
     game, _, move_limit = position
     used = tuple((Counter(game.pool.numbers) - Counter(position.numbers)).elements())
-    if key.endswith(records.LENGTH):
-        has_all_moves = record.keys() >= position.moves
+    if isinstance(record, Length):
+        has_all_moves = record.plies.keys() >= position.moves
         miss = Miss(Question(game, used, has_all_moves, length=True), position)
     else:
         # Only the recorded moves need solving, so the others are passed off as known losses.

@@ -6,15 +6,15 @@ import time
 import warnings
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from parallel_solver.cache import location, records
 from parallel_solver.cache.faults import FAULTS, Backoff, BusyError, explain, patiently
-from parallel_solver.cache.records import Record
+from parallel_solver.cache.records import Length, Record
 from parallel_solver.cache.store import Store
 from parallel_solver.errors import CacheWarning
 from parallel_solver.game.position import Position, Verdicts
@@ -57,7 +57,7 @@ class Collector(Records):
         self.records: dict[bytes, Record] = {}
 
     def add(self, key: bytes, record: Record) -> None:
-        self.records.setdefault(key, {}).update(record)
+        self.records[key] = records.join(self.records.get(key, {}), record)
 
     def flush_if_due(self) -> None:
         """There is nothing to write: the records go back with the task's answers."""
@@ -97,7 +97,7 @@ class RecordCache(Records):
         with self._lock:
             if not self._buffer:
                 self._flush_at = time.monotonic() + FLUSH_INTERVAL
-            self._buffer.setdefault(key, {}).update(record)
+            self._buffer[key] = records.join(self._buffer.get(key, {}), record)
         self.flush_if_due()
 
     def flush_if_due(self) -> None:
@@ -140,12 +140,13 @@ class RecordCache(Records):
     def _read_lengths(self, misses: list[Miss], wait: float) -> Iterator[Answer | Miss]:
         def is_enough(at: int, record: Record) -> bool:
             question, position, *_ = misses[at]
-            moves = len(record) - 1  # the other entry is the line
-            return moves >= (len(position.moves) if question.all_moves else 1)
+            return len(records.by_move(record)) >= (
+                len(position.moves) if question.all_moves else 1
+            )
 
         keys = [records.length_key_of(miss.position) for miss in misses]
         for at, record in enumerate(self._records(keys, is_enough, wait)):
-            if is_enough(at, record):
+            if isinstance(record, Length) and is_enough(at, record):
                 yield records.length_answer(record, misses[at].question.all_moves)
             else:
                 yield misses[at]
@@ -158,7 +159,7 @@ class RecordCache(Records):
         def is_answered(at: int, verdicts: Verdicts) -> bool:
             return positions[at].is_answered_by(verdicts, all_moves[at])
 
-        found = self._records(list(map(records.key_of, positions)), is_answered, wait)
+        found = self._verdicts(positions, is_answered, wait)
         parents = [
             (at, parent, move)
             for at, position in enumerate(positions)
@@ -167,17 +168,23 @@ class RecordCache(Records):
         ]
         if parents:
             places, earlier, moves = zip(*parents, strict=True)
-            keys = list(map(records.key_of, earlier))
-            stored = self._records(keys, lambda at, verdicts: moves[at] in verdicts, wait)
+            stored = self._verdicts(earlier, lambda at, verdicts: moves[at] in verdicts, wait)
             for at, move, verdicts in zip(places, moves, stored, strict=True):
                 if verdicts.get(move):
                     found[at] = dict.fromkeys(positions[at].moves, False)
         return found
 
+    def _verdicts(
+        self, positions: Iterable[Position], is_enough: Callable[[int, Verdicts], bool], wait: float
+    ) -> list[Verdicts]:
+        """The key of a position never holds a length."""
+        keys = list(map(records.key_of, positions))
+        return cast(list[Verdicts], self._records(keys, cast(IsEnough, is_enough), wait))
+
     def _records(self, keys: list[bytes], is_enough: IsEnough, wait: float) -> list[Record]:
         """Each key's record: this machine's, joined with the others' until there is enough."""
         with self._lock:  # what is written while the database is read must not be missed
-            unwritten = {key: self._buffer[key].copy() for key in keys if key in self._buffer}
+            unwritten = {key: self._buffer[key] for key in keys if key in self._buffer}
         values = self._read_own(keys, wait)
         found = []
         for key in keys:
@@ -186,7 +193,7 @@ class RecordCache(Records):
                 where = f"in the cache at {self.directory}"
                 _warn(f"ignoring the damaged record '{key.decode()}' {where}")
                 record = {}
-            found.append(record | unwritten[key] if key in unwritten else record)
+            found.append(records.join(record, unwritten[key]) if key in unwritten else record)
         with self._lock:
             if self._store.others.exist():
                 self._add_from_others(keys, found, is_enough)
@@ -203,7 +210,7 @@ class RecordCache(Records):
             for key, value in other.get(list(wanted)).items():
                 if key in wanted and (record := records.decode(key, value)):
                     for at in wanted[key]:
-                        found[at] = record | found[at]
+                        found[at] = records.join(record, found[at])
                     if all(is_enough(at, found[at]) for at in wanted[key]):
                         del wanted[key]
 

@@ -8,9 +8,9 @@ value    1,2,9;1:3,2:-2 5b1f0c77     a best line; moves with their plies, negati
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.position import MAX_IN_PLAY, Position, Verdicts
@@ -20,11 +20,16 @@ from parallel_solver.game.rule import Rule
 
 FORMAT = 1
 LENGTH = b" length"  # ends the key of a length
-LINE = "line"
 
-# What is known under one key: the verdicts of some moves, or else the signed plies of some moves
-# together with the LINE. Records of one key are joined as dicts are.
-Record = dict[Any, Any]
+
+class Length(NamedTuple):
+    """The record of a position's length."""
+
+    line: tuple[int, ...]  # a best line
+    plies: dict[int, int]  # for its first move or for all, and negative if the move loses
+
+
+Record = Verdicts | Length  # what is known under one key; no verdicts stand for nothing
 
 _CRC_START = zlib.crc32(b"%d\n" % FORMAT)
 
@@ -72,23 +77,44 @@ def position_of(key: bytes) -> Position:
 _pool = lru_cache(maxsize=128)(Pool.parse)
 
 
-def length_record(answer: Answer) -> Record:
+def length_record(answer: Answer) -> Length:
     """The record of an answer that has a length."""
     assert answer.best_line
     best = MoveLength(answer.best_line[0], answer.outcome, len(answer.best_line))
-    record: Record = {LINE: answer.best_line}
-    for move, outcome, plies in answer.move_lengths or [best]:
-        record[move] = plies if outcome is Outcome.WIN else -plies
-    return record
+    plies = {
+        move: plies if outcome is Outcome.WIN else -plies
+        for move, outcome, plies in answer.move_lengths or [best]
+    }
+    return Length(answer.best_line, plies)
 
 
-def length_answer(record: Record, all_moves: bool) -> Answer:
+def length_answer(record: Length, all_moves: bool) -> Answer:
     """The reverse of length_record()."""
-    line = record[LINE]
-    moves = sorted(record.keys() - {LINE}) if all_moves else line[:1]
-    wins = tuple([move for move in moves if record[move] > 0])
-    lengths = tuple([move_length(move, record[move]) for move in moves]) if all_moves else None
+    line, plies = record
+    moves = sorted(plies) if all_moves else line[:1]
+    wins = tuple([move for move in moves if plies[move] > 0])
+    lengths = tuple([move_length(move, plies[move]) for move in moves]) if all_moves else None
     return Answer(Outcome.of(wins), wins, "cache", 0, len(line), line, lengths)
+
+
+def by_move(record: Record) -> Mapping[int, int]:
+    """What a record says of each move that it knows."""
+    return record.plies if isinstance(record, Length) else record
+
+
+def join(older: Record, newer: Record) -> Record:
+    """All that two records of one key say. Where they differ, the newer one counts."""
+    if isinstance(newer, Length):
+        return Length(newer.line, {**by_move(older), **newer.plies})
+    return older if isinstance(older, Length) else older | newer
+
+
+def contradict(first: Record, second: Record) -> bool:
+    """Whether they say different things of one move, or have different lines."""
+    if isinstance(first, Length) and isinstance(second, Length) and first.line != second.line:
+        return True
+    others = by_move(second)
+    return any(others.get(move, said) != said for move, said in by_move(first).items())
 
 
 def parse(key: bytes, text: bytes) -> Record:
@@ -98,7 +124,7 @@ def parse(key: bytes, text: bytes) -> Record:
 
 def encode(key: bytes, record: Record) -> bytes:
     """The value to store under a key."""
-    text = _format_length(record) if key.endswith(LENGTH) else _format_verdicts(record)
+    text = _format_length(record) if isinstance(record, Length) else _format_verdicts(record)
     return text + _checksum(key, text)
 
 
@@ -131,13 +157,8 @@ def joined(key: bytes, values: Sequence[bytes]) -> bytes:
         more = decode(key, value)
         if more is None or contradict(record, more):
             return b""
-        record |= more
+        record = join(record, more)
     return encode(key, record)
-
-
-def contradict(first: Record, second: Record) -> bool:
-    """Whether they say different things of one move, or have different lines."""
-    return any(second.get(move, said) != said for move, said in first.items())
 
 
 def merge(cache: Any, key: bytes, record: Record, elsewhere: Sequence[bytes] = ()) -> bool:
@@ -148,13 +169,13 @@ def merge(cache: Any, key: bytes, record: Record, elsewhere: Sequence[bytes] = (
     """
     value = cache.get(key)
     stored = (value and decode(key, value)) or {}
-    new = record.keys() - stored.keys()
+    new = set(by_move(record))
     for known in [stored, *(decode(key, other) or {} for other in elsewhere)]:
         if contradict(known, record):
             raise ValueError("the records contradict each other")
-        new -= known.keys()
-    if not record.keys() <= stored.keys():
-        cache.set(key, encode(key, stored | record))
+        new -= by_move(known).keys()
+    if not by_move(record).keys() <= by_move(stored).keys():
+        cache.set(key, encode(key, join(stored, record)))
     return bool(new)
 
 
@@ -173,21 +194,20 @@ def _parse_verdicts(text: bytes) -> Verdicts:
     return verdicts
 
 
-def _format_length(record: Record) -> bytes:
-    line = ",".join(map(str, record[LINE]))
-    lengths = ",".join([f"{move}:{record[move]}" for move in sorted(record.keys() - {LINE})])
+def _format_length(record: Length) -> bytes:
+    line = ",".join(map(str, record.line))
+    lengths = ",".join([f"{move}:{plies}" for move, plies in sorted(record.plies.items())])
     return f"{line};{lengths}".encode()
 
 
-def _parse_length(text: bytes) -> Record:
+def _parse_length(text: bytes) -> Length:
     moves, lengths = text.split(b";")
     line = tuple(map(int, moves.split(b",")))
     numbers = list(map(int, lengths.replace(b":", b",").split(b",")))
-    record: Record = dict(zip(numbers[::2], numbers[1::2], strict=True))
-    if abs(record.get(line[0], 0)) != len(line):
+    plies = dict(zip(numbers[::2], numbers[1::2], strict=True))
+    if abs(plies.get(line[0], 0)) != len(line):
         raise ValueError("the line is not as long as its first move says")
-    record[LINE] = line
-    return record
+    return Length(line, plies)
 
 
 def _checksum(key: bytes, text: bytes) -> bytes:

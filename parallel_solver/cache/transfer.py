@@ -16,6 +16,7 @@ from parallel_solver.cache.reading import KEYS_PER_QUERY
 from parallel_solver.cache.records import Record
 from parallel_solver.cache.store import LOCK_WAIT, Store
 from parallel_solver.errors import InputError
+from parallel_solver.system.files import encoding_of
 
 TITLE = "parallel-solver cache export, format"
 FORMAT = 2
@@ -113,7 +114,7 @@ def _record(number: int, line: str) -> tuple[bytes, Record]:
     try:
         key, text = line.encode().split(b"\t")
         record = records.parse(key, text)
-        if record.keys() - {records.LINE} <= records.position_of(key).moves:
+        if records.by_move(record).keys() <= records.position_of(key).moves:
             return key, record
     except ValueError:
         pass
@@ -124,8 +125,7 @@ def _lines(path: str | os.PathLike[str]) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, also if Windows has changed the encoding or line ends."""
     try:
         with open(path, "rb") as file:
-            wide = file.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff")
-            text = io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig", errors="replace")
+            text = io.TextIOWrapper(file, encoding_of(file.peek()) or "ascii", errors="replace")
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
                 if line.strip():
                     yield number, line.strip()

@@ -9,10 +9,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-import chardet
-
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import format_bytes
+from parallel_solver.system.files import encoding_of
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE = 100_000  # characters; JSON is exempt, as a whole array may be one line
@@ -21,12 +20,6 @@ HEAD = 100  # lines in which to look for a header
 BOM = "\ufeff"
 
 _BLOCK_BYTES = 1 << 20
-# Given every encoding that it knows, chardet misreads short files in Windows-1252.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "latin-1", "cp1251"),
-    *("gb18030", "big5hkscs", "cp932", "cp949"),
-)
 
 # Python's csv module ends lines with \r\r\n on Windows, unless given `newline=""`.
 _LINE = re.compile(r"[^\r\n]*+(?:\r?\r?\n|\r)|.+")
@@ -59,9 +52,7 @@ _CODE = re.compile(
 def read_text(path: str) -> tuple[str, str | None]:
     """A file, or standard input for `-`. Also gives the encoding, if that is only a guess."""
     data = _read_bytes(path).removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
-    encoding = chardet.detect(
-        data, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS, prefer_superset=True
-    )["encoding"]
+    encoding = encoding_of(data)
     if not encoding:
         raise InputError(
             "it is not a text file, or is full of control characters; "

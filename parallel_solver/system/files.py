@@ -23,7 +23,23 @@ LOCAL_KINDS = {
     *("ntfs", "ntfs3", "refs", "vfat", "fat32", "exfat"),
 }
 
+# Given every encoding that it knows, chardet misreads short files in Windows-1252.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be", "cp1252", "latin-1", "cp1251"),
+    *("gb18030", "big5hkscs", "cp932", "cp949"),
+)
+
 _seeking = threading.Lock()
+
+
+def encoding_of(data: bytes | bytearray) -> str | None:
+    """The encoding of a text, or of its beginning. None if it is no text."""
+    import chardet
+
+    return chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, prefer_superset=True
+    )["encoding"]
 
 
 def read_at(descriptor: int, offset: int, size: int) -> bytes:
