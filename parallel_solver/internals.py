@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from parallel_solver.system.processes import interrupts_deferred
+from parallel_solver.system.processes import run_to_its_end
 
 # joblib
 
@@ -17,15 +17,20 @@ from parallel_solver.system.processes import interrupts_deferred
 def import_joblib(without_numpy: bool) -> Any:
     """joblib imports NumPy if it can. That takes a tenth of a second, and starts threads, after
     which workers could not be forked. joblib has no switch for it, but works without NumPy."""
-    hides_numpy = without_numpy and "numpy" not in sys.modules and "joblib" not in sys.modules
-    with interrupts_deferred():  # a package whose import is cut short stays half loaded
+
+    def load() -> None:
+        hides_numpy = without_numpy and "numpy" not in sys.modules
         if hides_numpy:
             sys.modules["numpy"] = None  # type: ignore[assignment]
         try:
-            return import_module("joblib")
+            import_module("joblib")
         finally:
             if hides_numpy:
                 del sys.modules["numpy"]
+
+    if "joblib" not in sys.modules:
+        run_to_its_end(load)  # a package whose import is cut short stays half loaded
+    return import_module("joblib")
 
 
 def joblib_context() -> tuple[str, Any, int | None]:

@@ -7,9 +7,12 @@ it take a shared one, so they never meet a database whose files are half gone.
 import errno
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -17,7 +20,7 @@ from parallel_solver.cache import location, reading
 from parallel_solver.cache.faults import FAULTS, BusyError, code_of, explain
 from parallel_solver.cache.location import files_in
 from parallel_solver.system.files import folder_lock, locks_work
-from parallel_solver.system.processes import interrupts_deferred
+from parallel_solver.system.processes import run_to_its_end
 
 if TYPE_CHECKING:
     from parallel_solver.cache.writing import Writer
@@ -225,6 +228,8 @@ class Database:
 
 def _new_writer(folder: Path, is_shared: bool) -> "Writer":
     """A command that only reads starts sooner without diskcache."""
-    with interrupts_deferred():  # a package whose import is cut short stays half loaded
-        from parallel_solver.cache.writing import Writer
+    if "diskcache" not in sys.modules:  # a package whose import is cut short stays half loaded
+        run_to_its_end(partial(import_module, "diskcache"))
+    from parallel_solver.cache.writing import Writer
+
     return Writer(folder, is_shared)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future, as_completed
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import psutil
@@ -45,18 +46,21 @@ def start_pool(jobs: int, fork: bool) -> Any:
         )
         _probe(executor, jobs, region.handle, fork)
     except BaseException:
-        with processes.interrupts_deferred():
-            if executor:
-                with suppress(Exception):  # a pool that is half started may fail again
-                    executor.shutdown(kill_workers=True)
-            for process in started:
-                if process.is_alive():
-                    psutil.Process(process.pid).kill()  # it may still have SIGTERM blocked
-                    process.join()
+        processes.run_to_its_end(partial(_end_pool, executor, started))
         raise
     finally:
         region.free()
     return executor
+
+
+def _end_pool(executor: Any, started: list[Any]) -> None:
+    if executor:
+        with suppress(Exception):  # a pool that is half started may fail again
+            executor.shutdown(kill_workers=True)
+    for process in started:
+        if process.is_alive():
+            psutil.Process(process.pid).kill()  # it may still have SIGTERM blocked
+            process.join()
 
 
 def _recording_context(fork: bool) -> tuple[Any, list[Any]]:

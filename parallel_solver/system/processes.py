@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -63,22 +63,37 @@ def heed_interrupts() -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTS)
 
 
-@contextmanager
-def interrupts_deferred() -> Iterator[None]:
-    """An interrupt reaches its handler only after the block, which must be short."""
-    handlers = {}
-    if threading.current_thread() is threading.main_thread():
-        handlers = {n: handler for n in INTERRUPTS if callable(handler := signal.getsignal(n))}
-    caught = set()
+def run_to_its_end(action: Callable[[], object]) -> None:
+    """Call an action that an interrupt must not cut short, and leave the signal handlers alone.
+
+    Python runs those handlers only in the main thread, so the action runs in another. If an
+    interrupt ends the wait for it, it goes on by itself.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        action()
+        return
+    errors: list[BaseException] = []
+    running = threading.Lock()  # a join that is interrupted takes the thread for ended
+    running.acquire()
+
+    def run() -> None:
+        try:
+            action()
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            running.release()
+
+    thread = threading.Thread(target=run)
     try:
-        for number in handlers:
-            signal.signal(number, lambda received, frame: caught.add(received))
-        yield
-    finally:
-        for number, handler in reversed(handlers.items()):  # Ctrl-C's may raise, so it comes last
-            signal.signal(number, handler)
-        for received in caught:
-            signal.raise_signal(received)
+        thread.start()
+    except RuntimeError:  # the system allows no more threads, or Python is exiting
+        run()
+    else:
+        running.acquire()
+        thread.join()
+    if errors:
+        raise errors[0]
 
 
 def start_module(name: str, environment: dict[str, str]) -> tuple["Popen[bytes]", Pipe]:

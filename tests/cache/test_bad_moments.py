@@ -88,6 +88,33 @@ def test_an_interrupt_while_a_package_is_imported_leaves_it_usable(module):
 
 
 @needs_fork
+def test_the_hosts_own_handling_of_signals_stays_as_it_is():
+    script = """
+        import asyncio, faulthandler, os, signal, sys
+        from parallel_solver import Solver
+
+        class Signalling:
+            def find_spec(self, name, *rest):
+                if name == "diskcache.fanout":
+                    os.kill(os.getpid(), signal.SIGTERM)
+
+        async def main():
+            calls = []
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, calls.append, "once")
+            faulthandler.register(signal.SIGINT, sys.stdout, all_threads=False)
+            sys.meta_path.insert(0, Signalling())
+            with Solver(n_jobs=2) as solver:
+                solver.solve(12, 49)
+            await asyncio.sleep(0.1)
+            print(*calls, flush=True)
+            signal.raise_signal(signal.SIGINT)
+
+        asyncio.run(main())
+    """
+    assert python(script).stdout.startswith("once\nStack (most recent call first)")
+
+
+@needs_fork
 def test_an_interrupt_during_a_fork_leaves_the_cache_to_other_threads():
     script = """
         import _thread, os, signal, sys, threading
