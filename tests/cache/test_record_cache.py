@@ -92,15 +92,16 @@ def test_variants_have_records_of_their_own():
     assert solve([*range(1, 12), 13], 41).source == solve([12] * 12, 41).source == "blocks"
 
 
-def test_an_interrupted_solve_keeps_its_first_moves(cache_dir):
-    position = Position.of(make_question(19, 140))
-    command = "solve", 19, 140, "--all-moves", "--engine", "reference", "--jobs", 2
+@pytest.mark.parametrize(("total", "outcome"), [(140, "win"), (134, "loss")])
+def test_an_interrupted_solve_keeps_its_first_moves(total, outcome, cache_dir):
+    position = Position.of(make_question(19, total))
+    command = "solve", 19, total, "--all-moves", "--engine", "reference", "--jobs", 2
     with closing(RecordCache(cache_dir)) as cache:
         with started(*command) as process:
             wait_for(lambda: cache.load([position])[0])
             process.kill()
         assert len(cache.load([position])[0]) < 19
-    assert_known([solve(19, 140, all_moves=True)], all_moves=True)
+    assert assert_known([solve(19, total, all_moves=True)], all_moves=True)[0].outcome == outcome
 
 
 def test_settled_first_moves_are_skipped(cache_dir):

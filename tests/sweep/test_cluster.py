@@ -125,6 +125,17 @@ def test_each_workers_memory_limit_is_respected(client):
     assert client.run(os.getpid) == before
 
 
+@needs_c
+def test_a_workers_threads_share_its_memory(tmp_path):
+    with (
+        running_cluster(tmp_path, "--nthreads", 4) as client,
+        joblib.parallel_config(backend="dask", client=client),
+        Solver(engine="blocks") as solver,
+    ):
+        (result,) = solver.solve_many([(32, 400)])  # which fits a worker that has one thread
+    assert "the budget leaves 41.7 MiB" in result.reason  # half of a quarter of 70% of 500 MB
+
+
 def test_a_worker_killed_mid_sweep_loses_nothing(client):
     sweep = ["sweep", "--n", "15-17", "--engine", "reference", "--total", "60-90"]
     with started(*sweep, "--scheduler", client.address) as process:
