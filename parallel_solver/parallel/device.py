@@ -75,6 +75,7 @@ class Device:
 
     def solve(self, plan: Plan[Pass], budget: Budget, call: Call) -> bytes:
         """Make the plan's pass, and return its kept cells. Raises OutOfTimeError."""
+        call.check()
         with self._in_use(call):
             process, spec = self._started(call)
             log.debug("a pass on %s, in %s", spec.name, format_bytes(plan.layout.ring.size))
@@ -179,7 +180,9 @@ class _Process:
         """If the process is dead, `receive` will say so."""
         self._serial += 1
         self._silent_seconds = 0.0
-        with suppress(OSError):
+        with suppress(EOFError, OSError):
+            while self._pipe.poll():  # unread replies could fill the pipe, and block both ends
+                self._pipe.recv()
             self._pipe.send((self._serial, request))
 
     def receive(self, call: Call, patience: float) -> Any:

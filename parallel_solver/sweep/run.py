@@ -7,7 +7,6 @@ import logging
 import threading
 import time
 import weakref
-from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -139,29 +138,28 @@ class SweepRun:
         plan = plan_sweep(todo, machine, 0 if backend else self._sweeper.workers.startup_seconds)
         machine.expect(plan.seconds, call)
         log.info(
-            "%d tasks run side by side on %d workers, and %d one at a time",
+            "%d tasks run side by side on %d workers, %d one at a time, and %d on the device",
             len(plan.side_by_side),
             plan.jobs if plan.side_by_side else 0,
             len(plan.alone),
+            len(plan.on_device),
         )
-        for_device = deque(plan.on_device)
-        on_device = self._on_device(for_device, call)
         left = []  # the tasks for which no worker could be had
         if plan.side_by_side:
-            left = yield from self._side_by_side(plan, options, backend, on_device, call)
-        yield from on_device
+            left = yield from self._side_by_side(plan, options, backend, call)
         for task in left + plan.alone:
             yield self._solve_here(task, call)
-        if for_device:  # it has failed
-            misses = [miss for task in for_device for miss in task.misses]
-            yield from self.solve(families(misses, machine, call), call)
+        yield from self._on_device(plan.on_device, call)
 
-    def _on_device(self, todo: deque[Task], call: Call) -> Steps:
-        """Take tasks from `todo`, until the device is given up."""
-        if todo:
-            log.info("%d tasks run on the device", len(todo))
-        while todo and not self.pipeline.machine.has_lost_device:
-            yield self._solve_here(todo.popleft(), call)
+    def _on_device(self, todo: list[Task], call: Call) -> Steps:
+        """They are the longest, and so come last. Those after a failure are planned anew."""
+        machine = self.pipeline.machine
+        for at, task in enumerate(todo):
+            if machine.has_lost_device:
+                misses = [miss for later in todo[at:] for miss in later.misses]
+                yield from self.solve(families(misses, machine, call), call)
+                return
+            yield self._solve_here(task, call)
 
     def _solve_here(self, task: Task, call: Call) -> Answers:
         call.check()
@@ -171,12 +169,9 @@ class SweepRun:
         return answers
 
     def _side_by_side(
-        self, plan: SweepPlan, options: TaskOptions, backend: object, meanwhile: Steps, call: Call
+        self, plan: SweepPlan, options: TaskOptions, backend: object, call: Call
     ) -> Generator[Answers, None, list[Task]]:
-        """Once the workers are under way, this process does `meanwhile`.
-
-        Returns the tasks that were not solved.
-        """
+        """Returns the tasks that were not solved."""
         jobs = plan.jobs
         sent = plan.side_by_side
         sweeper = self._sweeper
@@ -199,7 +194,6 @@ class SweepRun:
                 for answers in self._save_each(finished, left):
                     searched |= any(answer.source == Search.name for answer, _ in answers.values())
                     yield answers
-                    yield from meanwhile
         finally:
             finished.close()
             sweeper.on_workers.remove(finished)

@@ -200,6 +200,8 @@ def test_the_gpu_with_the_most_memory_is_chosen_unless_another_device_is_named()
     large = DeviceInfo(2, "Card H100", "GPU", 76 * GIB, 42)
     for switch, chosen in {"": large, "1": small, "4090": small, "xeon": cpu, "0": cpu}.items():
         assert choose([cpu, small, large], switch) is chosen
+    with pytest.raises(NoDeviceError, match="no device has that number"):
+        choose([cpu, small, large], "4")
     for switch in "", "card":
         with pytest.raises(NoDeviceError, match="found: 0, Some Xeon"):
             choose([cpu], switch)

@@ -29,7 +29,7 @@ from tests.support import (
 LONG = 37, 530  # a pass of many seconds on a CPU, in 2 GiB
 FAULTS = {
     "no driver": ({"OCL_ICD_VENDORS": os.devnull}, "no OpenCL driver"),
-    "no such device": ({"PARALLEL_SOLVER_DEVICE": "Voodoo"}, "no device has that number or name"),
+    "no such device": ({"PARALLEL_SOLVER_DEVICE": "Voodoo"}, "no device has that in its name"),
     "does not compile": ({"PYOPENCL_BUILD_OPTIONS": "-Dkernel=oops"}, "BUILD_PROGRAM_FAILURE"),
     "miscompiles": ({"PYOPENCL_BUILD_OPTIONS": "-Dcontinue=break"}, "wrong answers"),
 }
@@ -177,6 +177,13 @@ def test_a_timeout_ends_a_pass_and_leaves_the_device_ready(device, make_solver):
     assert "needs a longer timeout" in result.reason
     assert_known([solver.solve(20, 153)])
     assert device_process() == process
+
+
+def test_passes_that_time_out_one_after_another_do_not_block_the_device(device, make_solver):
+    solver = make_solver(engine="gpu", timeout=3e-4, n_jobs=1)
+    solver.solve(20, 152, timeout=100)
+    assert "unknown" in {result.outcome for result in solver.sweep(range(11, 21), all_moves=True)}
+    assert_known([solver.solve(20, 152, timeout=100)])
 
 
 def test_a_timeout_ends_the_wait_for_its_start(device, make_solver):
