@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .api import can_i_win as can_i_win
     from .api import dask_cluster as dask_cluster
     from .api import plot as plot
+    from .cache.merging import Merge as Merge
     from .engines import ENGINE_NAMES as ENGINE_NAMES
     from .engines import EngineName as EngineName
     from .engines.gpu.choice import DeviceInfo as DeviceInfo
@@ -52,6 +53,7 @@ _NAMES = {
     ".analysis.review": ["ReviewedMove"],
     ".api": ["Solution", "Solver", "can_i_win", "dask_cluster", "plot"],
     ".admin": ["Cache", "CacheInfo", "Verification"],
+    ".cache.merging": ["Merge"],
     ".engines": ["ENGINE_NAMES", "EngineName"],
     ".engines.gpu.choice": ["DeviceInfo"],
     ".engines.kernels": ["kernel_name"],

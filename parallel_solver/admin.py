@@ -1,4 +1,4 @@
-"""The public face of the cache as a whole: describe, verify, export, import and clear it."""
+"""The public face of the cache as a whole: describe, verify, export, import, merge, clear."""
 
 import os
 import random
@@ -9,8 +9,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TextIO, TypedDict, cast
 
-from parallel_solver.cache import location, records, transfer
+from parallel_solver.cache import location, merging, records, transfer
 from parallel_solver.cache.faults import FAULTS, SQLITE_FAULTS, BusyError, explain
+from parallel_solver.cache.merging import Merge
 from parallel_solver.cache.record_cache import Collector
 from parallel_solver.cache.records import Length, Record
 from parallel_solver.cache.store import Store
@@ -83,7 +84,7 @@ class CacheInfo(TypedDict):
     known: dict[int, int]  # the same with the closed forms, for n up to 64
     tables: list[TableInfo]
     newer_formats: list[int]  # of caches in the folder that this release leaves untouched
-    databases: list[str]  # one for each machine that has written
+    databases: list[str]  # one for each machine that has written, until it is merged
     set_aside: list[str]  # the paths of corrupt databases
 
 
@@ -125,8 +126,8 @@ class Cache:
             "known": {n: _known_totals(n, stored[n]) for n in sorted(stored) if n <= MOST_COUNTED},
             "tables": tables,
             "newer_formats": location.newer_formats(self.directory),
-            "databases": [path.name for path in folders if location.SET_ASIDE not in path.name],
-            "set_aside": [str(path) for path in folders if location.SET_ASIDE in path.name],
+            "databases": [path.name for path in folders if not location.is_set_aside(path)],
+            "set_aside": [str(path) for path in folders if location.is_set_aside(path)],
         }
 
     def verify(self, sample: int = 20) -> Verification:
@@ -136,11 +137,10 @@ class Cache:
         `problems`. Raises InputError if the folder does not exist.
         """
         sample = require_int(sample, "sample", 0)
-        if not self.directory.is_dir():
-            raise InputError(f"there is no cache at {self.directory}")
+        self._require_folder()
         drawn: list[tuple[bytes, Position, Record]] = []
         with self._store() as store:
-            problems = [f"the database is damaged: {f}" for f in store.damage()]
+            problems = store.damage()
             count = 0
             for count, (key, value) in enumerate(store.rows(), 1):
                 record = records.checked(key, value)
@@ -173,11 +173,15 @@ class Cache:
 
         Returns how many were written, and how many damaged ones were left out. Raises InputError
         if the path cannot be written, or if an empty export would replace one that has records.
+        Raises CacheError, and replaces no file, if any database cannot be read whole.
         """
         if hasattr(file, "write"):
             with self._store(SQLITE_FAULTS) as store:  # an OSError is the file's
                 return transfer.export(store, cast(TextIO, file))
         path = file_path(file, "file").absolute()
+        is_table = Path(os.path.realpath(path)).parent == self._tables.folder.resolve()
+        if is_table or location.is_part_of_a_database(path):
+            raise InputError(f"{file} belongs to a cache; choose another name for the export")
         with text_output(str(path)) as output:
             count, damaged = self.export(output)
             if not count and transfer.holds_records(path):
@@ -198,6 +202,15 @@ class Cache:
         with self._store() as store:
             return transfer.import_files(store, files)
 
+    def merge(self) -> Merge:
+        """Fold into this machine's database every other one that is not being written.
+
+        Raises InputError if the folder does not exist. No failure loses a record.
+        """
+        self._require_folder()
+        with self._store() as store:
+            return merging.merge_all(store)
+
     def kept_tables(self) -> list[Path]:
         """The files of the kept tables, which an export does not hold."""
         return self._tables.paths()
@@ -217,6 +230,10 @@ class Cache:
                 f"cannot clear the cache at {self.directory}: {explain(error)}"
             ) from None
 
+    def _require_folder(self) -> None:
+        if not self.directory.is_dir():
+            raise InputError(f"there is no cache at {self.directory}")
+
     @contextmanager
     def _store(self, faults: tuple[type[Exception], ...] = FAULTS) -> Iterator[Store]:
         """Here a failure of the database is an error that names its cause, not a warning."""
@@ -226,7 +243,7 @@ class Cache:
             try:
                 yield store
             except faults as error:
-                state = f"cannot be used: {explain(error)}; nothing was changed"
+                state = f"cannot be used: {explain(error)}; nothing is lost"
                 if store.own.is_damaged(error):
                     state = f"is corrupt: {error}; move it away, or remove it with `cache clear`"
                 raise CacheError(f"the cache at {self.directory} {state}") from None

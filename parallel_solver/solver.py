@@ -15,7 +15,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from parallel_solver.analysis import length
-from parallel_solver.cache.record_cache import LOCK_WAIT, RecordCache, Records
+from parallel_solver.cache.record_cache import LOCK_WAIT, Patience, RecordCache, Records
 from parallel_solver.engines import costs, gpu
 from parallel_solver.engines.auto import Attempt
 from parallel_solver.engines.closed_forms import closed_form
@@ -166,7 +166,7 @@ class Pipeline:
         _fill_in(found, self.tables.read)
         if self.cache:
             wait = min(call.seconds_left, call.timeout or math.inf) / 4
-            _fill_in(found, partial(self.cache.read, wait=wait))
+            _fill_in(found, partial(self.cache.read, wait=Patience(wait, call.case_ends_at)))
         if any(question.length for question in questions):
             _fill_in(found, partial(length.look_up_steps, stored=partial(self.stored, call=call)))
         return found

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -173,6 +174,17 @@ def in_mount_namespace(setup):
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("needs mount namespaces")
     return prefix
+
+
+def heeding_permissions():
+    """A prefix for run(), under which even root cannot write to a read-only file."""
+    if WINDOWS:
+        pytest.skip("needs the permissions of Unix")
+    if os.geteuid() != 0:
+        return []
+    if not shutil.which("setpriv"):
+        pytest.skip("root ignores permissions, and setpriv is missing")
+    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
 
 
 def rows(text):

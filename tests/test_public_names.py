@@ -17,7 +17,7 @@ NAMES = """
     Outcome Pool Result ReviewedMove Rule Solution Solver SolverError Sweep Table TableError Totals
     WorkerError __version__ can_i_win dask_cluster format_bytes format_seconds kernel_name
     parse_whole plot CacheInfo EngineName GameOverError RuleName Verification
-    DeviceError DeviceInfo devices
+    DeviceError DeviceInfo devices Merge
 """
 SIGNATURES = {
     "Solver": "cache_dir=None, cache=True, n_jobs=None, engine='auto', timeout=None, memory=None, "
@@ -79,6 +79,7 @@ OPTIONS = {
     "cache verify": "--sample --cache-dir",
     "cache export": "--cache-dir",
     "cache import": "--cache-dir",
+    "cache merge": "--cache-dir",
     "cache clear": "--yes --tables --cache-dir",
 }
 COLUMNS = "n,total,outcome,winning_moves,source,seconds,winning_move,used,pool,rule,reason"

@@ -1,7 +1,8 @@
 """This machine's own database: how it is opened, read, written and set aside.
 
-Removing a database takes an exclusive lock on the cache directory. Opening, writing and closing
-it take a shared one, so they never meet a database whose files are half gone.
+Removing a database takes an exclusive lock on the cache directory, and so does creating one.
+Opening, writing and closing it take a shared one, so they never meet a database whose files are
+half gone, and a machine's processes never create two.
 """
 
 import errno
@@ -10,15 +11,15 @@ import sqlite3
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from parallel_solver.cache import location, reading
-from parallel_solver.cache.faults import FAULTS, BusyError, code_of, explain
-from parallel_solver.cache.location import files_in
+from parallel_solver.cache.faults import DAMAGE, FAULTS, BusyError, code_of, explain
+from parallel_solver.cache.location import Home, files_in
 from parallel_solver.system.files import folder_lock, locks_work
 from parallel_solver.system.processes import run_to_its_end
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from parallel_solver.cache.writing import Writer
 
 SETTLING_SECONDS = 2.0  # how long a fault may be the passing effect of another's change
+FIRST_PAGE = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA user_version = 0"
 
 T = TypeVar("T")
 
@@ -43,10 +45,11 @@ class Database:
     No method waits: each raises BusyError if it may soon succeed, or else another of FAULTS.
     """
 
-    def __init__(self, directory: Path) -> None:
-        self.directory = directory
-        self.folder = location.own_folder(directory)
-        self.is_shared = self.folder.name != location.FOLDER  # other machines may see it
+    def __init__(self, home: Home) -> None:
+        self.directory = home.directory
+        self.is_shared = home.prefix is not None  # other machines may see it
+        self.folder = self.directory / (home.prefix or location.FOLDER)  # until it is looked for
+        self._home = home
         self._path = str(self.folder / location.FILE)
         self._reader: sqlite3.Connection | None = None
         self._writer: Writer | None = None
@@ -62,10 +65,12 @@ class Database:
     def read(self, query: Callable[[sqlite3.Connection], T], if_missing: T) -> T:
         """Call `query` with a connection, if there is a database."""
         with self._sorting_faults("read"):
-            if self._version() != self._opened:
+            if not self._is_current():
                 self.close()
-                with folder_lock(self.directory):
-                    self._open()
+                self._find_folder()
+                if self._version():
+                    with folder_lock(self.directory):
+                        self._open()
             if self._reader and not self._has_table:  # another process may be creating it
                 self._has_table = reading.has_table(self._reader)
             return query(self._reader) if self._reader and self._has_table else if_missing
@@ -74,15 +79,28 @@ class Database:
         """Call `change` with a diskcache.Cache. Its calls to `set` all take effect, or none."""
         self.directory.mkdir(parents=True, exist_ok=True)
         with self._sorting_faults("write"):
-            self._finish_removal()
+            if not self._is_current():
+                self.close()
+                self._create_if_missing()
             with folder_lock(self.directory):
-                is_current = self._opened is not None and self._version() == self._opened
-                if self._writer is None or not is_current:
+                if self._writer is None or not self._is_current():
                     self._disconnect()
+                    if not os.path.exists(self._path):
+                        raise BusyError("it has just been cleared")
                     writer = _new_writer(self.folder, self.is_shared)
                     self._open()
                     self._writer = writer
-                return self._writer.write(change)
+                result = self._writer.write(change)
+                if self.is_shared and not self._is_in_place():
+                    self._disconnect()
+                    raise BusyError("another machine has just merged or cleared it")
+                return result
+
+    def sync(self) -> None:
+        """Make the last write survive a power cut too. SQLite leaves that to a later one."""
+        for name in location.LOG, location.JOURNAL:
+            with suppress(FileNotFoundError), open(self.folder / name, "r+b") as file:
+                os.fsync(file.fileno())
 
     def is_damaged(self, error: Exception) -> bool:
         """Whether an error came from damage to the database, as far as a check can confirm."""
@@ -94,11 +112,10 @@ class Database:
         """If an error came from damage, move the database away and say where to."""
         if not self.is_damaged(error):
             return None
-        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
         with folder_lock(self.directory, exclusive=True):
             if not self._confirms_damage(error):  # another process has replaced it meanwhile
                 return None
-            return self.folder.rename(f"{self.folder}{location.SET_ASIDE}{stamp}")
+            return self.folder.rename(location.set_aside_name(self.folder))
 
     def close(self) -> None:
         """Close the connections."""
@@ -154,27 +171,47 @@ class Database:
         files = files_in(self.folder)
         return bool(files) and all(os.access(path, os.W_OK) for path in [self.folder, *files])
 
-    def _finish_removal(self) -> None:
-        """A removal that was cut short leaves the old log, which a new database must not share."""
-        if not os.path.exists(self._path) and files_in(self.folder):
-            with folder_lock(self.directory, exclusive=True):
-                if not os.path.exists(self._path):
-                    for path in files_in(self.folder):
-                        path.unlink(missing_ok=True)
+    def _is_current(self) -> bool:
+        """Whether a database is open, and has not been replaced."""
+        return self._version() == self._opened and self._opened is not None
+
+    def _is_in_place(self) -> bool:
+        """Whether no other machine has claimed the open database. merging.py relies on this."""
+        return self.folder.name in location.names_in(self.directory) and self._is_current()
+
+    def _find_folder(self) -> None:
+        self.folder = self._home.own_folder()
+        self._path = str(self.folder / location.FILE)
+
+    def _create_if_missing(self) -> None:
+        """Other machines never see an empty file, since a mount may remember that it is empty."""
+        self._find_folder()
+        if os.path.exists(self._path):
+            return
+        with folder_lock(self.directory, exclusive=True):
+            self._find_folder()
+            if not os.path.exists(self._path):
+                for path in files_in(self.folder):  # a removal that was cut short leaves a log
+                    path.unlink(missing_ok=True)
+                self.folder.mkdir(exist_ok=True)
+                draft = self.folder / location.DRAFT
+                draft.touch()  # SQLite would not let the umask give a group rights
+                with closing(sqlite3.connect(draft)) as connection:
+                    connection.executescript(FIRST_PAGE)
+                draft.rename(self._path)
 
     def _confirms_damage(self, error: Exception) -> bool:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY:
             # If the files are writable, then it is a damaged header that makes it read-only.
             return self._is_writable()
-        damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-        if code_of(error) not in (*damage, sqlite3.SQLITE_CONSTRAINT):
+        if code_of(error) not in (*DAMAGE, sqlite3.SQLITE_CONSTRAINT):
             return False
         try:
             self._open()
             reader = self._reader
             return bool(reader and reading.has_table(reader) and reading.damage(reader))
         except FAULTS as failure:
-            return code_of(failure) in damage
+            return code_of(failure) in DAMAGE
         finally:
             self._disconnect()
 
@@ -190,7 +227,7 @@ class Database:
         """What changes when the file must be opened again."""
         try:
             status = os.stat(self._path)
-        except OSError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
         if self._is_immutable:
             log_bytes = location.size_of(f"{self._path}-wal")
@@ -211,10 +248,10 @@ class Database:
                 no_write = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR)
                 if code_of(error) not in no_write or location.size_of(log):
                     raise
-        self._connect("immutable=1")
+        self._connect(reading.UNCHANGING)
 
     def _connect(self, mode: str) -> None:
-        self._is_immutable = mode == "immutable=1"
+        self._is_immutable = mode == reading.UNCHANGING
         version = self._version()
         reader = reading.connect(self._path, mode)
         try:

@@ -4,8 +4,10 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
+from parallel_solver.errors import CacheError
 from parallel_solver.system.files import cause_of
 
 RETRY_SECONDS = 0.005  # between two tries
@@ -13,12 +15,23 @@ REST_SECONDS = 10.0  # how long a database that has failed is left alone
 
 SQLITE_FAULTS = (sqlite3.Error, UnicodeDecodeError)  # the second comes from a damaged schema
 FAULTS = (*SQLITE_FAULTS, OSError)
+DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 T = TypeVar("T")
 
 
 class BusyError(Exception):
     """The database cannot be used now, but is likely to be usable soon."""
+
+
+class UnreadableError(CacheError):
+    """A database cannot be read whole."""
+
+    def __init__(self, folder: Path, error: Exception) -> None:
+        self.cause = explain(error)
+        self.is_damage = code_of(error) in DAMAGE
+        advice = "; move it away, or let `cache merge` set it aside" if self.is_damage else ""
+        super().__init__(f"cannot read all of {folder}: {self.cause}{advice}")
 
 
 class Backoff:

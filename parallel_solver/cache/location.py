@@ -2,18 +2,25 @@
 
 SQLite's locks cannot be trusted between machines. So no file is ever written by two of them:
 
-    states-v1/cache.db              written where the folder is on a local disk
-    states-v1@HOST/cache.db         written by the machine HOST, where the folder may be shared
-    states-v1.damaged-*/cache.db    set aside by its machine, and never written again
+    states-v1/cache.db                 written where the folder is on a local disk
+    states-v1@HOST-ID-*/cache.db       written by one machine, where the folder may be shared
+    states-v1@*.merging-*/cache.db     claimed for a merge, as merging.py describes
+    states-v1*.damaged-*/cache.db      set aside, and never written again
 
-Each machine writes its own database, and reads them all.
+Each machine writes its own database, and reads them all. A *machine* is all that shares locks and
+cached pages: one mount, during one boot of one kernel. The ID stands for those, since clones have
+the same host name. The name ends at random, and so is never used twice: a mount would mix up the
+cached pages of a database that was merged away with those of its successor.
 """
 
 import os
 import re
+import time
+import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from parallel_solver.cache.records import FORMAT
@@ -23,10 +30,42 @@ from parallel_solver.system import files
 VARIABLE = "PARALLEL_SOLVER_CACHE"
 FOLDER = f"states-v{FORMAT}"  # each format has its own, so no release touches a newer one
 SET_ASIDE = ".damaged-"
+CLAIMED = ".merging-"
 FILE = "cache.db"
-LOGS = (f"{FILE}-wal", f"{FILE}-journal")  # where SQLite keeps what a kill must not undo or tear
+DRAFT = f"{FILE}.new"  # a new database, until it is no longer empty
+LOG = f"{FILE}-wal"  # on a local disk: the latest commits
+JOURNAL = f"{FILE}-journal"  # on a shared disk: what undoes a write that a kill has cut short
 
 _FOLDER_NAME = re.compile(r"states-v([0-9]+)(?:@.+|\.damaged-.+)?")
+
+
+class Home(NamedTuple):
+    """Where this machine writes."""
+
+    directory: Path
+    prefix: str | None  # of its folder's name, if the directory may be shared
+
+    @classmethod
+    def of(cls, directory: Path) -> "Home":
+        """Its home in a directory, which need not exist yet."""
+        if files.is_on_local_disk(directory):
+            return cls(directory, None)
+        mount = next(filter(os.path.exists, [directory, *directory.parents]), None)
+        machine = zlib.crc32(f"{files.boot_id()} {mount and os.stat(mount).st_dev}".encode())
+        return cls(directory, f"{FOLDER}@{quote(files.host_name(), safe='')}-{machine:08x}-")
+
+    def is_own(self, name: str) -> bool:
+        """Whether a folder has the database that this machine writes."""
+        if not self.prefix:
+            return name == FOLDER
+        return name.startswith(self.prefix) and name.removeprefix(self.prefix).isalnum()
+
+    def own_folder(self) -> Path:
+        """That folder, or a name for a new one. Raises OSError."""
+        if not self.prefix:
+            return self.directory / FOLDER
+        new = f"{self.prefix}{os.urandom(4).hex()}"
+        return self.directory / min(filter(self.is_own, names_in(self.directory)), default=new)
 
 
 def cache_directory(given: Any = None) -> Path:
@@ -39,27 +78,63 @@ def cache_directory(given: Any = None) -> Path:
     return Path(os.path.expandvars(absolute))
 
 
-def own_folder(directory: Path) -> Path:
-    """The folder of the one database that this machine writes."""
-    if files.is_on_local_disk(directory):
-        return directory / FOLDER
-    return directory / f"{FOLDER}@{quote(files.host_name(), safe='')}"
+def names_in(directory: Path) -> frozenset[str]:
+    """A mount asks its server for them, whatever it remembers. Raises OSError."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return frozenset(os.listdir(directory))
+    return frozenset()
 
 
-def database_folders(directory: Path) -> list[Path]:
-    """The folders of all databases that this release reads."""
-    return [directory / name for name, version in _formats(directory).items() if version == FORMAT]
+def is_of_a_machine(folder: Path) -> bool:
+    """Whether a database may be merged. `states-v1` may be the file server's own, and stays."""
+    return folder.name != FOLDER and not is_set_aside(folder)
+
+
+def is_set_aside(folder: Path) -> bool:
+    """Whether a database is known to be damaged."""
+    return SET_ASIDE in folder.name
+
+
+def set_aside_name(folder: Path) -> str:
+    """A new path for a damaged database."""
+    return f"{folder}{SET_ASIDE}{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+
+
+def claimed_name(folder: Path) -> Path:
+    """A new path for a database that is about to be merged."""
+    return folder.with_name(f"{folder.name.partition(CLAIMED)[0]}{CLAIMED}{os.urandom(4).hex()}")
+
+
+def is_part_of_a_database(path: Path) -> bool:
+    """Whether a file, which need not exist yet, belongs to a database of any cache."""
+    path = Path(os.path.realpath(path))
+    return path.name.startswith(FILE) and _FOLDER_NAME.fullmatch(path.parent.name) is not None
+
+
+def database_folders(directory: Path, names: Iterable[str] | None = None) -> list[Path]:
+    """The folders of all databases that this release reads, among the directory's names."""
+    formats = _formats(names_in(directory) if names is None else names)
+    return [directory / name for name, version in formats.items() if version == FORMAT]
 
 
 def newer_formats(directory: Path) -> list[int]:
     """The formats of later releases that have a cache here."""
-    return sorted({version for version in _formats(directory).values() if version > FORMAT})
+    formats = _formats(names_in(directory)).values()
+    return sorted({version for version in formats if version > FORMAT})
 
 
 def files_in(folder: Path) -> list[Path]:
     """The files of one database."""
-    paths = (folder / name for name in (FILE, f"{FILE}-shm", *LOGS))
+    paths = (folder / name for name in (FILE, f"{FILE}-shm", LOG, JOURNAL, DRAFT))
     return [path for path in paths if os.path.isfile(path)]
+
+
+def remove_database(folder: Path) -> None:
+    """The database goes first, as without its journal it could be taken for whole."""
+    for path in files_in(folder):
+        path.unlink(missing_ok=True)
+    with suppress(OSError):  # it holds something else too
+        folder.rmdir()
 
 
 def size_of(path: str | Path) -> int:
@@ -70,20 +145,18 @@ def size_of(path: str | Path) -> int:
         return 0
 
 
-def last_change(directory: Path) -> int:
-    """When the directory was last cleared or its list of names changed, or 0 if it is gone."""
+def last_change(path: Path) -> int:
+    """When a file or a directory was last changed, in nanoseconds, or 0 if it is gone."""
     try:
-        return os.stat(directory).st_mtime_ns
+        return os.stat(path).st_mtime_ns
     except OSError:
         return 0
 
 
-def _formats(directory: Path) -> dict[str, int]:
+def _formats(names: Iterable[str]) -> dict[str, int]:
     """The name of each database's folder, in order, and its format."""
-    names = []
-    with suppress(OSError):
-        names = sorted(os.listdir(directory))
-    return {match[0]: int(match[1]) for match in map(_FOLDER_NAME.fullmatch, names) if match}
+    matches = map(_FOLDER_NAME.fullmatch, sorted(names))
+    return {match[0]: int(match[1]) for match in matches if match}
 
 
 def _default_directory() -> Path:

@@ -1,72 +1,137 @@
 """The databases that this machine only reads: other machines', older ones, and those set aside.
 
 They are opened as files that do not change, so reading takes no lock and can harm nothing. Their
-machines may change them all the same. A page that is stale or half written is then a miss, with no
-warning, and each record's checksum keeps it from being more than that.
+machines may change them all the same, and there are two ways to deal with that:
+
+- For a look-up, a page that is stale or half written is a miss, with no warning. Each record's
+  checksum keeps it from being more than that.
+- Work on the whole cache reads a database as it was at one moment, or else fails.
 """
 
-import errno
+import math
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from parallel_solver.cache import location, reading
-from parallel_solver.cache.faults import FAULTS, BusyError
+from parallel_solver.cache.faults import FAULTS, BusyError, UnreadableError
+from parallel_solver.cache.location import FILE, JOURNAL, LOG, Home
+from parallel_solver.cache.reading import Row
 from parallel_solver.system.files import descriptor_limit
 
-LOOK_AGAIN_SECONDS = 1.0  # how long new or changed databases may go unnoticed
+LOOK_AGAIN_SECONDS = 1.0  # how long changes to a database may go unnoticed
+WRITE_SECONDS = 0.1  # in which a write that is under way changes something
 DESCRIPTOR_SHARE = 4  # open databases take at most one in so many of the process's descriptors
+HEAD_BYTES = 28  # of a database; the last four count its commits
+COPIED_BYTES = 1 << 20  # between two looks at the clock,
+COPIED_PAGES = 256  # and the same in SQLite's pages
+
+
+class _File(NamedTuple):
+    """A file as it is now. A mount may remember an old `stat`, but asks again for an `open`."""
+
+    head: bytes
+    inode: int
+    size: int
+    modified: int
+
+    @classmethod
+    def at(cls, path: str) -> "_File | None":
+        with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb", buffering=0) as file:
+            head = file.read(HEAD_BYTES)
+            status = os.fstat(file.fileno())
+            return cls(head, status.st_ino, status.st_size, status.st_mtime_ns)
+        return None
+
+
+class Version(NamedTuple):
+    """It differs after any write to a database, even one that leaves size and time as they were."""
+
+    database: _File | None
+    journal: _File | None
+    log: _File | None
+
+    @classmethod
+    def of(cls, folder: Path) -> "Version":
+        """Raises OSError if a file is there, but cannot be read."""
+        return cls(*(_File.at(f"{folder}/{name}") for name in (FILE, JOURNAL, LOG)))
+
+    @property
+    def has_log(self) -> bool:
+        """Whether the latest commits may be only in a write-ahead log."""
+        return bool(self.log and self.log.size)
+
+    @property
+    def is_half_written(self) -> bool:
+        """Whether the journal must undo a write. Until then, its first byte is zero."""
+        return bool(self.journal and any(self.journal.head[:1]))
 
 
 class OtherDatabase:
     """One of them. It opens on first use."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._connection: sqlite3.Connection | None = None
-        self._opened: tuple[int, ...] | None = None  # the version of the files that were opened
+        self.folder = folder
+        self._connection: sqlite3.Connection | None = None  # for look-ups
+        self._opened: Version | None = None
+        self._is_busy = False  # it has changed while it was read whole
 
-    def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+    def get(self, keys: Sequence[bytes], ends_at: float = math.inf) -> dict[bytes, bytes]:
         """The value of each key that can be read, unchecked. It never fails."""
         found: dict[bytes, bytes] = {}
         with suppress(*FAULTS):
-            return reading.values(self._connected(), keys)
+            return reading.values(self._connected(ends_at), keys)
         self.close_if_changed()
         with suppress(*FAULTS):
-            connection = self._connected()
+            connection = self._connected(ends_at)
             reading.values(connection, [b""])  # if this fails, so would every key
             for key in keys:  # one bad page must not hide the records on the others
                 with suppress(*FAULTS):
                     found |= reading.values(connection, [key])
         return found
 
-    def read_all(self, take: Callable[[Iterator[reading.Row]], object]) -> None:
-        """Give `take` the rows that can be read, unchecked.
+    def rows(self) -> Iterator[Row]:
+        """Every row, unchecked. They count only if neither BusyError nor UnreadableError comes."""
+        with self._whole() as connection:
+            if connection and reading.has_table(connection):
+                count = 0
+                for row in reading.rows(connection):
+                    count += 1
+                    yield row
+                if count != reading.count(connection):
+                    raise sqlite3.DatabaseError("its index does not match its records")
 
-        Raises BusyError if the database changed meanwhile, as some rows may then be missing, and
-        PermissionError if it may not be read at all.
-        """
-        if self._is_forbidden():
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(self._folder))
-
-        def readable_rows() -> Iterator[reading.Row]:
+    def salvaged_rows(self) -> Iterator[Row]:
+        """The same for a database that is known to be damaged: all that a look-up could find."""
+        try:
+            yield from self.rows()
+        except UnreadableError as error:
+            if not error.is_damage:
+                raise
             with suppress(*FAULTS):
-                yield from reading.rows(self._connected())
+                yield from reading.rows(self._connected(math.inf))
+            keys: list[bytes] = []  # the index also leads to the rows beyond a bad page
+            with suppress(*FAULTS):
+                keys.extend(reading.keys(self._connected(math.inf)))
+            yield from self.get(keys).items()
 
-        self.close()
-        version = self._version()
-        with closing(self):
-            take(readable_rows())
-        if self._version() != version:
-            raise BusyError(f"{self._folder} is being written")
+    def damage(self) -> list[str]:
+        """What SQLite's own check finds wrong. Raises BusyError and UnreadableError."""
+        with self._whole() as connection:
+            if connection and reading.has_table(connection):
+                return reading.damage(connection)
+            return []
 
     def close_if_changed(self) -> None:
         """SQLite keeps the pages that it has read, so only a new connection sees a change."""
-        if self._connection and self._version() != self._opened:
-            self.close()
+        with suppress(OSError):
+            if not self._connection or Version.of(self.folder) == self._opened:
+                return
+        self.close()
 
     def close(self) -> None:
         """Close the connection."""
@@ -75,55 +140,93 @@ class OtherDatabase:
         if connection:
             connection.close()
 
-    def _connected(self) -> sqlite3.Connection:
+    def _connected(self, ends_at: float) -> sqlite3.Connection:
+        """Only a write-ahead log calls for a copy, and it gets half of the time that is left."""
         if not self._connection:
-            self._opened = self._version()
-            if any(self._log_sizes()):
-                self._connection = _recovered_copy(self._folder)
-            else:
-                self._connection = reading.connect(self._folder / location.FILE, "immutable=1")
+            self._opened = Version.of(self.folder)
+            if self._opened.has_log:
+                with suppress(*FAULTS):
+                    self._connection = _copy(self.folder, (time.monotonic() + ends_at) / 2)
+            self._connection = self._connection or _in_place(self.folder)
             # Without this, SQLite refuses the whole of a file that is cut short.
             self._connection.execute("PRAGMA writable_schema = ON")
         return self._connection
 
-    def _is_forbidden(self) -> bool:
-        paths = self._folder, self._folder / location.FILE
-        return any(not os.access(path, os.R_OK) and os.path.exists(path) for path in paths)
+    @contextmanager
+    def _whole(self) -> Iterator[sqlite3.Connection | None]:
+        """The database as it is now, if there is one.
 
-    def _version(self) -> tuple[int, ...] | None:
+        A busy one is copied, since that is quick enough to fit between two of its writes.
+        """
+        version = None
         try:
-            status = os.stat(self._folder / location.FILE)
-        except OSError:
-            return None
-        return status.st_ino, status.st_size, status.st_mtime_ns, *self._log_sizes()
-
-    def _log_sizes(self) -> list[int]:
-        return [location.size_of(f"{self._folder}/{name}") for name in location.LOGS]
+            version = Version.of(self.folder)
+            if not version.database:
+                yield None
+            elif version.has_log or version.is_half_written or self._is_busy:
+                with closing(_copy(self.folder, math.inf, version)) as copy:
+                    yield copy
+            else:
+                with closing(_in_place(self.folder)) as connection:
+                    yield connection
+                _require_unchanged(self.folder, version)
+        except BusyError:
+            self._is_busy = True
+            raise
+        except FAULTS as error:
+            if version:  # a write that was under way is no fault
+                time.sleep(WRITE_SECONDS)
+                with suppress(OSError):
+                    _require_unchanged(self.folder, version)
+            raise UnreadableError(self.folder, error) from None
 
 
 class OtherDatabases:
-    """All of them in one cache directory. Iterate over it for each look-up."""
+    """All of them in one cache directory, as they were last listed."""
 
-    def __init__(self, own_folder: Path) -> None:
-        self._own_folder = own_folder
+    def __init__(self, home: Home) -> None:
+        self.names = frozenset[str]()  # in the directory; they differ after any merge
+        self._home = home
         self._databases: dict[Path, OtherDatabase] = {}
         self._look_again_at = 0.0
 
-    def exist(self) -> bool:
-        """Whether there are any."""
-        if time.monotonic() >= self._look_again_at:
-            self._look_again()
-        return bool(self._databases)
+    def __len__(self) -> int:
+        return len(self._databases)
 
     def __iter__(self) -> Iterator[OtherDatabase]:
         """Each in turn. They stay open for the next look-up, as far as descriptors allow."""
-        if not self.exist():
-            return
         most_open = descriptor_limit() // DESCRIPTOR_SHARE
         for count, database in enumerate(self._databases.values(), 1):
             yield database
             if count > most_open:
                 database.close()
+
+    def look_if_due(self) -> None:
+        """Call it before each look-up."""
+        if time.monotonic() >= self._look_again_at:
+            with suppress(OSError):
+                self.look()
+
+    def look(self) -> None:
+        """List them anew, and notice their changes. Raises OSError."""
+        self._look_again_at = time.monotonic() + LOOK_AGAIN_SECONDS
+        self.names = location.names_in(self._home.directory)
+        # In this order, a database that a merge has removed is seen in the one that it went to.
+        for database in self._databases.values():
+            database.close_if_changed()  # which includes those that are gone
+        self._databases = {
+            folder: self._databases.get(folder) or OtherDatabase(folder)
+            for folder in location.database_folders(self._home.directory, self.names)
+            if not self._home.is_own(folder.name)
+        }
+
+    def have_moved_since(self, names: frozenset[str]) -> bool:
+        """Whether a merge may have moved records since then. If so, they are listed anew."""
+        with suppress(OSError):
+            if location.names_in(self._home.directory) != names:
+                self.look()
+                return True
+        return False
 
     def close(self) -> None:
         """Close them all. The next look-up lists them anew."""
@@ -131,35 +234,45 @@ class OtherDatabases:
         for database in self._databases.values():
             database.close()
 
-    def _look_again(self) -> None:
-        for database in self._databases.values():
-            database.close_if_changed()  # which includes those that are gone
-        self._databases = {
-            folder: self._databases.get(folder) or OtherDatabase(folder)
-            for folder in location.database_folders(self._own_folder.parent)
-            if folder != self._own_folder
-        }
-        self._look_again_at = time.monotonic() + LOOK_AGAIN_SECONDS
+
+def _require_unchanged(folder: Path, version: Version) -> None:
+    if Version.of(folder) != version:
+        raise BusyError(f"{folder.name} keeps changing, as its machine is writing to it")
 
 
-def _recovered_copy(folder: Path) -> sqlite3.Connection:
-    """A private copy of a database that is whole only together with its log.
+def _in_place(folder: Path) -> sqlite3.Connection:
+    return reading.connect(folder / FILE, reading.UNCHANGING)
 
-    A killed writer leaves such a log, and its machine may never come back. SQLite must write to
-    apply the log, so it does that to the copy.
+
+def _copy(folder: Path, ends_at: float, version: Version | None = None) -> sqlite3.Connection:
+    """A private copy of a database, with its journal or its log applied.
+
+    A killed writer leaves those, and its machine may never come back. SQLite must write to apply
+    them, so it does that to the copy. With a `version`, the copy is of that version.
     """
-    import shutil
     import tempfile
+
+    def check_time(*progress: int) -> None:
+        if time.monotonic() > ends_at:
+            raise TimeoutError
 
     private = sqlite3.connect("", check_same_thread=False)  # a file that goes when it is closed
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            for name in (*location.LOGS, location.FILE):
-                with suppress(FileNotFoundError):
-                    shutil.copyfile(folder / name, Path(scratch, name))
-            with closing(reading.connect(Path(scratch, location.FILE), "mode=rw")) as copy:
+            for name in LOG, JOURNAL, FILE:
+                with (
+                    suppress(FileNotFoundError),
+                    open(folder / name, "rb") as source,
+                    open(Path(scratch, name), "wb") as target,
+                ):
+                    while part := source.read(COPIED_BYTES):
+                        target.write(part)
+                        check_time()
+            if version:
+                _require_unchanged(folder, version)
+            with closing(reading.connect(Path(scratch, FILE), "mode=rw")) as copy:
                 copy.execute("PRAGMA writable_schema = ON")
-                copy.backup(private)
+                copy.backup(private, pages=COPIED_PAGES, progress=check_time)
     except BaseException:
         private.close()
         raise

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 KEYS_PER_QUERY = 500
+UNCHANGING = "mode=ro&immutable=1"  # no lock and no journal; without `ro` it would create the file
 
 # A value that diskcache did not store as raw bytes reads as empty, which no checksum accepts.
 _IS_RAW = "raw = 1 AND mode = 1 AND filename IS NULL AND typeof(value) = 'blob'"
@@ -50,6 +51,17 @@ def values(connection: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes,
 def rows(connection: sqlite3.Connection, in_order: bool = False) -> Iterator[Row]:
     """Every key and value, unchecked. Without the order of the keys, it is faster."""
     return connection.execute(f"{_ROWS} ORDER BY key" if in_order else _ROWS)
+
+
+def count(connection: sqlite3.Connection) -> int:
+    """How many rows the index knows of."""
+    return int(connection.execute("SELECT count(*) FROM Cache").fetchone()[0])
+
+
+def keys(connection: sqlite3.Connection) -> Iterator[bytes]:
+    """Every key, from the index alone."""
+    query = "SELECT key FROM Cache WHERE typeof(key) = 'blob' ORDER BY key"
+    return (key for (key,) in connection.execute(query))
 
 
 def damage(connection: sqlite3.Connection) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from parallel_solver.cache import location, records
 from parallel_solver.cache.faults import FAULTS, Backoff, BusyError, explain, patiently
@@ -25,8 +25,17 @@ FLUSH_INTERVAL = 0.25  # seconds; records that come faster are written together
 LOCK_WAIT = 0.5  # seconds for another process's lock; the records are then kept for later
 READ_WAIT = 5.0  # the same for a read, which is then a miss
 MOST_PARENTS = 64  # positions a move earlier that are looked up
+MOST_OTHERS = 16  # with more databases than this, a machine that writes also merges
+MOST_LOOKS = 4  # for one key, while merges keep moving records
 
 IsEnough = Callable[[int, Record], bool]  # given a key's place in a list, and its record
+
+
+class Patience(NamedTuple):
+    """How long a look-up may take."""
+
+    lock_wait: float = READ_WAIT  # the seconds to wait for another process's lock
+    ends_at: float = math.inf  # on the monotonic clock; other machines' records are then missed
 
 
 class Records(ABC):
@@ -79,18 +88,15 @@ class RecordCache(Records):
         self._reading = Backoff()
         self._writing = Backoff()
 
-    def read(self, misses: list[Miss], wait: float = READ_WAIT) -> list[Answer | Miss]:
-        """For each miss, the answer if enough is stored, and otherwise the miss with what is.
-
-        It waits for another process's lock for up to `wait` seconds.
-        """
+    def read(self, misses: list[Miss], wait: Patience) -> list[Answer | Miss]:
+        """For each miss, the answer if enough is stored, and otherwise the miss with what is."""
         lengths = self._read_lengths([miss for miss in misses if miss.question.length], wait)
         others = self._read_verdicts([miss for miss in misses if not miss.question.length], wait)
         return [next(lengths if miss.question.length else others) for miss in misses]
 
     def load(self, positions: list[Position]) -> list[Verdicts]:
         """For each position, all verdicts that can be read at once."""
-        return self._load(positions, [True] * len(positions), wait=0)
+        return self._load(positions, [True] * len(positions), Patience(lock_wait=0))
 
     def add(self, key: bytes, record: Record) -> None:
         """The record is written by the next flush."""
@@ -106,14 +112,21 @@ class RecordCache(Records):
             self.flush(lock_wait=0)
 
     def flush(self, lock_wait: float = LOCK_WAIT) -> bool:
-        """Make what was saved survive a kill, and say whether that succeeded."""
+        """Make what was saved survive a kill, and say whether that succeeded.
+
+        After a write, half as long as it could have waited may go to merging idle databases.
+        """
         if self._writing.is_resting:
             return False
+        had_records = bool(self._buffer)
         try:
-            return self._writing.wait_for(self._write_buffer, lock_wait)
+            is_saved = self._writing.wait_for(self._write_buffer, lock_wait)
         except BusyError:
             self._flush_at = time.monotonic() + FLUSH_INTERVAL
             return False
+        if is_saved and had_records and lock_wait > 0:
+            self._merge_if_crowded(lock_wait / 2)
+        return is_saved
 
     def close(self, lock_wait: float = LOCK_WAIT) -> None:
         """Flush, and let go of the files."""
@@ -126,7 +139,7 @@ class RecordCache(Records):
         with self._lock:
             self._store.close()
 
-    def _read_verdicts(self, misses: list[Miss], wait: float) -> Iterator[Answer | Miss]:
+    def _read_verdicts(self, misses: list[Miss], wait: Patience) -> Iterator[Answer | Miss]:
         positions = [miss.position for miss in misses]
         stored = self._load(positions, [miss.question.all_moves for miss in misses], wait)
         for miss, verdicts in zip(misses, stored, strict=True):
@@ -137,7 +150,7 @@ class RecordCache(Records):
             else:
                 yield miss._replace(verdicts=verdicts)
 
-    def _read_lengths(self, misses: list[Miss], wait: float) -> Iterator[Answer | Miss]:
+    def _read_lengths(self, misses: list[Miss], wait: Patience) -> Iterator[Answer | Miss]:
         def is_enough(at: int, record: Record) -> bool:
             question, position, *_ = misses[at]
             return len(records.by_move(record)) >= (
@@ -152,7 +165,7 @@ class RecordCache(Records):
                 yield misses[at]
 
     def _load(
-        self, positions: list[Position], all_moves: list[bool], wait: float
+        self, positions: list[Position], all_moves: list[bool], wait: Patience
     ) -> list[Verdicts]:
         """A position needs no record if a winning move leads to it: then all its moves lose."""
 
@@ -175,14 +188,37 @@ class RecordCache(Records):
         return found
 
     def _verdicts(
-        self, positions: Iterable[Position], is_enough: Callable[[int, Verdicts], bool], wait: float
+        self,
+        positions: Iterable[Position],
+        is_enough: Callable[[int, Verdicts], bool],
+        wait: Patience,
     ) -> list[Verdicts]:
         """The key of a position never holds a length."""
         keys = list(map(records.key_of, positions))
         return cast(list[Verdicts], self._records(keys, cast(IsEnough, is_enough), wait))
 
-    def _records(self, keys: list[bytes], is_enough: IsEnough, wait: float) -> list[Record]:
-        """Each key's record: this machine's, joined with the others' until there is enough."""
+    def _records(self, keys: list[bytes], is_enough: IsEnough, wait: Patience) -> list[Record]:
+        """Each key's record: this machine's, joined with the others' until there is enough.
+
+        A miss counts only if no merge has moved records during the look-up.
+        """
+        others = self._store.others
+        found: list[Record] = []
+        for _ in range(MOST_LOOKS):
+            with self._lock:
+                others.look_if_due()
+                names = others.names
+            own = self._own_records(keys, wait.lock_wait)
+            found = list(map(records.join, found, own)) if found else own
+            if not (others or self._store.own.is_shared):
+                break
+            with self._lock:
+                is_complete = self._add_from_others(keys, found, is_enough, wait.ends_at)
+                if is_complete or not others.have_moved_since(names):
+                    break
+        return found
+
+    def _own_records(self, keys: list[bytes], wait: float) -> list[Record]:
         with self._lock:  # what is written while the database is read must not be missed
             unwritten = {key: self._buffer[key] for key in keys if key in self._buffer}
         values = self._read_own(keys, wait)
@@ -194,25 +230,26 @@ class RecordCache(Records):
                 _warn(f"ignoring the damaged record '{key.decode()}' {where}")
                 record = {}
             found.append(records.join(record, unwritten[key]) if key in unwritten else record)
-        with self._lock:
-            if self._store.others.exist():
-                self._add_from_others(keys, found, is_enough)
         return found
 
-    def _add_from_others(self, keys: list[bytes], found: list[Record], is_enough: IsEnough) -> None:
+    def _add_from_others(
+        self, keys: list[bytes], found: list[Record], is_enough: IsEnough, ends_at: float
+    ) -> bool:
+        """Whether there is then enough for every key."""
         wanted = defaultdict[bytes, list[int]](list)  # each key with its places in the lists
         for at, key in enumerate(keys):
             if not is_enough(at, found[at]):
                 wanted[key].append(at)
         for other in self._store.others:
-            if not wanted:
+            if not wanted or time.monotonic() > ends_at:
                 break
-            for key, value in other.get(list(wanted)).items():
+            for key, value in other.get(list(wanted), ends_at).items():
                 if key in wanted and (record := records.decode(key, value)):
                     for at in wanted[key]:
                         found[at] = records.join(record, found[at])
                     if all(is_enough(at, found[at]) for at in wanted[key]):
                         del wanted[key]
+        return not wanted
 
     def _read_own(self, keys: list[bytes], wait: float) -> dict[bytes, bytes]:
         if self._reading.is_resting:
@@ -265,6 +302,14 @@ class RecordCache(Records):
         self._flush_at = math.inf
         self._reading.reset()
         self._writing.reset()
+
+    def _merge_if_crowded(self, seconds: float) -> None:
+        with self._lock:
+            self._store.others.look_if_due()
+            if len(self._store.others) > MOST_OTHERS:
+                from parallel_solver.cache.merging import merge_some
+
+                merge_some(self._store, seconds)
 
     def _merge_buffer(self, cache: Any) -> None:
         for key, record in self._buffer.items():

@@ -60,6 +60,7 @@ def import_files(store: Store, paths: Sequence[str | os.PathLike[str]]) -> tuple
 def _merge_files(
     store: Store, paths: Sequence[str | os.PathLike[str]], cache: Any
 ) -> tuple[int, int]:
+    store.others.look()
     count = added = 0
     for path in paths:
         try:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,14 +19,11 @@ class Writer:
     """A diskcache.Cache that has a connection only while it writes. It never waits for a lock."""
 
     def __init__(self, folder: Path, is_shared: bool) -> None:
-        """Create the database if need be.
+        """Set the database up, if it is new.
 
         Other machines cannot follow a write-ahead log, so a shared database has a journal instead.
         """
-        folder.mkdir(exist_ok=True)
         path = folder / FILE
-        with suppress(FileExistsError):
-            path.touch(exist_ok=False)  # SQLite would not let the umask give a group rights
         with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as own:
             own.execute("BEGIN EXCLUSIVE")  # fails if it is locked; diskcache would wait a minute
             own.execute("ROLLBACK")

@@ -15,7 +15,7 @@ from parallel_solver.game.values import case_name, counted, printable
 @click.group("cache", epilog=examples("parallel-solver cache info"))
 @cache_dir_option
 def command(cache_dir: str | None) -> None:
-    """Inspect, verify, export, import or clear the cache."""
+    """Inspect, verify, export, import, merge or clear the cache."""
 
 
 def _cache(given: str | None) -> Cache:
@@ -38,7 +38,7 @@ def info(as_json: bool, cache_dir: str | None) -> None:
     if mid_game := facts["mid_game"]:
         print(f"         {facts['records'] - mid_game:,} of openings, {mid_game:,} mid-game")
     if len(facts["databases"]) > 1:
-        print(f"         in the databases of {len(facts['databases']):,} machines")
+        print(f"         in {len(facts['databases']):,} databases")
     if facts["damaged"]:
         print(f"damaged: {counted(facts['damaged'], 'record')}")
     for table in facts["tables"]:
@@ -130,6 +130,17 @@ def import_(files: tuple[str, ...], cache_dir: str | None) -> None:
     """Merge exports into the cache: all of them, or nothing."""
     count, new = _cache(cache_dir).import_files(files)
     say(f"Imported {counted(count, 'record')}, of which {new:,} added something.")
+
+
+@command.command(epilog=examples("parallel-solver cache merge"))
+@cache_dir_option
+def merge(cache_dir: str | None) -> None:
+    """Fold other machines' idle databases into this machine's."""
+    merged = _cache(cache_dir).merge()
+    for reason in merged.left:
+        say(f"warning: {printable(reason)}")
+    databases = counted(merged.databases, "database")
+    say(f"Merged {databases}, with {counted(merged.records, 'record')}.")
 
 
 @command.command(epilog=examples("parallel-solver cache clear --tables --yes"))

@@ -115,10 +115,19 @@ def _unescaped(mount_point: str) -> str:
 
 
 def host_name() -> str:
-    """What tells this machine from the others that share a folder."""
+    """The name of this machine, which its clones may have too."""
     import socket
 
     return socket.gethostname()
+
+
+def boot_id() -> str:
+    """What tells the running kernel from every other, and from its own earlier boots."""
+    with suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text()
+    import psutil
+
+    return str(psutil.boot_time())
 
 
 def descriptor_limit() -> int:
@@ -201,7 +210,7 @@ def remove_abandoned(folder: Path) -> None:
 
 
 def _prefix() -> str:
-    return f".parallel-solver-{zlib.crc32(host_name().encode()):08x}-"
+    return f".parallel-solver-{zlib.crc32(f'{host_name()} {boot_id()}'.encode()):08x}-"
 
 
 def with_path(descriptor: int) -> tuple[int, str] | None:

@@ -12,22 +12,21 @@ import signal
 import sqlite3
 import subprocess
 import time
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext, suppress
 from pathlib import Path
-from subprocess import DEVNULL
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from parallel_solver import Cache, CacheWarning, InputError, Solver
+from parallel_solver import Cache, CacheError, CacheWarning, InputError, Solver
 from parallel_solver.api import CLOSE_LOCK_WAIT
-from parallel_solver.cache import database, others
+from parallel_solver.cache import database, location, others
 from parallel_solver.cache.record_cache import RecordCache
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
 from parallel_solver.system import files
 from tests.support import (
-    COMMAND,
     DATA,
     assert_known,
     in_shell,
@@ -38,20 +37,12 @@ from tests.support import (
     replaces_open_files,
     rows,
     run,
-    started,
     wait_for,
 )
 
 EXPORT = DATA / "formats/export-v1.txt"
 EXPORTED = EXPORT.read_text().replace("format 1", "format 2")
 OPENING = Position.of(make_question(10, 40))
-
-
-@pytest.fixture
-def become(monkeypatch):
-    """Makes this process a machine of that name, to which the cache's folder is shared."""
-    monkeypatch.setattr(files, "is_on_local_disk", lambda path: False)
-    return lambda name: monkeypatch.setattr(files, "host_name", lambda: name)
 
 
 def solve(*question, **options):
@@ -62,6 +53,11 @@ def solve(*question, **options):
 def store(directory, verdicts):
     with closing(RecordCache(directory)) as cache:
         cache.save(OPENING, verdicts)
+
+
+def folder_of(name):
+    (folder,) = Cache().directory.glob(f"states-v1@{name}-*")
+    return folder
 
 
 def contents(folder):
@@ -76,11 +72,11 @@ def exported():
 def test_each_machine_writes_only_its_own_database_and_reads_all(become, cache_dir):
     become("a")
     solve(12, 49)
-    before = contents(cache_dir / "states-v1@a")
+    before = contents(folder_of("a"))
     become("b/../b")
     assert [solve(12, total).source for total in (49, 50)] == ["cache", "blocks"]
-    assert contents(cache_dir / "states-v1@a") == before
-    assert Cache().info()["databases"] == ["states-v1@a", "states-v1@b%2F..%2Fb"]
+    assert contents(folder_of("a")) == before
+    assert Cache().info()["databases"] == [folder_of("a").name, folder_of("b%2F..%2Fb").name]
     become("a")
     assert solve(12, 50).source == "cache"
 
@@ -147,17 +143,18 @@ def test_a_write_that_was_killed_halfway_loses_no_earlier_record(become, cache_d
         database.execute("UPDATE Cache SET value = zeroblob(100000)")
         os._exit(0)
     """
-    python(script, cache_dir / "states-v1@a/cache.db")
+    python(script, folder_of("a") / "cache.db")
     become("b")
     assert exported() == EXPORTED
 
 
-def test_damage_in_another_machines_database_is_only_a_miss(become, cache_dir):
+def test_damage_elsewhere_is_a_miss_for_a_look_up_and_a_fault_for_verify(become, cache_dir):
     become("a")
     with Solver() as solver:
         list(solver.sweep(range(1, 19)))
-    path = cache_dir / "states-v1@a/cache.db"
+    path = folder_of("a") / "cache.db"
     whole, chance, cached = path.read_bytes(), random.Random(1), []
+    everything = exported()
     become("b")
     for _ in range(20):
         at = chance.randrange(len(whole))
@@ -165,9 +162,10 @@ def test_damage_in_another_machines_database_is_only_a_miss(become, cache_dir):
         with Solver(cached_only=True) as solver:
             known = [r for r in solver.sweep(range(1, 19)) if r.outcome != "unknown"]
         cached.append(sum(result.source == "cache" for result in assert_known(known)))
-        assert not Cache().verify(sample=0).problems
+        with suppress(CacheError):
+            assert Cache().verify(sample=0).problems or exported() == everything
     assert len(set(cached)) > 5  # the intact pages still count
-    assert [path.name for path in cache_dir.iterdir()] == ["states-v1@a"]
+    assert list(cache_dir.iterdir()) == [path.parent]
 
 
 @replaces_open_files
@@ -246,9 +244,11 @@ def test_a_fault_counts_as_lasting_unless_a_clear_may_have_caused_it_anew(
     monkeypatch.setattr(database, "SETTLING_SECONDS", 0.3)
     become("b")
     store(cache_dir, {1: False})
-    (cache_dir / "states-v1@b/.nfs01").touch()  # as a mount hides a removed file that is still open
+    (folder_of("b") / ".nfs01").touch()  # as a mount hides a removed file that is still open
     become("a")
-    obstacle = cache_dir / "states-v1@a/cache.db"  # listed, yet it cannot be opened, as on a mount
+    obstacle = (
+        location.Home.of(cache_dir).own_folder() / "cache.db"
+    )  # listed, yet it cannot be opened
     obstacle.mkdir(parents=True)
     with closing(RecordCache(cache_dir)) as cache:
         cache.save(OPENING, {2: False})
@@ -277,40 +277,116 @@ def test_a_database_that_is_removed_as_soon_as_it_is_made_is_made_again(
     assert [solve(12, 49).source for _ in range(2)] == ["blocks", "cache"]
 
 
-# Mounts of one folder share its files, but neither locks nor cached pages, as machines do.
+def test_a_new_boot_has_a_new_database(become, monkeypatch):
+    become("a")
+    solve(12, 49)
+    monkeypatch.setattr(files, "boot_id", lambda: "another")
+    assert [solve(12, total).source for total in (49, 50)] == ["cache", "blocks"]
+    assert len(Cache().info()["databases"]) == 2
 
 
-class Machine:
-    def __init__(self, mount):
-        as_host = in_shell(f'hostname {mount.name} && exec "$@"')
-        self.command = ["unshare", "--uts", *as_host, *COMMAND]
-        self.env = os.environ | {"PARALLEL_SOLVER_CACHE": str(mount / "cache")}
-
-    def run(self, *arguments, **options):
-        return run(*arguments, command=self.command, env=self.env, **options)
-
-    def start(self, *arguments):
-        return started(*arguments, command=self.command, env=self.env, stdout=DEVNULL)
-
-    def stored(self):
-        return set(self.run("cache", "export", "-").stdout.splitlines()[1:-1])
+def test_nothing_is_created_in_another_machines_folder(cache_dir):
+    (cache_dir / "states-v1@other").mkdir(parents=True)
+    assert (solve(12, 49).source, Cache().info()["records"]) == ("blocks", 1)
+    assert not contents(cache_dir / "states-v1@other")
 
 
-@pytest.fixture
-def machines(tmp_path):
-    (tmp_path / "server").mkdir()
-    with ExitStack() as stack:
-        mounts = [tmp_path / name for name in "abcdefgh"]
-        try:
-            subprocess.run(["unshare", "--uts", "true"], check=True, capture_output=True)
-            for mount in mounts:
-                mount.mkdir()
-                command = ["bindfs", tmp_path / "server", mount]
-                subprocess.run(command, check=True, capture_output=True)
-                stack.callback(subprocess.run, ["umount", "--lazy", mount], check=True)
-        except (OSError, subprocess.CalledProcessError):
-            pytest.skip("needs bindfs, and the right to mount and to set a host name")
-        yield [Machine(mount) for mount in mounts]
+def test_a_commit_that_leaves_size_and_time_unchanged_is_seen(become, monkeypatch):
+    monkeypatch.setattr(others, "LOOK_AGAIN_SECONDS", 0)
+    become("a")
+    solve(12, 49)
+    before = {path: path.stat() for path in folder_of("a").iterdir()}
+    become("b")
+    with Solver() as reader:
+        assert reader.lookup(12, 50) is None
+        become("a")
+        solve(12, 50)
+        for path, status in before.items():
+            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+            assert path.stat().st_size == status.st_size
+        assert reader.lookup(12, 50).source == "cache"
+
+
+def leave_half_written(database):
+    script = """
+        import os, sqlite3, sys
+        database = sqlite3.connect(sys.argv[1])
+        database.execute("PRAGMA journal_mode = truncate")
+        database.execute("PRAGMA cache_size = 1")  # so that pages are written before the commit
+        database.execute("UPDATE Cache SET tag = zeroblob(10000) WHERE rowid < 50")
+        os._exit(0)
+    """
+    python(script, database)
+    assert database.with_name("cache.db-journal").read_bytes()[0]
+
+
+@needs_unix
+def test_without_room_for_a_copy_an_export_fails_and_a_look_up_needs_none(
+    cache_dir, tmp_path, monkeypatch
+):
+    run("sweep", "--n", "1-18")
+    leave_half_written((cache_dir / "states-v1").rename(cache_dir / "states-v1@gone") / "cache.db")
+    run("solve", 19, 140)
+    run("cache", "export", backup := tmp_path / "backup")
+    before = backup.read_text()
+    cramped = in_shell('ulimit -f 100 && exec "$@"')
+    for command in ["export", backup], ["info"], ["verify"]:
+        assert "states-v1@gone" in run("cache", *command, prefix=cramped, code=1).stderr
+    assert backup.read_text() == before
+    monkeypatch.setattr(others, "_copy", None)
+    assert_known(solve(18, total) for total in range(130, 140))
+
+
+def test_a_look_up_keeps_its_timeout_beside_a_log_that_is_slow_to_copy(become, monkeypatch):
+    python("import os, parallel_solver as p; s = p.Solver(); s.solve(12, 49); os._exit(0)")
+    become("a")
+    parts = []
+    monkeypatch.setattr(others, "COPIED_BYTES", 1)
+    monkeypatch.setattr(
+        others, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + slow())
+    )
+
+    def slow():
+        parts.append(1)
+        return len(parts)  # each look at the clock takes a second
+
+    assert solve(12, 50, timeout=100).source == "blocks"
+    assert 10 < len(parts) < 100
+
+
+def test_an_export_fails_beside_a_machine_that_never_pauses(become, monkeypatch):
+    become("a")
+    solve(12, 49)
+    become("b")
+    monkeypatch.setattr("parallel_solver.cache.store.QUIET_WAIT", 0.1)
+    version_of, file = others.Version.of, folder_of("a") / "cache.db"
+
+    def after_a_write(folder):
+        os.utime(file, ns=(time.time_ns(),) * 2)
+        return version_of(folder)
+
+    monkeypatch.setattr(others.Version, "of", after_a_write)
+    with pytest.raises(CacheError, match=f"{folder_of('a').name} keeps changing"):
+        exported()
+
+
+def test_an_export_has_what_lies_beyond_the_damage_in_a_database_that_was_set_aside(cache_dir):
+    with Solver() as solver:
+        list(solver.sweep(range(1, 19)))
+    everything = set(exported().splitlines()[1:-1])
+    file = (cache_dir / "states-v1").rename(cache_dir / "states-v1.damaged-1") / "cache.db"
+    data = file.read_bytes()
+    table_page = next(at for at in range(40960, len(data), 4096) if data[at] == 13)
+    file.write_bytes(data[:table_page] + bytes(4096) + data[table_page + 4096 :])
+    assert 0 < len(everything - set(exported().splitlines())) < 100
+
+
+@pytest.mark.parametrize("name", ["states-v1/cache.db", "states-v1/cache.db-wal", "tables-v1/x"])
+def test_an_export_may_not_replace_a_part_of_the_cache(name, cache_dir):
+    solve(12, 49)
+    with pytest.raises(InputError, match="belongs to a cache"):
+        Cache().export(cache_dir / name)
+    assert solve(12, 49).source == "cache"
 
 
 def shard(part):

@@ -1,7 +1,6 @@
 """A sound cache that is read-only, locked, full or cleared, or on an unusual SQLite."""
 
 import json
-import os
 import shutil
 import signal
 import sqlite3
@@ -18,8 +17,8 @@ import pytest
 from parallel_solver import Cache, CacheWarning, Solver
 from tests.support import (
     DATA,
-    WINDOWS,
     assert_known,
+    heeding_permissions,
     in_mount_namespace,
     in_shell,
     needs_unix,
@@ -54,17 +53,6 @@ def read_only(request, cache_dir):
     for path in cache_dir / "states-v1/cache.db", cache_dir / "states-v1", cache_dir:
         path.chmod(0o555)
     return heeding_permissions()
-
-
-def heeding_permissions():
-    """A prefix for run(), under which even root cannot write to a read-only file."""
-    if WINDOWS:
-        pytest.skip("needs the permissions of Unix")
-    if os.geteuid() != 0:
-        return []
-    if not shutil.which("setpriv"):
-        pytest.skip("root ignores permissions, and setpriv is missing")
-    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
 
 
 def test_a_read_only_cache_is_read(read_only, cache_dir):
@@ -346,6 +334,15 @@ def test_an_export_does_not_leave_out_a_database_that_may_not_be_read(cache_dir,
     done = run("cache", "export", tmp_path / "backup", prefix=heeding_permissions(), code=1)
     assert "states-v1@other" in done.stderr
     assert (tmp_path / "backup").read_text() == before
+
+
+@pytest.mark.parametrize("closed", ["", "states-v1"])
+def test_an_export_fails_on_a_folder_that_may_not_be_read(closed, cache_dir):
+    run("solve", 12, 49)
+    (cache_dir / closed).chmod(0)
+    done = run("cache", "export", "-", prefix=heeding_permissions(), code=1)
+    (cache_dir / closed).chmod(0o700)
+    assert "Permission denied" in done.stderr
 
 
 def test_a_database_that_may_not_be_read_is_passed_over_by_look_ups_alone(cache_dir):

@@ -27,7 +27,7 @@ PAGES = [
         "cache",
         "devices",
     ),
-    *("cache info", "cache verify", "cache export", "cache import", "cache clear"),
+    *("cache info", "cache verify", "cache export", "cache import", "cache merge", "cache clear"),
 ]
 
 
