@@ -294,7 +294,7 @@ class Solver:
 
         Args:
             cases: Each is `(n, total)`, `(n, total, used)`, `(n, total, used, rule)`, a Result, or
-                a mapping with the columns that the command `batch` reads.
+                a mapping or a named row with the columns that the command `batch` reads.
             all_moves, length: As for `solve`.
             rule: For the cases that name none.
             on_wait: Called whenever the next result is not ready, for example to flush a file.
@@ -453,7 +453,7 @@ def plot(
 ) -> "Figure":
     """The picture that the command `plot` draws, as a matplotlib Figure.
 
-    `results` may also be the path of a result file.
+    `results` may also be a DataFrame of results, or the path of a result file.
     `value` is "outcome", "plies" or "openings", and `x` is "total", "spare" or "rounds".
     Raises InputError for a bad argument, or if the results lack the value.
     """

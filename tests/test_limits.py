@@ -6,8 +6,8 @@ import json
 import pytest
 
 from parallel_solver import InputError, Pool, Sweep, plot
-from parallel_solver.files import batch
-from parallel_solver.files.read import read_batch
+from parallel_solver.files.batch import Batch
+from parallel_solver.files.read import MAX_CASES
 from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
 from parallel_solver.parallel.call import Call
@@ -88,7 +88,7 @@ def test_a_sweep_may_have_100000_pools_with_totals_of_their_own():
 def test_a_line_of_a_table_may_have_100000_characters(tmp_path):
     def read(characters):
         (tmp_path / "cases").write_text("n,total,note\n" + "10,11,".ljust(characters, "x") + "\n")
-        return read_batch([str(tmp_path / "cases")])
+        return Batch([str(tmp_path / "cases")])
 
     assert len(read(100_000)) == 1
     with pytest.raises(InputError, match=r"line 2: .* 100,000 characters"):
@@ -97,7 +97,7 @@ def test_a_line_of_a_table_may_have_100000_characters(tmp_path):
 
 def test_the_limits_that_are_too_large_to_try():
     """Other tests lower them, and see them heeded."""
-    assert (batch.MAX_CASES, table_cache.OLDER_BYTES) == (10_000_000, 1 << 30)
+    assert (MAX_CASES, table_cache.OLDER_BYTES) == (10_000_000, 1 << 30)
 
 
 @pytest.mark.slow

@@ -6,13 +6,12 @@ from typing import Any
 
 import click
 
-from parallel_solver import Outcome, Result, RuleName
+from parallel_solver import InputError, Outcome, Result, RuleName
 from parallel_solver.cli import common
 from parallel_solver.files.batch import Batch, Section
 from parallel_solver.files.checks import NO_CLAIMS, Checker, Finding
-from parallel_solver.files.output import refuse_to_replace, text_output
-from parallel_solver.files.read import read_batch
-from parallel_solver.files.writers import Writer, writer_for
+from parallel_solver.files.output import format_for, refuse_to_replace, text_output
+from parallel_solver.files.writers import RESULT_FORMATS, Writer, writer_for
 from parallel_solver.game.values import counted
 
 
@@ -36,6 +35,12 @@ class _Answered:
 )
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=common.PATH)
 @common.rule_option
+@click.option(
+    "--expected",
+    multiple=True,
+    metavar="COLUMN",
+    help="The only column of outcomes to check, or none.",
+)
 @common.all_moves_option
 @common.length_option
 @common.out_option
@@ -46,6 +51,7 @@ class _Answered:
 def command(
     files: tuple[str, ...],
     rule: RuleName,
+    expected: tuple[str, ...],
     all_moves: bool,
     length: bool,
     out: str | None,
@@ -59,24 +65,26 @@ def command(
     The name - stands for standard input. --rule is for the cases that name none. The exit code is 1
     if an answer in a file is wrong.
     """
-    common.check_format(out)
+    if len(expected) > 1:
+        raise InputError("--expected may be given only once")
+    kind = format_for(out, RESULT_FORMATS)
     refuse_to_replace(files, out)
     checker = Checker()
     checked = 0  # rows
     with common.open_solver(**options, many_cases=True) as solver:
         run = common.Run(solver, scheduler, max_time)
-        batch = read_batch(files, rule)
+        batch = Batch(files, rule, *expected)
         _name_guessed_encodings(batch)
-        has_claims = any(report.has_claims for report in batch.reports)
-        has_lengths = length or any(report.claims_lengths for report in batch.reports)
+        encoding = batch.encoding if kind in ("csv", "tsv") else "utf-8"
         # The exit code speaks for every claim, so checking goes on if nobody reads the rows.
-        with text_output(out, outlives_reader=has_claims) as output, run:
+        with text_output(out, batch.has_claims, encoding) as output, run:
             results = run.results(batch, rows_to=output, all_moves=all_moves, length=length)
-            writer = writer_for(output, out, has_lengths, batch.copied_columns)
+            writer = writer_for(output, kind, length or batch.claims_lengths, batch.copied_columns)
             for number, section in enumerate(batch.sections):
                 for case in _write_rows(number, section, results, writer, checker):
                     run.count(case.result, case.rows)
                     checked += case.rows * case.is_checked
+            writer.finish()
             next(results, None)  # let the solver run to its end, instead of cancelling it
             checker.finish(run.results)
     code = run.finish()
@@ -86,8 +94,8 @@ def command(
         wrong += finding.is_false
         undecided += not finding.is_false
     if not options["quiet"]:
-        for report in batch.reports:
-            common.say(report.summary())
+        for file in batch.files:
+            common.say(file.summary())
     if wrong or not options["quiet"]:
         summary = f"{counted(checked - undecided, 'expected answer')} checked, {wrong:,} wrong"
         if batch.copied_columns:
@@ -99,10 +107,10 @@ def command(
 
 
 def _name_guessed_encodings(batch: Batch) -> None:
-    for report in batch.reports:
-        if report.guessed_encoding:
+    for file in batch.files:
+        if file.text.is_guess:
             common.say(
-                f"note: {report.name} is read as {report.guessed_encoding}, which is a guess; "
+                f"note: {file.name} is read as {file.text.encoding}, which is a guess; "
                 "if the text looks wrong, save the file as UTF-8"
             )
 
@@ -134,7 +142,7 @@ def _rows_with_findings(batch: Batch, checker: Checker) -> Iterator[tuple[str, F
     if not checker.findings:
         return
     for number, section in enumerate(batch.sections):
-        file = f"{section.file}: " if len(batch.reports) > 1 else ""
+        file = f"{section.file}: " if len(batch.files) > 1 else ""
         for rows in section.row_lists:
             lines, indexes, _ = rows.unpack()
             for line, index in zip(lines, indexes, strict=True):

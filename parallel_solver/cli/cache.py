@@ -8,7 +8,7 @@ import click
 
 from parallel_solver import Cache, Pool, format_bytes
 from parallel_solver.cli.common import FAILED, PATH, cache_dir_option, examples, json_option, say
-from parallel_solver.files.output import text_output
+from parallel_solver.files.output import format_for, text_output
 from parallel_solver.game.values import case_name, counted, printable
 
 
@@ -105,6 +105,7 @@ def verify(sample: int, cache_dir: str | None) -> int:
 @cache_dir_option
 def export(file: str, cache_dir: str | None) -> None:
     """Write the cache to a text FILE."""
+    format_for(file, ["txt"])
     cache = _cache(cache_dir)
     if not cache.directory.exists():
         say(f"warning: there is no cache at {cache.directory}")

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 import click
@@ -14,7 +13,6 @@ import click
 from parallel_solver import (
     ENGINE_NAMES,
     EngineName,
-    InputError,
     Outcome,
     Pool,
     Result,
@@ -29,8 +27,6 @@ from parallel_solver.game.values import case_name, counted, printable
 FAILED = 1
 BAD_INPUT = 2
 UNKNOWN = 3
-
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -64,7 +60,7 @@ out_option = click.option(
     "--out",
     metavar="FILE",
     type=PATH,
-    help="Write CSV here, or JSON Lines if the name ends in .jsonl.",
+    help="Write CSV here, or what the name says: .tsv, .json, .jsonl or .ndjson.",
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at tcp://host:8786."
@@ -147,20 +143,6 @@ def say(message: str) -> None:
 def describe_case(result: Result) -> str:
     """A result's case, as a message names it."""
     return case_name(Pool.parse(result.pool), result.total, result.rule, result.used)
-
-
-def refuse_workbook(out: str | None) -> None:
-    """Nothing that the solver writes is a workbook, so it must not replace one or pass for one."""
-    if Path(out or "").suffix.lower() in WORKBOOKS:
-        raise InputError(f"--out {out} would not be a workbook; results can be written as .csv")
-
-
-def check_format(out: str | None) -> None:
-    """Refuse to write results as a workbook, and warn of any other format that they will lack."""
-    refuse_workbook(out)
-    suffix = Path(out or "").suffix.lower()
-    if suffix not in ("", ".csv", ".txt", ".jsonl"):
-        say(f"warning: {out} will hold CSV, not {suffix}; the only other format is .jsonl")
 
 
 class Run:

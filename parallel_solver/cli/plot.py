@@ -1,13 +1,16 @@
 """`plot`: a picture of result files."""
 
 import os
-from pathlib import Path
 
 import click
 
-from parallel_solver import InputError
 from parallel_solver.cli import common
-from parallel_solver.files.output import binary_output, refuse_to_replace
+from parallel_solver.files.output import (
+    PICTURE_FORMATS,
+    binary_output,
+    format_for,
+    refuse_to_replace,
+)
 from parallel_solver.files.results import read_results
 
 
@@ -25,7 +28,7 @@ from parallel_solver.files.results import read_results
     required=True,
     metavar="FILE",
     type=common.PATH,
-    help="A name that ends in .png, .svg or .pdf.",
+    help="Write PNG here, or what the name says: .svg or .pdf.",
 )
 @click.option(
     "--value",
@@ -47,9 +50,7 @@ def command(results: tuple[str, ...], out: str, value: str, x: str, openings: in
 
     Results with all moves also get a map of the winning openings.
     """
-    kind = Path(out).suffix.lower().removeprefix(".")
-    if kind not in ("png", "svg", "pdf"):
-        raise InputError(f"--out must end in .png, .svg or .pdf, and {out!r} does not")
+    kind = format_for(out, PICTURE_FORMATS)
     refuse_to_replace(results, out)
     os.environ.pop("MPLBACKEND", None)  # a notebook's may not be installed here, and none is needed
     from parallel_solver.files.plot import draw, save, use_default_style

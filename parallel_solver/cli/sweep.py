@@ -23,8 +23,8 @@ from parallel_solver import (
     format_seconds,
 )
 from parallel_solver.cli import common
-from parallel_solver.files.output import text_output
-from parallel_solver.files.writers import writer_for
+from parallel_solver.files.output import format_for, text_output
+from parallel_solver.files.writers import RESULT_FORMATS, writer_for
 from parallel_solver.game.values import counted
 
 MOST_CASES = 6000  # in a map on the terminal
@@ -79,7 +79,7 @@ def command(
     """
     if not n and not pool:
         raise InputError("give --n RANGE, --pool POOL or both")
-    common.check_format(out)
+    kind = format_for(out, RESULT_FORMATS)
     sizes: Iterable[int] = Numbers.parse(",".join(n), "n", 1) if n else ()
     pools: Iterable[Pool | int] = chain(map(Pool.parse, pool), sizes) if pool else sizes
     totals = Totals.parse(*total)
@@ -107,10 +107,11 @@ def command(
         else:
             with text_output(out) as file, run:
                 results = run.results(sweep, rows_to=file)
-                writer = writer_for(file, out, length)
+                writer = writer_for(file, kind, length)
                 for result in results:
                     writer.write(writer.format(result))
                     run.count(result)
+                writer.finish()
         return run.finish()
 
 

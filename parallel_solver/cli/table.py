@@ -15,6 +15,7 @@ from parallel_solver import (
     parse_whole,
 )
 from parallel_solver.cli import common
+from parallel_solver.files.output import format_for
 from parallel_solver.game.values import case_name
 
 
@@ -48,7 +49,7 @@ def command(
         raise InputError("a table cannot be written to standard output; give --out a file name")
     if options["engine"] not in ("auto", "blocks"):
         raise InputError(f"--engine {options['engine']} makes no tables; only blocks does")
-    common.refuse_workbook(out)
+    format_for(out, ["table"])
     started = time.perf_counter()
     goal = parse_whole(total, "total", 0)
     with common.open_solver(**options) as solver:

@@ -1,8 +1,14 @@
 """Reads cases, checks what files claim, writes results and draws plots.
 
-A batch file goes through `text` (lines), and `rows`, `read` or `statement` (named cells), into a
-`batch`. Whatever the source, `fields` says what a name means and `cells` reads a value. `checks`
-compares a file's claims with the results. Results are written by `writers`, read back by `results`,
-and drawn by `plot`. `arguments` validates what a program passes to `solve_many`, and `requests`
-reads what it sends to `query`.
+Cases are read in three steps, which `read` takes in turn. docs/batch.md has the grammar.
+
+    1. shape       text becomes rows of named cells      table, records, pairs, statement
+    2. roles       what each column is for               roles
+    3. leftovers   whether the rest may be passed over   leftovers
+
+All three use one vocabulary: `names` for a name, `cells` for a value, `phrases` for a line of text.
+
+`batch` holds the rows, and `checks` compares their claims with the results. `results` reads rows
+for `plot`, `arguments` those that a program gives to `solve_many`, and `requests` those of `query`.
+`writers` writes results to the files that `output` opens.
 """

@@ -40,16 +40,33 @@ def _questions(
 def _question(case: Any, rule: Rule) -> Question:
     if isinstance(case, Question):  # from a file's reader or a Sweep, which has checked it
         return case
-    if isinstance(case, tuple):
+    if type(case) is tuple:
         parts = case
     elif isinstance(case, Result):
         parts = case.pool, case.total, case.used, case.rule
-    elif isinstance(case, Mapping):
-        from parallel_solver.files import fields  # a sweep starts sooner without it
+    elif (named := _by_name(case)) is not None:
+        from parallel_solver.files.roles import question_of_mapping  # a sweep needs none of it
 
-        return fields.question_of_mapping(case, rule)
+        return question_of_mapping(named, rule)
     else:
         parts = tuple(require_iterable(case, "a case", "(n, total), with optional used and rule"))
     if not 2 <= len(parts) <= 4:
         raise InputError(f"expected (n, total[, used[, rule]]), not {quoted(case)}")
     return make_question(*parts, *((), rule)[len(parts) - 2 :])
+
+
+def _by_name(case: Any) -> Mapping[Any, Any] | None:
+    """A mapping, or a row with the names of a case: a named tuple, or one of pandas or NumPy."""
+    if isinstance(case, Mapping):
+        return case
+    names = getattr(case, "_fields", None) or getattr(getattr(case, "dtype", None), "names", None)
+    if hasattr(case, "keys"):
+        names = list(case.keys())
+    if not names:
+        return None
+    from parallel_solver.files.names import input_among, names_a_case
+
+    texts = list(map(str, names))
+    return (
+        dict(zip(names, case, strict=True)) if names_a_case(texts) or input_among(texts) else None
+    )

@@ -4,7 +4,7 @@ A million rows may hold only a few thousand distinct cases. So a row is just its
 its case, and the cells that are copied. A case is validated, answered, formatted and checked once.
 
     Batch -> Section -> questions  [(10, 11), (18, 79)], and their claims
-                     -> Rows       lines [2, 3, 4], indexes [0, 1, 0], copied [a, b, c]
+                     -> RowList    lines [2, 3, 4], indexes [0, 1, 0], copied [a, b, c]
 
 To bound the memory, a file with many distinct cases is cut into sections, and whatever is not in
 use is kept compressed.
@@ -12,27 +12,26 @@ use is kept compressed.
 
 import pickle
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from parallel_solver.errors import InputError
 from parallel_solver.files import cells
 from parallel_solver.files.checks import NO_CLAIMS, Claims, read_claims
-from parallel_solver.files.fields import COPY_PREFIX, Fields, hidden_rule
-from parallel_solver.files.rows import Row, fitted
-from parallel_solver.files.text import at_line
+from parallel_solver.files.names import COPY_PREFIX
+from parallel_solver.files.read import CaseFile
+from parallel_solver.files.roles import Roles
+from parallel_solver.files.shape import Block
+from parallel_solver.files.text import at_line, in_file
 from parallel_solver.game.question import Question
-from parallel_solver.game.result import USUAL_FIELDS
-from parallel_solver.game.values import counted
+from parallel_solver.game.result import USUAL_FIELDS, Outcome
 
-MAX_CASES = 10_000_000  # in one file
-SECTION_CASES = 32_768  # the most distinct cases in a section
-LIST_ROWS = 4096  # the most rows in one list
+SECTION_CASES = 32_768  # with so many distinct cases, a section is full
+LIST_ROWS = 4096  # and with so many rows, a list
 
 T = TypeVar("T")
-Picker = Callable[[list[str]], tuple[str, ...]]  # gives some of a row's cells
+Picker = Callable[[Sequence[Any]], tuple[Any, ...]]  # gives some of a row's cells
 
 
 class Packed(Generic[T]):
@@ -47,12 +46,12 @@ class Packed(Generic[T]):
         return value
 
 
-class Rows(NamedTuple):
+class RowList(NamedTuple):
     """Consecutive rows. Each list has one item for each row."""
 
     lines: list[int]
     indexes: list[int]  # into the section's cases
-    copied: list[tuple[str, ...]]  # the cells that are copied to the output
+    copied: list[tuple[Any, ...]]  # the cells that are copied to the output
 
 
 class Cases(NamedTuple):
@@ -69,53 +68,42 @@ class Section(NamedTuple):
     case_count: int
     questions: Packed[list[Question]]  # each asks for all that its claims need
     cases: Packed[Cases]
-    row_lists: list[Packed[Rows]]
-
-
-class Report:
-    """How a file was read. Blank lines and the rules of a table do not count as passed over."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.shape = ""
-        self.guessed_encoding: str | None = None
-        self.cases = 0
-        self.has_claims = False
-        self.claims_lengths = False
-        self.claim_columns: dict[str, None] = {}  # in order
-        self.copied_columns: dict[str, None] = {}
-        self.passed_over = Counter[str]()  # lines, by kind: "title", "comment", "prose"...
-
-    def pass_over(self, kind: str) -> None:
-        """Count a line that is not read."""
-        self.passed_over[kind] += 1
-
-    def summary(self) -> str:
-        """One line that gives the shape, the number of cases and the number of other lines."""
-        text = f"{self.name}: {counted(self.cases, 'case')} read as {self.shape}"
-        if self.claim_columns:
-            text += f", with the answers in {' and '.join(map(repr, self.claim_columns))}"
-        text += f"; {counted(self.passed_over.total(), 'line')} passed over"
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.passed_over.items())
-        return f"{text} ({kinds})" if kinds else text
+    row_lists: list[Packed[RowList]]
 
 
 class Batch:
     """The rows of some files. As a collection, it holds the question of each section's cases."""
 
-    def __init__(self) -> None:
-        self.reports: list[Report] = []
+    def __init__(
+        self, paths: Sequence[str], rule: str = "reach", expected: str | None = None
+    ) -> None:
+        """Read and check every case. The arguments are those of `batch`. Raises InputError."""
+        if list(paths).count("-") > 1:
+            raise InputError("standard input (-) can be given only once")
+        self.files: list[CaseFile] = []
         self.sections: list[Section] = []
-
-    def add(self, file: "CaseFile") -> None:
-        """Add a file that has been read to its end."""
-        self.sections += file.finish()
-        self.reports.append(file.report)
+        self.has_claims = False
+        self.claims_lengths = False
+        self._rule = rule
+        self._is_copied: dict[str, bool] = {}  # for each column, in order of first appearance
+        for path in paths:
+            with in_file(path):
+                self._add_file(CaseFile(path, rule, expected))
+        if all(file.is_blank for file in self.files):
+            raise InputError(f"{self.files[0].name}: there are no cases in it")
 
     @property
     def copied_columns(self) -> list[str]:
-        """The columns that are copied from any file, in order of first appearance."""
-        return list({name: None for report in self.reports for name in report.copied_columns})
+        """The columns that are copied from any file."""
+        return [name for name, is_copied in self._is_copied.items() if is_copied]
+
+    @property
+    def encoding(self) -> str:
+        """For a table of results: that of the files, so that their text comes back as it was."""
+        found = {file.text.encoding for file in self.files if not file.text.is_ascii}
+        if len(found) > 1:
+            return "utf-8-sig"
+        return next(iter(found), None) or "utf-8"
 
     def __len__(self) -> int:
         return sum(section.case_count for section in self.sections)
@@ -123,141 +111,106 @@ class Batch:
     def __iter__(self) -> Iterator[Question]:
         return (question for section in self.sections for question in section.questions.unpack())
 
+    def _add_file(self, file: CaseFile) -> None:
+        self.files.append(file)
+        section = _OpenSection(file.name)
+        layouts: dict[tuple[str, ...], _Layout] = {}
+        for roles, block in file.blocks():
+            if len(section.questions) >= SECTION_CASES:
+                self.sections.append(section.finish())
+                section = _OpenSection(file.name)
+            if block.names not in layouts:
+                layouts[block.names] = _Layout(roles)
+            layout = layouts[block.names]
+            for name in layout.copied:
+                if not self._is_copied.get(name):
+                    self._is_copied[name] = layout.is_worth_copying(name, block)
+            self._add_rows(section, layout, block)
+        self.sections.append(section.finish())
 
-class Columns:
-    """What a header says about the rows below it."""
+    def _add_rows(self, section: "_OpenSection", layout: "_Layout", block: Block) -> None:
+        index_of = section.index_of.setdefault(block.names, {})
+        cases = list(map(layout.pick_case, block.rows))
+        for line, row, case in zip(block.lines, block.rows, cases, strict=True):
+            if case not in index_of:
+                index_of[case] = len(section.questions)
+                try:
+                    self._add_case(section, layout, row)
+                except InputError as error:
+                    raise at_line(line, error) from None
+        copied = map(layout.pick_copied, block.values) if layout.copied else [()] * len(cases)
+        section.add_rows(block.lines, map(index_of.__getitem__, cases), copied)
 
-    def __init__(self, names: list[str]) -> None:
-        self.names = names
-        self.fields = fields = Fields.of(names, checks_claims=True)
-        claims = [at for _, at in fields.claims]
-        copied: dict[str, int] = {}
-        for at in sorted(claims + fields.further):
-            # In a result file, the new results take the place of the solver's own columns.
-            if not (fields.is_result and names[at] in USUAL_FIELDS):
-                name = names[at] or f"column_{at + 1}"
-                while name in copied or name in USUAL_FIELDS:
-                    name = COPY_PREFIX + name
-                copied[name] = at
-        self.copied_names = tuple(copied)
-        self.pick_copied = _picker(*copied.values())
-        self.pick_case = _picker(*fields.question.values(), *claims)
-        self.index_of: dict[tuple[str, ...], int] = {}  # of each case in the present section
-
-
-class CaseFile:
-    """Validates the rows of one file, and gathers them into sections. Every reader uses it."""
-
-    def __init__(self, name: str, rule: str) -> None:
-        """`rule` is for the cases that name none."""
-        self.report = Report(name)
-        self.has_header = False  # true for a table and for JSON, which may have no cases
-        self._rule = rule
-        self._columns: dict[tuple[str, ...], Columns] = {}
-        self._holds_only_rules: dict[str, bool] = {}  # for each further column that is not empty
-        self._sections: list[Section] = []
-        # The section that is being filled:
-        self._questions: list[Question] = []
-        self._cases = Cases([], [])
-        self._row_lists: list[Packed[Rows]] = []
-        self._rows = Rows([], [], [])
-
-    def columns(self, line: int, names: Sequence[str]) -> Columns:
-        """Interpret a header."""
-        key = tuple(names)
-        if key not in self._columns:
-            try:
-                self._columns[key] = columns = Columns([name.strip() for name in names])
-            except InputError as error:
-                raise at_line(line, error) from None
-            self.report.copied_columns |= dict.fromkeys(columns.copied_names)
-            if self.has_header:
-                claimed = (columns.names[at] for _, at in columns.fields.claims)
-                self.report.claim_columns |= dict.fromkeys(claimed)
-        return self._columns[key]
-
-    def add(self, columns: Columns, rows: Iterable[Row]) -> None:
-        """Validate and keep rows that have the same columns."""
-        report = self.report
-        width = len(columns.names)
-        index_of = columns.index_of
-        pick_case = columns.pick_case
-        pick_copied = columns.pick_copied if columns.copied_names else None
-        may_hide_a_rule = columns.fields.may_hide_a_rule
-        lines, indexes, copied = self._rows
-        for line, row in rows:
-            try:
-                if len(row) != width:
-                    row = fitted(row, width)
-                if report.cases == MAX_CASES:
-                    raise InputError(f"there are more than {MAX_CASES:,} cases, which is the limit")
-                case = pick_case(row)
-                index = index_of.get(case)
-                if index is None:
-                    index = index_of[case] = self._add_case(columns, row)
-            except InputError as error:
-                raise at_line(line, error) from None
-            report.cases += 1
-            lines.append(line)
-            indexes.append(index)
-            copied.append(pick_copied(row) if pick_copied else ())
-            if may_hide_a_rule:
-                may_hide_a_rule = self._look_for_rules(columns.names, row, may_hide_a_rule)
-            if len(lines) == LIST_ROWS:
-                self._end_list()
-
-    def add_named(self, line: int, case: dict[str, str]) -> None:
-        """Validate and keep a case that names its own values."""
-        self.add(self.columns(line, list(case)), [(line, list(case.values()))])
-
-    def finish(self) -> list[Section]:
-        """The sections of the whole file. Raises InputError."""
-        for name, holds_only_rules in self._holds_only_rules.items():
-            if holds_only_rules:
-                raise hidden_rule(name)
-        self._end_section()
-        return self._sections
-
-    def _look_for_rules(self, names: list[str], row: list[str], places: list[int]) -> list[int]:
-        """Returns the places of the columns that have still held nothing but names of rules."""
-        only_rules = self._holds_only_rules
-        for at in places:
-            if row[at].strip() and only_rules.get(names[at], True):
-                only_rules[names[at]] = cells.is_rule(row[at])
-        return [at for at in places if only_rules.get(names[at], True)]
-
-    def _add_case(self, columns: Columns, row: list[str]) -> int:
-        """Validate a case that is new to this section, and give its index."""
-        question = columns.fields.question_in(row, self._rule)
-        claims = read_claims(tuple([(field, row[at]) for field, at in columns.fields.claims]))
+    def _add_case(self, section: "_OpenSection", layout: "_Layout", row: list[str]) -> None:
+        """Validate a case that is new to its section."""
+        question = layout.roles.question_in(row, self._rule)
+        given = tuple([(field, row[at]) for field, at in layout.roles.claims])
+        claims = read_claims(given, len(question.used) % 2 == 1)
         if claims != NO_CLAIMS:
             game, used, *_ = question
             question = Question(game, used, claims.need_all_moves, claims.need_length)
-            self.report.has_claims = True
-            self.report.claims_lengths |= question.length
-        if len(self._questions) == SECTION_CASES:
-            self._end_section()
-        self._questions.append(question)
-        self._cases.claims.append(claims)
-        self._cases.copied_names.append(columns.copied_names)
-        return len(self._questions) - 1
+            self.has_claims = True
+            self.claims_lengths |= question.length
+        section.questions.append(question)
+        section.cases.claims.append(claims)
+        section.cases.copied_names.append(layout.copied_names)
 
-    def _end_list(self) -> None:
-        self._row_lists.append(Packed(self._rows))
-        for items in self._rows:
-            items.clear()
 
-    def _end_section(self) -> None:
-        self._end_list()
-        count = len(self._questions)
-        questions = Packed(self._questions)
-        section = Section(self.report.name, count, questions, Packed(self._cases), self._row_lists)
-        self._sections.append(section)
-        self._questions = []
-        self._cases = Cases([], [])
-        self._row_lists = []
-        for columns in self._columns.values():
-            columns.index_of.clear()
+class _Layout:
+    """Which cells below one header make a case, and which are copied under what names."""
+
+    def __init__(self, roles: Roles) -> None:
+        self.roles = roles
+        claims = [at for _, at in roles.claims]
+        self.copied: dict[str, int] = {}
+        for at in sorted(claims + roles.own):
+            # In a result file, the new results take the place of the solver's own columns.
+            name = roles.names[at] or f"column_{at + 1}"
+            if not (roles.is_result and name in USUAL_FIELDS) or name == "reason":
+                while name in self.copied or name in USUAL_FIELDS:
+                    name = COPY_PREFIX + name
+                self.copied[name] = at
+        self.copied_names = tuple(self.copied)
+        self.pick_copied = _picker(*self.copied.values())
+        self.pick_case = _picker(*roles.question.values(), *claims)
+
+    def is_worth_copying(self, copied_name: str, block: Block) -> bool:
+        """A column without a name needs a value. A result's `reason` needs one that is the user's,
+        and the solver gives a reason only for `unknown`."""
+        at = self.copied[copied_name]
+        names = self.roles.names
+        if names[at] == "reason" and self.roles.is_result:
+            outcome = names.index("outcome")
+            decided = (row for row in block.rows if row[outcome] != Outcome.UNKNOWN)
+            return not all(cells.is_empty(row[at]) for row in decided)
+        return bool(names[at]) or any(row[at].strip() for row in block.rows)
+
+
+class _OpenSection:
+    """A section that is being filled."""
+
+    def __init__(self, file: str) -> None:
+        self.questions: list[Question] = []
+        self.cases = Cases([], [])
+        self.index_of: dict[tuple[str, ...], dict[tuple[str, ...], int]] = {}  # by names, and cells
+        self._file = file
+        self._rows = RowList([], [], [])
+        self._row_lists: list[Packed[RowList]] = []
+
+    def add_rows(
+        self, lines: list[int], indexes: Iterable[int], copied: Iterable[tuple[Any, ...]]
+    ) -> None:
+        self._rows.lines.extend(lines)
+        self._rows.indexes.extend(indexes)
+        self._rows.copied.extend(copied)
+        if len(self._rows.lines) >= LIST_ROWS:
+            self._row_lists.append(Packed(self._rows))
+            self._rows = RowList([], [], [])
+
+    def finish(self) -> Section:
+        row_lists = [*self._row_lists, Packed(self._rows)]
+        questions = Packed(self.questions)
+        return Section(self._file, len(self.questions), questions, Packed(self.cases), row_lists)
 
 
 def _picker(*places: int) -> Picker:

@@ -6,6 +6,7 @@ position, and is sent the result. It returns what is wrong, or None.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import zip_longest
@@ -20,9 +21,6 @@ from parallel_solver.game.values import case_name, quoted
 
 MOST_DETOURS = 4096  # moves of a best line that are not the solver's own
 
-# How programs write an empty cell. Python's None is one too, but `none` is a claim.
-_NO_VALUE = re.compile(r"(?i:|na|n/a|nan|null|<na>)|None")
-_NO_OUTCOME = re.compile(r"(?i:|unknown)")
 _FOR_THE_OPPONENT = {Outcome.WIN: Outcome.LOSS, Outcome.LOSS: Outcome.WIN}
 
 Check = Generator[Question, Result, str | None]
@@ -33,6 +31,7 @@ class Claims(NamedTuple):
 
     expected: tuple[cells.Expected, ...] = ()
     winning_move: tuple[int, ...] = ()  # 0 says that there is none
+    best_move: tuple[int, ...] = ()  # 0 says that no move wins
     winning_moves: tuple[tuple[int, ...], ...] = ()
     plies: tuple[int, ...] = ()
     best_line: tuple[tuple[int, ...], ...] = ()
@@ -47,25 +46,28 @@ class Claims(NamedTuple):
     @property
     def need_length(self) -> bool:
         """Whether checking them takes a result with its length."""
-        return bool(self.plies or self.best_line or self.move_lengths)
+        return bool(self.plies or any(self.best_move) or self.best_line or self.move_lengths)
 
 
 NO_CLAIMS = Claims()
 
 
 @lru_cache(maxsize=256)  # most rows of a file have the same, and then share one object
-def read_claims(given: tuple[tuple[str, str], ...]) -> Claims:
+def read_claims(given: tuple[tuple[str, str], ...], second_moves: bool = False) -> Claims:
     """The claims in some cells, each with its field. Raises InputError if one cannot be read."""
-    values: dict[str, tuple[Any, ...]] = {}
+    values = defaultdict[str, tuple[Any, ...]](tuple)
     for field, cell in given:
-        no_claim = _NO_OUTCOME if field == "expected" else _NO_VALUE
-        if not no_claim.fullmatch(cells.tidy(cell)):
-            values[field] = (*values.get(field, ()), _READERS[field](cell))
+        if cells.is_empty(cell):
+            continue
+        if field not in _OUTCOME_READERS:
+            values[field] += (_READERS[field](cell),)
+        elif cells.answer_word(cell) != Outcome.UNKNOWN:
+            values["expected"] += (_OUTCOME_READERS[field](cell, second_moves),)
     return Claims(**values)
 
 
-def _read_winning_move(cell: str) -> int:
-    return 0 if cells.tidy(cell).lower() == "none" else cells.number(cell, "winning_move", 0)
+def _read_move(name: str, cell: str) -> int:
+    return 0 if cells.tidy(cell).lower() == "none" else cells.number(cell, name, 0)
 
 
 def _read_winning_moves(cell: str) -> tuple[int, ...]:
@@ -100,9 +102,10 @@ def _read_replies(cell: str) -> tuple[tuple[int, int], ...]:
     return tuple(zip(numbers[::2], numbers[1::2], strict=True))
 
 
+_OUTCOME_READERS = {"expected": cells.expected_outcomes, "winner": cells.winner_outcomes}
 _READERS: dict[str, Callable[[str], object]] = {
-    "expected": cells.expected_outcomes,
-    "winning_move": _read_winning_move,
+    "winning_move": partial(_read_move, "winning_move"),
+    "best_move": partial(_read_move, "best_move"),
     "winning_moves": _read_winning_moves,
     "plies": lambda cell: cells.number(cell, "plies", 0),
     "best_line": lambda cell: cells.numbers(cell, "each move of best_line"),
@@ -173,6 +176,10 @@ def _check(claims: Claims, result: Result) -> Check:
     for move in filter(None, claims.winning_move):
         if fault := (yield from _check_winning_move(move, result)):
             return fault
+    for move in filter(None, claims.best_move):
+        played = yield from _play(_question(result)._replace(length=True), move)
+        if (played.outcome, played.plies) != (result.outcome, result.plies):
+            return f"expected {move} to be a best move, but it is not"
     for line in claims.best_line:
         if fault := (yield from _check_line(line, result)):
             return fault
@@ -189,7 +196,9 @@ def _differences(claims: Claims, result: Result) -> Iterator[str]:
         if result.outcome not in expected:
             wanted = " or ".join(outcome for outcome in Outcome if outcome in expected)
             yield f"expected {wanted}, but it is a {result.outcome}"
-    if result.winning_move and (0 in claims.winning_move or () in claims.winning_moves):
+    if result.winning_move and (
+        0 in claims.winning_move + claims.best_move or () in claims.winning_moves
+    ):
         yield f"expected no winning move, but {result.winning_move} wins"
     for moves in filter(None, claims.winning_moves):
         if moves != result.winning_moves:

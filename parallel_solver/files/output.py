@@ -8,17 +8,26 @@ import io
 import os
 import select
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from stat import S_ISREG
 from typing import IO, Any, TextIO
 
 from parallel_solver.errors import InputError, SolverError
-from parallel_solver.game.values import file_path
+from parallel_solver.game.values import file_path, listed
 from parallel_solver.system.files import Draft, cause_of, descriptor_named
 
 CLOSED_PIPE = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+
+# The endings that promise a format. Any other name, such as x.part, may hold anything.
+FORMATS = {
+    *("csv", "tsv", "json", "jsonl", "ndjson", "xml", "html", "yaml", "yml", "toml", "md", "table"),
+    *("xlsx", "xlsm", "xls", "ods", "parquet", "feather", "arrow", "sqlite", "db", "h5", "hdf5"),
+    *("npy", "npz", "pkl", "pickle", "mat", "rds", "gz", "bz2", "xz", "zst", "zip", "tar", "7z"),
+    *("png", "svg", "pdf", "jpg", "jpeg", "gif", "webp", "eps", "tif", "tiff"),
+}
+PICTURE_FORMATS = ("png", "svg", "pdf")
 
 
 class ReaderGoneError(BaseException):
@@ -53,6 +62,19 @@ class Output(io.FileIO):
             if self.outlives_reader:
                 return len(data)
             raise ReaderGoneError from None
+
+
+def format_for(path: str | os.PathLike[str] | None, formats: Sequence[str]) -> str:
+    """The one of `formats` that a name asks for, or else the first.
+
+    Raises InputError if the name promises another format, since no file may pass for what it is
+    not, nor replace one that is.
+    """
+    ending = Path(path or "").suffix.lower().removeprefix(".")
+    if ending in FORMATS and ending not in formats:
+        choices = listed([f".{kind}" for kind in formats], "or")
+        raise InputError(f"{path} would not hold .{ending}; give a name that ends in {choices}")
+    return ending if ending in formats else formats[0]
 
 
 def refuse_to_replace(inputs: Iterable[str], out: str | None) -> None:
@@ -95,8 +117,10 @@ def binary_output(path: str) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def text_output(path: str | None, outlives_reader: bool = False) -> Iterator[TextIO]:
-    """The same for UTF-8 text. No path, or `-`, is standard output.
+def text_output(
+    path: str | None, outlives_reader: bool = False, encoding: str = "utf-8"
+) -> Iterator[TextIO]:
+    """The same for text. No path, or `-`, is standard output, which is always in UTF-8.
 
     With `outlives_reader`, a pipe that is closed at its other end does not end the work.
     """
@@ -107,7 +131,7 @@ def text_output(path: str | None, outlives_reader: bool = False) -> Iterator[Tex
             text.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
         else:
             file = stack.enter_context(binary_output(path))
-            text = stack.enter_context(io.TextIOWrapper(file, "utf-8", "backslashreplace", ""))
+            text = stack.enter_context(io.TextIOWrapper(file, encoding, "backslashreplace", ""))
         if isinstance(raw := getattr(text.buffer, "raw", None), Output):
             raw.outlives_reader = outlives_reader
         yield text

@@ -6,7 +6,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from parallel_solver.errors import GameOverError, InputError, SolverError
-from parallel_solver.files import cells, fields
+from parallel_solver.files import cells
+from parallel_solver.files.names import (
+    QUESTION_FIELDS,
+    bracketed_field,
+    input_among,
+    nearest,
+    spelling,
+)
+from parallel_solver.files.records import named_values
+from parallel_solver.files.roles import given_twice, question_of_mapping
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.question import Question
 from parallel_solver.game.rule import Rule
@@ -19,11 +28,11 @@ _JSON_START = re.compile(r"\s*+(\{|\[(?![^\[\]]*+\]\s++[0-9]))")  # but not `[2-
 
 # The key that each spelling stands for.
 _KEYS = {
-    **{name: field for field, names in fields.QUESTION_FIELDS.items() for name in names},
-    **{fields.spelling(key): key for key in (*FLAGS, "timeout", "review", "id")},
+    **{name: field for field, names in QUESTION_FIELDS.items() for name in names},
+    **{spelling(key): key for key in (*FLAGS, "timeout", "review", "id")},
 }
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 Pairs = list[tuple[str, Any]]
 
 
@@ -36,12 +45,12 @@ class Request(NamedTuple):
     review: list[Any] | None  # the moves to judge
 
 
-def reply_to(line: bytes, rule: Rule, answer: Callable[[Request], Record]) -> str:
+def reply_to(line: bytes, rule: Rule, answer: Callable[[Request], JsonObject]) -> str:
     """One line of JSON: what `answer` gives for the line's request, or else an error.
 
     `rule` is for a request that names none.
     """
-    identity: Record = {}
+    identity: JsonObject = {}
     try:
         pairs = _pairs(line)
         identity = _identity(pairs)
@@ -55,9 +64,9 @@ def reply_to(line: bytes, rule: Rule, answer: Callable[[Request], Record]) -> st
     return json.dumps(identity | reply) + "\n"
 
 
-def _identity(pairs: Pairs) -> Record:
+def _identity(pairs: Pairs) -> JsonObject:
     """The request's `id`, if it has one."""
-    given = [value for name, value in pairs if fields.spelling(name) == "id"]
+    given = [value for name, value in pairs if spelling(name) == "id"]
     identity = {"id": given[0]} if given else {}
     try:
         json.dumps(identity, allow_nan=False)
@@ -67,31 +76,33 @@ def _identity(pairs: Pairs) -> Record:
 
 
 def _request(pairs: Pairs, rule: Rule) -> Request:
+    if input_among(dict(pairs)) and len(dict(pairs)) == len(pairs):
+        pairs = list(named_values(dict(pairs)).items())
     values = {key: value for key, value in _by_key(pairs).items() if cells.as_given(value) != ""}
-    asked = {field: values[field] for field in fields.QUESTION_FIELDS if field in values}
+    asked = {field: values[field] for field in QUESTION_FIELDS if field in values}
     flags = {key: cells.switch(values[key], key) for key in FLAGS if key in values}
     timeout = cells.seconds(values["timeout"], "timeout") if "timeout" in values else None
     review = cells.moves(values["review"], "each move", None) if "review" in values else None
     for key, is_on in flags.items():
         if is_on and review is not None:
             raise InputError(f"a review cannot give {key}; ask for that in a request of its own")
-    return Request(fields.question_of_mapping(asked, rule), flags, timeout, review)
+    return Request(question_of_mapping(asked, rule), flags, timeout, review)
 
 
-def _by_key(pairs: Pairs) -> Record:
+def _by_key(pairs: Pairs) -> JsonObject:
     """Each value under its key's usual name. Raises InputError for a name that is left over."""
     names: dict[str, str] = {}
-    values: Record = {}
+    values: JsonObject = {}
     for name, value in pairs:
-        key = _KEYS.get(fields.spelling(name))
+        key = _KEYS.get(spelling(name)) or _KEYS.get(bracketed_field(name) or "")
         if key is None:
             raise InputError(
                 f"the key {quoted(name)} is unknown; the nearest is "
-                f"{fields.nearest(name, _KEYS | {'moves': 'used'}, least_ratio=0)!r}, "
+                f"{nearest(name, _KEYS | {'moves': 'used'}, least_ratio=0)!r}, "
                 "and your own data belongs in 'id'"
             )
         if key in names:
-            raise fields.given_twice(key, names[key], name)
+            raise given_twice(key, names[key], name)
         names[key] = name
         values[key] = value
     return values
@@ -109,7 +120,7 @@ def _pairs(line: bytes) -> Pairs:
         return [("pool", Pool.parse(words[0])), ("total", total), ("used", parse_moves(words[2:]))]
     last: Pairs = []  # the outermost object is the last to end
 
-    def note(pairs: Pairs) -> Record:
+    def note(pairs: Pairs) -> JsonObject:
         last[:] = pairs
         return dict(pairs)
 
@@ -120,7 +131,7 @@ def _pairs(line: bytes) -> Pairs:
         raise InputError(f"the line is not valid JSON: {error}") from None
     if isinstance(value, dict):
         return last
-    named = fields.named_values(value)
+    named = named_values(value)
     if "expected" in named:
         raise InputError(f"a list is [n, total] or [n, total, [used...]], not {quoted(value)}")
     return list(named.items())

@@ -3,23 +3,19 @@
 Of the claims in a file, only the solver's own columns are read. `batch` checks them.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from parallel_solver.errors import InputError
 from parallel_solver.files import cells
-from parallel_solver.files.fields import Fields, given_twice, names_a_case, spelling
-from parallel_solver.files.rows import TableRows, as_cell, find_header, fitted, json_records
-from parallel_solver.files.text import (
-    at_line,
-    bare_lines,
-    exact_lines,
-    in_file,
-    is_comment,
-    read_text,
-)
+from parallel_solver.files.names import spelling
+from parallel_solver.files.read import CaseFile
+from parallel_solver.files.roles import NO_COLUMN, Roles, given_twice, question_of_mapping
+from parallel_solver.files.shape import Block
+from parallel_solver.files.text import at_line, in_file, on_line
 from parallel_solver.game.question import Question, make_question
 from parallel_solver.game.result import Outcome, Result
+from parallel_solver.game.rule import Rule
 from parallel_solver.game.values import quoted, require_iterable
 
 _ANSWERS = ("outcome", "winning_moves", "plies")
@@ -36,19 +32,16 @@ class ResultRow(NamedTuple):
 
 
 def read_results(path: str) -> list[ResultRow]:
-    """The rows of a CSV or JSON Lines file, or of standard input for `-`."""
+    """The rows of a result file, or of standard input for `-`. A shard's may have none."""
     with in_file(path):
-        text, _ = read_text(path)
-        first = next(filter(None, map(str.lstrip, _without_comments(text))), "")
-        found = _json_rows(text) if first.startswith(("{", "[")) else _table_rows(text)
-        rows = list(found)
-        if not rows:
-            raise InputError(_NOT_RESULTS)
-    return rows
+        blocks = CaseFile(path, expected=NO_COLUMN).blocks()
+        return [row for roles, block in blocks for row in _rows(roles, block)]
 
 
-def rows_of(results: object) -> list[ResultRow]:
-    """The same rows for a collection of Results."""
+def rows_of(results: Any) -> list[ResultRow]:
+    """The same rows for a collection of Results, or for a DataFrame of them."""
+    if hasattr(results, "columns") and hasattr(results, "to_dict"):
+        return list(map(_row_of_frame, results.to_dict("records")))
     rows = []
     for result in require_iterable(results, "results", "a collection of Results"):
         if not isinstance(result, Result):
@@ -58,31 +51,32 @@ def rows_of(results: object) -> list[ResultRow]:
     return rows
 
 
-class _Columns:
-    """Reads the rows below one header."""
-
-    def __init__(self, line: int, names: Sequence[str]) -> None:
-        self._width = len(names)
+def _rows(roles: Roles, block: Block) -> Iterator[ResultRow]:
+    with on_line(block.line):
+        places = [_place_of(answer, roles.names) for answer in _ANSWERS]
+        if places[0] is None:
+            raise InputError(_NOT_RESULTS)
+    for line, row in zip(block.lines, block.rows, strict=True):
         try:
-            self._fields = Fields.of(names)
-            self._places = {answer: _place_of(answer, names) for answer in _ANSWERS}
+            yield _row(roles.question_in(row), *("" if at is None else row[at] for at in places))
         except InputError as error:
             raise at_line(line, error) from None
 
-    def read(self, line: int, row: list[str]) -> ResultRow:
-        try:
-            row = fitted(row, self._width)
-            question = self._fields.question_in(row)
-            cell = {name: "" if at is None else row[at] for name, at in self._places.items()}
-            outcome = cells.tidy(cell["outcome"]).lower()
-            if outcome not in tuple(Outcome):
-                choices = ", ".join(Outcome)
-                raise InputError(f"outcome must be one of {choices}, not {quoted(outcome)}")
-            moves = cells.numbers(cell["winning_moves"], "each winning move")
-            plies = cells.number(cell["plies"], "plies", 1) if cells.tidy(cell["plies"]) else None
-        except InputError as error:
-            raise at_line(line, error) from None
-        return ResultRow(question, Outcome(outcome), tuple(sorted(moves)), plies)
+
+def _row_of_frame(record: Mapping[Any, Any]) -> ResultRow:
+    if "outcome" not in record:
+        raise InputError(_NOT_RESULTS)
+    answers = (str(cells.as_given(record.get(answer))) for answer in _ANSWERS)
+    return _row(question_of_mapping(record, Rule.REACH), *answers)
+
+
+def _row(question: Question, outcome: str, winning_moves: str, plies: str) -> ResultRow:
+    outcome = cells.tidy(outcome).lower()
+    if outcome not in tuple(Outcome):
+        raise InputError(f"outcome must be one of {', '.join(Outcome)}, not {quoted(outcome)}")
+    moves = tuple(sorted(cells.numbers(winning_moves, "each winning move")))
+    length = None if cells.is_empty(plies) else cells.number(plies, "plies", 1)
+    return ResultRow(question, Outcome(outcome), moves, length)
 
 
 def _place_of(answer: str, names: Sequence[str]) -> int | None:
@@ -92,42 +86,3 @@ def _place_of(answer: str, names: Sequence[str]) -> int | None:
     if len(found) > 1:
         raise given_twice(answer, names[found[0]], names[found[1]])
     return found[0] if found else None
-
-
-def _without_comments(text: str) -> Iterator[str]:
-    return ("" if is_comment(line) else line for line in bare_lines(text))
-
-
-def _json_rows(text: str) -> Iterator[ResultRow]:
-    columns: dict[tuple[str, ...], _Columns] = {}
-    for line, record in json_records(_without_comments(text)):
-        if not isinstance(record, dict) or not _is_header(names := tuple(record)):
-            raise at_line(line, _NOT_RESULTS)
-        if names not in columns:
-            columns[names] = _Columns(line, names)
-        yield columns[names].read(line, list(map(as_cell, record.values())))
-
-
-def _table_rows(text: str) -> Iterator[ResultRow]:
-    # NumPy, for one, writes a header as a comment.
-    lines = (line.lstrip("# ") if "outcome" in line else line for line in exact_lines(text))
-    header = find_header(lines)
-    if not header or not _is_header(header.names):
-        raise InputError(_NOT_RESULTS)
-    columns = _Columns(header.line, header.names)
-
-    def take_commented_header(line: int, comment: str, kind: str) -> None:
-        nonlocal columns
-        row = comment.lstrip("# ").split(header.separator)
-        if _is_header(row):
-            columns = _Columns(line, row)
-
-    for line, row in TableRows(enumerate(exact_lines(text), 1), header, take_commented_header):
-        if not any(map(str.isdigit, row)) and _is_header(row):  # joined files have several
-            columns = _Columns(line, row)
-        else:
-            yield columns.read(line, row)
-
-
-def _is_header(names: Sequence[str]) -> bool:
-    return names_a_case(names) and "outcome" in map(spelling, names)

@@ -1,13 +1,12 @@
-"""Reads a text file, whatever its encoding and line ends.
+"""Reads a text file, whatever its encoding and line ends, and cuts it into lines."""
 
-It also tells what kind a line is: a comment, source code, or something that looks like a case.
-"""
-
+import io
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from parallel_solver.errors import InputError
 from parallel_solver.game.values import format_bytes
@@ -25,21 +24,6 @@ _BLOCK_BYTES = 1 << 20
 _LINE = re.compile(r"[^\r\n]*+(?:\r?\r?\n|\r)|.+")
 _START = 300  # characters of a line that are enough to judge it
 _COMMENT = re.compile(r"\s*+(//|```|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))")
-_CASE = re.compile(
-    r"""^[\s"'(\[|]*[-+]?[0-9][0-9.]*([\s,;|"'()\[\]]++[-+]?[0-9][0-9.]*)+\W*$  # only numbers
-    | [0-9][\s,;|"]+(true|false|win|loss|draw)\W*$                          # a number and an answer
-    | [(\[]\s*[0-9]+\s*,\s*[0-9]+\s*[)\]]\s*(->|=>|==|→)                   # f(10, 11) ->
-    | ^\W*(input\W*)?(n|max\w*|\w*total)\s*=\s*[-+]?[0-9]                    # name = number
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
-_PART_OF_CASE = re.compile(
-    r"""^\W*(\w+\W+)?[0-9]+[\s,;|"]+[0-9]+\b             # two numbers at or near the start
-    | [(\[{]\s*[0-9]+\s*,\s*[0-9]+\s*[)\]},]             # canIWin(10, 11)
-    | \b(n|max\w*|\w*total)\W{0,3}(?<![<>=!])[=:]\W{0,3}[0-9]  # name = number
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
 _CODE = re.compile(
     r"""\s*+( \#include\s*[<"] | package\ [\w.]+;?\s*$ | import\ [\w.]+;
     | (public|private|static)\ .*[({] | (class|impl|object|struct)\ [A-Z]\w*\s*([:({]|$)
@@ -49,34 +33,47 @@ _CODE = re.compile(
 )
 
 
-def read_text(path: str) -> tuple[str, str | None]:
-    """A file, or standard input for `-`. Also gives the encoding, if that is only a guess."""
-    data = _read_bytes(path).removesuffix(b"\x1a")  # DOS ends a file with Ctrl-Z
-    encoding = encoding_of(data)
+class Text(NamedTuple):
+    """The content of a file."""
+
+    content: str
+    encoding: str | None  # if it has a byte-order mark or a legacy encoding, which output keeps
+    is_guess: bool  # a legacy encoding always is
+    is_ascii: bool  # then any encoding suits it
+
+
+def read_text(path: str) -> Text:
+    """A file, or standard input for `-`."""
+    data = _read_bytes(path)
+    if len(data) % 2:  # DOS ends a file with Ctrl-Z, which must not pass for half of a character
+        data = data.removesuffix(b"\x1a")
+    # Neither that nor the escape of a terminal's colour code makes a file binary.
+    encoding = encoding_of(data.replace(b"\x1a", b" ").replace(b"\x1b", b" "))
     if not encoding:
         raise InputError(
             "it is not a text file, or is full of control characters; "
             "save a workbook as CSV, and unpack an archive"
         )
     try:
-        text = data.decode(encoding)
+        content = data.decode(encoding).lstrip(BOM).rstrip("\x1a")
     except UnicodeError:
         raise InputError("it is cut short or mixes encodings; save it as UTF-8") from None
-    is_certain = data.isascii() or encoding.lower().startswith("utf")
-    return text.lstrip(BOM).rstrip("\x1a"), None if is_certain else encoding
+    is_guess = not (data.isascii() or encoding.lower().startswith("utf"))
+    has_mark = encoding.lower() in ("utf-8-sig", "utf-16", "utf-32")
+    return Text(content, encoding if is_guess or has_mark else None, is_guess, data.isascii())
 
 
-def _read_bytes(path: str) -> bytearray:
-    data = bytearray()
+def _read_bytes(path: str) -> bytes:
     try:
         with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
             _check_size(os.fstat(file.fileno()).st_size)
+            data = io.BytesIO()
             while block := file.read(_BLOCK_BYTES):
-                data += block
-                _check_size(len(data))
+                data.write(block)
+                _check_size(data.tell())
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None
-    return data
+    return data.getvalue()
 
 
 def exact_lines(text: str) -> Iterator[str]:
@@ -96,6 +93,15 @@ def in_file(path: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{name_of(path)}: {error}") from None
+
+
+@contextmanager
+def on_line(number: int) -> Iterator[None]:
+    """An InputError in this block gets the line's number."""
+    try:
+        yield
+    except InputError as error:
+        raise at_line(number, error) from None
 
 
 def name_of(path: str) -> str:
@@ -119,8 +125,13 @@ def numbered(lines: Iterable[str], limit: int = MAX_LINE) -> Iterator[tuple[int,
     """Each line with its number. A line that is longer than the limit is an error."""
     for number, line in enumerate(lines, 1):
         if len(line) > limit and len(line.rstrip("\r\n")) > limit:
-            raise at_line(number, f"it is longer than {limit:,} characters, which is the limit")
+            raise too_long(number, limit)
         yield number, line
+
+
+def too_long(number: int, limit: int) -> InputError:
+    """The refusal of a line that is past its limit."""
+    return at_line(number, f"it is longer than {limit:,} characters, which is the limit")
 
 
 # Kinds of line
@@ -134,13 +145,3 @@ def is_comment(line: str) -> bool:
 def is_source_code(line: str) -> bool:
     """Whether a line begins a class, a function or a module in a common programming language."""
     return _CODE.match(line[:_START]) is not None
-
-
-def looks_like_case(line: str) -> bool:
-    """Whether a line is surely a case, perhaps a broken one. Such a line is never prose."""
-    return _CASE.search(line[:_START]) is not None
-
-
-def may_hold_case(line: str) -> bool:
-    """Whether a line has numbers that could be a case's."""
-    return looks_like_case(line) or _PART_OF_CASE.search(line[:_START]) is not None

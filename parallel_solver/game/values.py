@@ -142,9 +142,9 @@ def positive_seconds(value: Any, name: str) -> float:
     return float(number)
 
 
-def listed(numbers: Iterable[int], conjunction: str = "and") -> str:
-    """At least one number, in words: `3, 7 and 20`."""
-    *most, last = map(str, numbers)
+def listed(items: Iterable[object], conjunction: str = "and") -> str:
+    """At least one item, in words: `3, 7 and 20`."""
+    *most, last = map(str, items)
     return f"{', '.join(most)} {conjunction} {last}" if most else last
 
 

@@ -63,7 +63,7 @@ class Numbers:
 
         Raises an InputError that calls the numbers `name`, if one is unreadable or below `least`.
         """
-        return cls([parse_range(part.strip(), name, least) for part in text.split(",")], name)
+        return cls([parse_range(part, name, least) for part in split_list(text)], name)
 
     def __len__(self) -> int:
         return self._count
@@ -113,6 +113,15 @@ def as_list(value: Any, name: str) -> list[Any]:
     if len(listed) > MAX_LISTED:
         raise InputError(f"{name} lists more than {MAX_LISTED:,} values; give a range instead")
     return listed
+
+
+def split_list(text: str) -> list[str]:
+    """The parts between commas. Raises InputError for a comma that separates thousands."""
+    if grouped := re.search(r"(?<![0-9])[1-9][0-9]{0,2}(,0[0-9]{2})+(?![0-9])", text):
+        raise InputError(
+            f"{grouped[0]} would be a list of several numbers; write one number in plain digits"
+        )
+    return [part.strip() for part in text.split(",")]
 
 
 def parse_range(text: str, name: str, least: int) -> range:

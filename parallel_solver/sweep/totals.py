@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from parallel_solver.errors import InputError
 from parallel_solver.game.pool import Pool
 from parallel_solver.game.values import RANGE, parse_whole, quoted
-from parallel_solver.sweep.ranges import Numbers, parse_range
+from parallel_solver.sweep.ranges import Numbers, parse_range, split_list
 
 FORMS = (
     "write 20, 100-300:10 or all; or, with n for the pool's size and sum for its sum, "
@@ -45,7 +45,7 @@ class Totals:
 
         Plain numbers give a Numbers, and `all` alone gives None. Raises InputError.
         """
-        parts = [part.strip().lower() for text in texts for part in text.split(",")]
+        parts = [part.lower() for text in texts for part in split_list(text)]
         if set(parts) <= {"all"}:
             return None
         fixed = [parse_range(part, "total", 0) for part in parts if _PLAIN.fullmatch(part)]

@@ -185,7 +185,7 @@ class Draft:
         try:
             if target.exists():
                 shutil.copymode(target, self._hidden)
-            self._hidden.replace(target)
+            _move_onto(self._hidden, target)
         except OSError as error:
             kept = self._hidden.replace(target.with_stem(f"{target.stem}-{os.urandom(3).hex()}"))
             raise OSError(
@@ -197,6 +197,15 @@ class Draft:
         with suppress(OSError):  # a full disk fails again here
             self.file.close()
         self._hidden.unlink(missing_ok=True)
+
+
+def _move_onto(source: Path, target: Path) -> None:
+    try:
+        source.replace(target)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        shutil.copyfile(source, target)  # a file that is mounted by itself, as in a container
 
 
 def remove_abandoned(folder: Path) -> None:

@@ -26,7 +26,7 @@ def test_wrong_expectations_are_reported_by_line():
     assert re.findall(r"line (\d+)", done.stderr) == ["2", "3", "4", "5"]
     assert len(rows(done.stdout)) == 6
     assert "6 expected answers checked, 4 wrong" in done.stderr
-    unchecked = run("batch", "-", stdin="n,total,guess\n10,11,true\n").stderr
+    unchecked = run("batch", "-", "--expected=none", stdin="n,total,guess\n10,11,true\n").stderr
     assert "0 expected answers checked, 0 wrong; columns carried through: guess" in unchecked
     wrong_moves = "n,total,winning_moves\n20,39,9 18\n20,39,18\n"
     assert "line 3" in run("batch", "-", "--all-moves", stdin=wrong_moves, code=1).stderr
@@ -157,9 +157,12 @@ def test_verbose_lists_tell_of_the_whole_run_and_not_of_each_case():
     assert len(run("batch", "-", "--verbose", stdin=cases).stderr.splitlines()) < 20
 
 
-def test_a_case_that_is_nested_beside_a_statement_is_refused():
+def test_a_case_that_is_nested_beside_a_statement_is_read_too():
     record = {"text": "Input: n = 10, total = 11", "more": [{"deep": {"n": 18, "total": 79}}]}
-    assert "line 1" in run("batch", "-", stdin=json.dumps(record), code=2).stderr
+    assert [row["n"] for row in rows(run("batch", "-", stdin=json.dumps(record)).stdout)] == [
+        "10",
+        "18",
+    ]
 
 
 @pytest.mark.parametrize("way", ["same name", "link", "standard input"])
@@ -228,7 +231,7 @@ def test_odd_paths_for_the_output(tmp_path, monkeypatch):
     (tmp_path / "link").symlink_to("cases.txt")
     assert "replace an input" in run("batch", "link", "--out", "cases.txt", code=2).stderr
     assert "cannot write" in run("batch", "cases.txt", "--out", "~nobody-here/x.csv", code=2).stderr
-    assert "workbook" in run("table", 10, 40, "--out", "t.xlsx", code=2).stderr
+    assert "would not hold .xlsx" in run("table", 10, 40, "--out", "t.xlsx", code=2).stderr
 
 
 def test_all_text_that_a_spreadsheet_would_run_gets_a_quote():
@@ -259,10 +262,10 @@ def test_the_exit_code_for_a_claim_about_a_loss_and_a_draw(claim, code):
 
 
 @pytest.mark.parametrize("to_file", [False, True])
-def test_a_guessed_encoding_is_named_and_the_output_is_utf_8(to_file, tmp_path):
+def test_a_guessed_encoding_is_named_and_only_a_file_keeps_it(to_file, tmp_path):
     note, out = "первый игрок проигрывает", tmp_path / "r.csv"
     (tmp_path / "cases").write_text("n,total,note\n" + f"10,11,{note}\n" * 3, "cp1251")
     env = {"PYTHONIOENCODING": "cp1251", "LC_ALL": "C", "PYTHONUTF8": "0"}
     done = run("batch", tmp_path / "cases", "--out", out if to_file else "-", env=env)
     assert re.search("note: .*1251", done.stderr)
-    assert rows(out.read_text("utf-8") if to_file else done.stdout)[0]["note"] == note
+    assert rows(out.read_text("cp1251") if to_file else done.stdout)[0]["note"] == note

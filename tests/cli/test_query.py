@@ -104,7 +104,7 @@ def test_what_cannot_be_used_is_refused_by_name():
         '"expected": true': ["'expected'"],
         '"length": "very"': ["length", "'very'"],
         '"timeout": true': ["timeout"],
-        '"used": NaN': ["NaN"],
+        '"used": Infinity': ["Infinity"],
         '"used": [3], "used": [3]': ["both 'used' and 'used'"],
         '"goal": 40': ["both 'total' and 'goal'"],
         '"review": [1], "explain": true': ["explain"],

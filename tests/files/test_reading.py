@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from parallel_solver import InputError
 from parallel_solver.files import batch, text
-from parallel_solver.files.read import read_batch
+from parallel_solver.files.batch import Batch
 from parallel_solver.game.question import make_question
 from tests.support import DATA
 
@@ -26,14 +26,15 @@ class Entries(list):
     """A batch as a list with one entry for each row."""
 
     def __init__(self, found):
-        self.reports = found.reports
+        self.files = found.files
         for section in found.sections:
             questions = section.questions.unpack()
             claims, names = section.cases.unpack()
             for rows in section.row_lists:
                 for line, index, cells in zip(*rows.unpack(), strict=True):
                     (expected,) = claims[index].expected or [set()]
-                    extras = tuple(zip(names[index], cells, strict=True))
+                    named = zip(names[index], cells, strict=True)
+                    extras = tuple(pair for pair in named if pair[0] in found.copied_columns)
                     self.append(Entry(line, questions[index], expected, extras))
 
 
@@ -42,7 +43,7 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "cases"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Entries(read_batch([str(path)]))
+        return Entries(Batch([str(path)]))
 
     return read
 
@@ -118,8 +119,8 @@ def test_text_is_decoded_wherever_it_stands(note, encoding, rows_above, read):
     ],
 )
 def test_a_note_says_when_the_encoding_is_a_guess(note, is_a_guess, rows_above, read):
-    (report,) = read(b"n,total,note\n" + b"10,11,x\n" * rows_above + b"18,79," + note).reports
-    assert bool(report.guessed_encoding) == is_a_guess
+    (file,) = read(b"n,total,note\n" + b"10,11,x\n" * rows_above + b"18,79," + note).files
+    assert file.text.is_guess == is_a_guess
 
 
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def test_positions_variants_and_other_columns(read):
     assert first.extras == (("input_source", "a\nb"), ("column_6", "x"))
     assert (second.line, second.question.total) == (4, 10**6)
     (entry,) = read('{"pool": [5], "total": 3, "used": [], "tags": ["x"]}')
-    assert (entry.question.pool.text, entry.extras) == ("5x1", (("tags", '["x"]'),))
+    assert (entry.question.pool.text, entry.extras) == ("5x1", (("tags", ["x"]),))
 
 
 @pytest.mark.parametrize(
@@ -179,15 +180,15 @@ def test_positions_variants_and_other_columns(read):
         ("size,sum\n10,11\n", "line 1: .* known header"),
         ("ten 11\n18 79\n", "line 1"),
         ("10 11\n18 79 3\n", "line 2: expected n and total"),
-        ("10,11,true\nn,total,expected\n18,79,true\n", "line 1: this looks like a case"),
-        ("a,10,11,b\nid,n,total,note\n", "line 1: this looks like a case"),
+        ("10,11,true\nn,total,expected\n18,79,true\n", "line 1: .* seems to hold a case"),
+        ("a,10,11,b\nid,n,total,note\n", "line 1: .* seems to hold a case"),
         ("l0 11 false\n18 79 true\n", "line 1"),
         ("[(10, 11), (18, 79)]", "line 1"),
         ("n  total  used  expected\n10  40        1\n", "line 2: a value is missing"),
         ("Input: n = 10, totl = 11\nn = 18, total = 79\n", "line 1: 'totl'.*'total'"),
         ("n = 10, total = 11\nExplanation: so.\n\nn = 18, totl = 79\n", "line 4"),
         ("n = 10, total = 11\nExplanation: so.\n18 79\n", "line 3"),
-        ("10 11\nend of list\n", "line 2"),
+        ("10 11\nl8 79 true\n", "line 2"),
         ("10\n11\n18\n", "line 3: .* no total follows"),
         ("10\n1x\n", "line 2: total must be"),
         ("10\n11\n18 79\n", "line 3: it has 2 values"),
@@ -198,8 +199,8 @@ def test_positions_variants_and_other_columns(read):
         ('{"n": 1, "n": 2, "total": 1}', "same key twice"),
         ("[" * 100_000, "line 1"),
         ("n = 10\nn = 11, total = 3\n", "line 1: a case needs"),
-        ("n = 10, total = 3\nInput: a = 4, b = 5\n", "line 2: expected n and total as"),
-        ("n = 10, total = 3\nInput: 4 5 6\n", "line 2: expected n and total as"),
+        ("n = 10, total = 3\nInput: a = 4, b = 5\n", "line 2: .* seems to hold a case"),
+        ("n = 10, total = 3\nInput: 4 5 6\n", "line 2: .* seems to hold a case"),
         ("n = 10, total = 3\nOutput: maybe\n", "line 2: the expected answer 'maybe'"),
         ("n = 10, total = 5*11\n", r"line 1: total must .* '5\*11'"),
         ("n = 10, total = 10<sup>9</sup>\n", "line 1: total must"),
@@ -217,13 +218,13 @@ def test_a_broken_line_is_named(content, cause, read):
 
 
 def test_limits(read, monkeypatch, tmp_path):
-    monkeypatch.setattr(batch, "MAX_CASES", 2)
+    monkeypatch.setattr("parallel_solver.files.read.MAX_CASES", 2)
     with pytest.raises(InputError, match="line 3: there are more than 2 cases"):
         read("1 1\n" * 3)
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(text.MAX_FILE_BYTES + 1)
     with pytest.raises(InputError, match="larger than 1 GiB"):
-        read_batch([file.name])
+        Batch([file.name])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -282,7 +283,7 @@ def test_each_case_gets_its_own_answer(content, read):
     [
         ("3\n9 10\n6 8\n", "line 1: '3' is either an n without a total, or a wrong count"),
         ("2\n9\n10\n6\n8\n", "no total follows it; or else line 1 is the number of cases"),
-        ("n = 9, total = 10\n输出\ntrue\n预期\nfalse\n", "true on line 3 and false on this line"),
+        ("n = 9, total = 10\n输出\ntrue\n预期\nfalse\n", "true on line 3 and false on line 5"),
         ("Output: true\nn = 6, total = 8\nOutput: true\nn = 5, total = 2\n", "two expected"),
         ("n = 9, total = 10, total = 11\n", "two values for total: 10 and 11"),
         ("n = 9, n = 6, total = 8\n", "either value may belong"),
@@ -310,7 +311,7 @@ def test_an_ambiguous_file_is_refused_with_both_readings(content, readings, read
 def test_comments_and_prose_are_passed_over_and_counted(content, line, read):
     cases = read(content)
     assert pairs(cases) == [(9, 10)]
-    assert cases.reports[0].passed_over.total() == 1
+    assert cases.files[0].leftovers.counts.total() == 1
 
 
 @pytest.mark.parametrize(
@@ -373,12 +374,11 @@ def test_a_statement_may_name_its_rule_without_a_label(rule, read):
     "content",
     [
         "package main\n\nfunc TestWin(t *testing.T) {\n\tcheck(10, 11, false)\n}\n",
-        "public class T {\n  void t() { assertFalse(s.canIWin(10, 11)); }\n}\n",
-        "assert solve(10, 11) == False\n",
+        "class Solution:\n    def canIWin(self, n, total):\n        return True\n",
     ],
 )
-def test_source_code_is_refused_with_an_example(content, read):
-    with pytest.raises(InputError, match=r"source code, which is not read.*`10 11 false`"):
+def test_source_code_without_a_call_of_caniwin_is_refused_with_an_example(content, read):
+    with pytest.raises(InputError, match="`10 11 false`"):
         read(content)
 
 
@@ -419,7 +419,7 @@ def test_whatever_the_csv_module_writes_is_read_back(read, rows, order, separato
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "template",
-    ["n,total\n10,{}x\n", "n,total\n{}x\nx\n", "{}x\nn,total\n1,x\n", "n,total,pool\n,1,1{}y\n",
+    ["n,total\n10,{}x\n", "n,total\n{}x\n1\n", "{}x\nn,total\n1,x\n", "n,total,pool\n,1,1{}y\n",
      "n = 10, total = 3\n{}x\nn = 1\n", "n = 10, total = 1{}x, n = 1\n", "10 {}x y z\n",
      '{{"n": 1, "total": "{}x"}}'],
 )  # fmt: skip
@@ -448,9 +448,9 @@ def test_a_file_of_many_sections(shape, read, monkeypatch):
 
 def test_the_solver_is_asked_each_distinct_case_once(tmp_path):
     (tmp_path / "cases").write_text("id,n,total\n" + "a,10,11\nb,18,79\nc,10,11\n" * 5000)
-    found = read_batch([str(tmp_path / "cases")])
+    found = Batch([str(tmp_path / "cases")])
     assert (len(found), list(found)) == (2, [make_question(10, 11), make_question(18, 79)])
-    assert found.reports[0].cases == 15_000
+    assert found.files[0].cases == 15_000
 
 
 @pytest.mark.parametrize("charset", ["utf-8", "utf-16"])
@@ -513,8 +513,8 @@ def test_titles_and_comments_are_told_from_rows(content, read):
 
 
 def test_a_line_of_separators_above_the_header_is_no_title(read):
-    (report,) = read("sep=,\n,,\nMy cases,,\nn,total,note\n10,11,a\n").reports
-    assert report.passed_over == {"title": 1}
+    (file,) = read("sep=,\n,,\nMy cases,,\nn,total,note\n10,11,a\n").files
+    assert file.leftovers.counts == {"title": 1}
 
 
 def test_a_header_may_hold_an_equals_sign(read):
@@ -533,10 +533,13 @@ def test_a_padded_row_is_read_without_its_padding(read):
         ("n,total,outcome,source,seconds,usd\n10,40,loss,me,1,3 7\n", "'usd'"),
         ("n = 10, total = 40, moves: 3 7\n", "'moves'"),
         ("n = 10, total = 40\nusd = [3, 7]\n", "'usd'"),
-        ("n = 10, total = 11\nvariant: misere\n", "'variant'"),
+        ("n = 10, total = 11\nvariant: misere\n", "'variant: misere'"),
         ("n = 10, total = 11\nExpcted: win\n", "'Expcted'"),
         ("n = 10, total = 11 -> not false\n", "'not false'"),
-        ("Rule: misere\n\nn = 10, total = 11\nn = 10, total = 12\n", "line 1: this rule"),
+        (
+            "Rule: misere\n\nn = 10, total = 11\nn = 10, total = 12\n",
+            "line 1: .* names the rule misere",
+        ),
     ],
 )
 def test_a_part_of_a_question_or_a_claim_is_never_dropped(content, cause, read):

@@ -55,7 +55,7 @@ def test_joined_files(read):
     ("content", "cause"),
     [
         ("10 11\n", "no outcomes"),
-        ("n,total,outcome\n", "no outcomes"),
+        ("n,total,note\n", "no outcomes"),
         ('{"n": 10, "total": 11}', "line 1: it has no outcomes"),
         ("n,total,outcome\n10,11,false\n", "line 2: outcome must be"),
         ("n,total,outcome\n10,11,loss\n10,1\n", "line 3: outcome must be"),
