@@ -23,7 +23,9 @@ JUDGED = 2000  # characters of a line
 _VERDICT = re.compile(
     r"\b(?:true|false|(?<!can i )wins?|won|winn(?:ing|er)|los(?:es?|s(?:es)?|t|ing)|draw)\b", re.I
 )
-_ASSERTION = re.compile(r"^\W*(?:assert|expect(?!ed)|if ?[(!]|if \W*(?:not\W*)?[{:,])", re.I)
+_ASSERTION = re.compile(r"^\W*(?:assert|expect\w* ?\()", re.I)
+_CALL_WITH_NUMBER = re.compile(r"can_?i_?win ?\((?:[^,()]*+, ?)?[0-9]", re.I)
+_ROW_OF_TEST = re.compile(r"\b(?:[2-9]|[1-9][0-9]++), ?[0-9]++, ?(?:true|false)\b", re.I)
 _FILLER = re.compile(
     r"\b(?:all|these|the|are|is|should|must|be|for|cases?|games?|positions?|expected|answers?)\b"
     r"|[^\w' ]",
@@ -88,7 +90,7 @@ class Leftovers:
                 f"{quoted(part)} seems to belong to a case, but cannot be read; write it beside "
                 "its case, as in `used = 3 7`, `rule = misere` or `-> true`",
             )
-        if _is_only_a_verdict(text) and kind != "explanation":
+        if _may_claim_for_others(text, kind):
             cause = f"{shown} may be a claim about the cases near it; give each case its answer"
             self._unless_all_have_a_claim = self._unless_all_have_a_claim or at_line(line, cause)
         self.note_rules(line, text)
@@ -122,12 +124,13 @@ def _holds_case(text: str, kind: Kind) -> bool:
     phrase = _phrase(text)
     pair = _PAIR.search(text)
     has_verdict = _VERDICT.search(text) is not None
-    is_bare_row = pair is not None and not re.search(r"\w", text[: pair.start()])
+    if kind != "comment" and _ASSERTION.match(text) and _CALL_WITH_NUMBER.search(text):
+        return True
     if kind == "comment":
-        is_sentence = phrase.is_prose if phrase.is_case else len(_words(_VERDICT.sub("", text))) > 1
+        is_sentence = len(_words(_VERDICT.sub("", phrase.rest if phrase.is_case else text))) > 1
         return has_verdict and is_sentence and (phrase.is_case or pair is not None)
     if kind == "code":
-        return has_verdict and (phrase.is_case or is_bare_row)
+        return (has_verdict and phrase.is_case) or _ROW_OF_TEST.search(text) is not None
     if kind == "explanation":
         return not phrase.is_prose and _ONLY_NUMBERS.fullmatch(text) is not None
     if phrase.is_case:
@@ -139,7 +142,7 @@ def _holds_case(text: str, kind: Kind) -> bool:
 
 def _unread_part(text: str, kind: Kind, lacks_claim: bool) -> str | None:
     """The words of a text that seem to be a claim, or a part of a question."""
-    if lacks_claim and (_VERDICT.search(text) or (kind == "remark" and _ASSERTION.match(text))):
+    if lacks_claim and _VERDICT.search(text):
         return text
     if kind in ("code", "explanation"):
         return None
@@ -169,8 +172,12 @@ def _is_mistyped(clause: str) -> bool:
     return spelling(clause) not in _LONE_WORDS and nearest(clause, _LONE_WORDS) is not None
 
 
-def _is_only_a_verdict(text: str) -> bool:
-    """Whether it is a heading such as `Wins:`, or `These should all be false`."""
+def _may_claim_for_others(text: str, kind: Kind) -> bool:
+    """Whether it is an assertion, or is like `Wins:` or `These should all be false`."""
+    if kind == "explanation":
+        return False
+    if _ASSERTION.match(text) or (kind in ("title", "comment") and cells.says_who_wins(text)):
+        return True
     left = " ".join(_FILLER.sub(" ", text).split())
     return _VERDICT.fullmatch(left) is not None or (" " in left and cells.is_answer(left))
 

@@ -51,7 +51,10 @@ _FIELDS = {
 # `moves` may mean the used or the winning ones. All moves are asked for by an option.
 _MISLEADING = {"moves": "used", "allmoves": "winning_moves"}
 _OWN_WORDS = {"id", "ms", "time", "by"}  # a name with one of them, as `total_ms`, is the user's
-_ANSWER_WORDS = {"win", "wins", "answer", "outcome", "expected"}  # as in `first_wins`
+_TELLING_WORDS = {  # a name with one of them, as `first_wins`, is near that field
+    **dict.fromkeys(("win", "wins", "answer", "outcome", "expected"), "expected"),
+    **{"winning": "winning_move", "plies": "plies", "already": "used"},
+}
 _BRACKETS = re.compile(r"(?<=.)(?:\(.*\)|\[.*\])")
 
 
@@ -114,7 +117,7 @@ def nearest(name: str, meanings: Mapping[str, str], least_ratio: float = NEAR) -
 
 @lru_cache(maxsize=1024)
 def _spelling(name: str) -> str:
-    return re.sub(r"[\W_]", "", cells.tidy(name).lower())
+    return re.sub(r"[^\w°]|_", "", cells.tidy(name).lower())  # N° is a row's number, and not n
 
 
 @lru_cache(maxsize=1024)
@@ -123,7 +126,7 @@ def _near_field(name: str) -> str | None:
     bare = _BRACKETS.sub("", name)
     if words & _OWN_WORDS:
         return None
-    if words & _ANSWER_WORDS:
-        return nearest(bare, _FIELDS) or "expected"
+    if telling := sorted(words & _TELLING_WORDS.keys()):
+        return nearest(bare, _FIELDS) or _TELLING_WORDS[telling[0]]
     field = "rule" if cells.is_rule(bare) else nearest(bare, _FIELDS | _MISLEADING)
     return None if field == "used" and bare != name else field

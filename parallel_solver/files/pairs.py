@@ -25,10 +25,11 @@ _HINT = "name the columns in a header, such as n,total,expected"
 _TAIL = re.compile(r" #| //|->|=>|→|[:=]")  # where the values end
 _STARTS_WITH_NUMBER = re.compile(r"[-+]?[0-9]")
 _COUNT_OF_SOMETHING = re.compile(r"[0-9]++ [^\W\d]{3}")  # as in the footer `2 tests passed`
-# A bullet, or a label such as `Case 1:` if the pair is followed by more.
+# A bullet; or `1.`, `Case 1:` or `TestCase(`, if the pair is followed by more.
 _LEAD = re.compile(
     r"""\s*+ (?: [-*•][ ]
-               | (?:[0-9]++[.)]\ |[^\W\d][^:=,]{0,30}:) (?=\W*+[0-9]++[ ,;]++[0-9]++\W++\w) )""",
+               | (?:[0-9]++[.)]\ |[^\W\d][^:=,]{0,30}:|\W?\w++\()
+                 (?=\W*+[0-9]++[ ,;]++[0-9]++\W++\w) )""",
     re.VERBOSE,
 )
 

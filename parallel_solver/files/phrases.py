@@ -54,6 +54,9 @@ _ASSERTED = re.compile(rf"(?<=assert )(?P<not>not )?{_RECEIVER}\w++(?= ?\( ?{_TW
 _BARE_ASSERT = re.compile(
     r"assert!?[ (]+(?P<not>not[ (]+|!)?(?P<case>[^<>!]*?)[);]*(?:, ?['\"].*)?"
 )
+_WINS_BY = re.compile(
+    r"\b(wins?) by (?:picking|choosing|taking) (?=[0-9]++(?!,? ?(?:or|and|[0-9])))"
+)
 
 # Known pairs. The name is the longest run of up to three words that stands for a field.
 
@@ -82,7 +85,9 @@ _VALUES = {
 _OTHER_PAIR = re.compile(r"(?<!\w)(\w++) ?= ?([^\s,;=>][^\s,;=]*+)")
 _ARROWS = ("->", "=>", "→", "==", "===")
 _CLAUSE_END = re.compile(r"(->|=>|→|===?|//| - |[,;:.()\[\]{}#|\"\u2013\u2014])")
-_TRUE_OR_FALSE = re.compile(r"(?:(?<![A-Za-z])(?i:true|false)|(?<=[a-z])(?:True|False))(?![a-z])")
+_TRUE_OR_FALSE = re.compile(
+    r"(?:(?<![A-Za-z])(?i:true|false)|(?<=[a-z])(?:True|False|Truthy|Falsy))(?![a-z])"
+)
 _VERB = re.compile(r"^(?:(?:it|this|so|and) )?(?:is|should be|returns?|gives)(?: an?)? ", re.I)
 _DENIAL = re.compile(r"\b(?:not|never)\b|n't|!=|![\w(]|[a-z]Not[A-Z]|_ne\b", re.ASCII)
 # On a line without a case, only these may stand before an answer.
@@ -166,12 +171,17 @@ def one_verdict(given: list[Verdict]) -> dict[str, str]:
 
 
 def _with_names(text: str) -> tuple[str, int]:
-    """The text with names for n and the total where it has none, and how many calls it has."""
+    """The text with a name for each value that has none, and how many calls it has."""
     text = _INPUT.sub(r"n = \g<n>, total = \g<total>", text)
     text = _ASSERTED.sub(r"\g<not>canIWin", text)
     text, calls = _CALL.subn(
         lambda call: f"n = {call['n']}, total = {call['total']} {'->' if call['equals'] else ''}",
         text,
+    )
+    text = (
+        _WINS_BY.sub(r"\1, winning_move = ", text)
+        if names_a_case(re.findall(r"\w+", text))
+        else text
     )
     asserted = _BARE_ASSERT.fullmatch(re.split(" #| //", text)[0].rstrip())
     if asserted and re.search(r"= ?[0-9]+ ?$", asserted["case"]) and "==" not in asserted["case"]:
@@ -185,7 +195,10 @@ def _pairs(text: str) -> Iterator[_Pair]:
         at = name.end()
         for start in (word.start() for word in re.finditer(r"\w+", name[1])):
             if known := field_of(name[1][start:]):
-                is_empty = known != "expected" and _NAME.match(text, at)  # `used = n = 3`
+                following = _NAME.match(
+                    text, at
+                )  # as in `used = n = 3`, but not `ans: no Input: ..`
+                is_empty = following and (known != "expected" or " " not in following[1])
                 if value := _VALUES[known].match("" if is_empty else text, 0 if is_empty else at):
                     at += len(value[0])
                     yield _Pair(name.start() + start, at, known, name[1][start:], value[1])

@@ -13,7 +13,7 @@ from parallel_solver.files.leftovers import Leftovers
 from parallel_solver.files.names import CLAIM_FIELDS, field_of, input_among
 from parallel_solver.files.pairs import pairs_shape
 from parallel_solver.files.records import is_json, json_shape, named_values
-from parallel_solver.files.roles import NO_COLUMN, Roles, Suspects, fits
+from parallel_solver.files.roles import NO_COLUMN, OUTCOME_FIELDS, Roles, Suspects, fits
 from parallel_solver.files.shape import Block, NamedRow, PassOver, Shape, blocks_of
 from parallel_solver.files.statement import is_statement, statement_rows
 from parallel_solver.files.table import find_header, table_shape
@@ -71,7 +71,7 @@ class CaseFile:
             suspects.watch(roles, block)
             self._look_into_own_cells(block, roles)
             all_name_a_rule &= "rule" in roles.question
-            all_have_a_claim &= roles.has_answers or self._expected == NO_COLUMN
+            all_have_a_claim &= self._expected == NO_COLUMN or self._look_beside(block, roles)
             if self.cases + len(block.rows) > MAX_CASES:
                 cause = f"there are more than {MAX_CASES:,} cases, which is the limit"
                 raise at_line(block.lines[MAX_CASES - self.cases], cause)
@@ -106,6 +106,8 @@ class CaseFile:
             with on_line(block.line):
                 roles = Roles.of(block.names, partial(_column, block), self._expected)
             self._roles[block.names] = roles
+            for name in roles.names:
+                self.leftovers.note_rules(block.line, name)
         return self._roles[block.names]
 
     def _with_inputs_read(self, blocks: Iterator[Block]) -> Iterator[Block]:
@@ -154,6 +156,20 @@ class CaseFile:
         if said := [cell for cell in row if not cells.is_empty(cell)]:
             joint = " " if self._shape.name.endswith("spaces") else " | "
             self.leftovers.pass_over(line, joint.join(said), "title")
+
+    def _look_beside(self, block: Block, roles: Roles) -> bool:
+        """Whether every row has an answer. Beside one that has none, no note may give it."""
+        answers = [at for field, at in roles.claims if field in OUTCOME_FIELDS]
+        if any(not any(map(cells.is_empty, {row[at] for row in block.rows})) for at in answers):
+            return True
+        for at in roles.own:
+            if "player" in "\n".join(map(itemgetter(at), block.rows)).lower():
+                for line, row in zip(block.lines, block.rows, strict=True):
+                    if all(cells.is_empty(row[a]) for a in answers) and cells.says_who_wins(
+                        row[at]
+                    ):
+                        self.leftovers.pass_over(line, row[at], "remark", lacks_claim=True)
+        return False
 
     def _look_into_own_cells(self, block: Block, roles: Roles) -> None:
         """They are copied, but may not name another rule, nor hide a claim in a JSON object."""

@@ -78,6 +78,9 @@ class Roles(NamedTuple):
             else:
                 roles.own.append(at)
         if not names_a_case(roles.question):
+            for name in names:
+                if not field_of(name) and near_field(name) in ("n", "total"):
+                    raise InputError(misnamed(name))
             raise InputError(f"a case needs n (or pool) and total, but this has {quoted([*names])}")
         return roles
 
@@ -102,6 +105,8 @@ class Roles(NamedTuple):
             message = f"{quoted(name)} holds only names of rules; name it 'rule', or remove it"
             found.append(Suspicion("rules", _may_be_rule, cells.is_rule, message))
         if seeks_answers:
+            if cells.says_who_wins(name.replace("_", " ")):
+                found.append(Suspicion("claims", cells.is_answer, bool, holds_answers))
             if field_of(name) == "expected":  # its first values were no answers
                 return [*found, Suspicion("late answers", bool, cells.is_answer, holds_answers)]
             if not self.has_answers:

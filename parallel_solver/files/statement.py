@@ -114,6 +114,8 @@ def _plain_lines(text: str, comments: bool) -> Iterator[_Line]:
 
 
 def _joined(above: str, line: str) -> str | None:
+    if above.startswith("assert") and above.endswith((",", "(")):
+        return f"{above} {line}"
     if not _ONLY_VALUE.fullmatch(line) or field_of(line) or _NEW_EXAMPLE.match(line):
         return None
     has_digit = re.search("[0-9]", line)

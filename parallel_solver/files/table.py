@@ -75,7 +75,7 @@ def table_shape(text: str, header: Header, pass_over: PassOver) -> Shape:
 
 
 def _header(head: list[str], index: int, separator: str) -> Header | None:
-    line = head[index].replace(BOM, "")
+    line = _single_bars(head[index].replace(BOM, ""))
     in_comment = is_comment(line) and line.partition(separator)[0].strip() != "#"
     lines = [line.lstrip("# ") if in_comment else line, *head[index + 1 :]]
     reader = _csv_reader(map(_aligned, lines) if separator == " " else lines, separator)
@@ -116,6 +116,11 @@ def _is_row(names: list[str], row: list[str]) -> bool:
 
 def _is_number_column(name: str) -> bool:
     return (field_of(name) or bracketed_field(name)) in ("n", "total")
+
+
+def _single_bars(header: str) -> str:
+    """Wikis double the bars of a header."""
+    return header.replace("||", "|") if re.fullmatch(r"(\|\|[^|]++)++\|\|\s*", header) else header
 
 
 def _aligned(line: str) -> str:
@@ -201,7 +206,7 @@ class _Table:
         uncommented = bare.lstrip("# ") if self._header.is_comment else bare
         is_header = _is_header(uncommented.split(separator), separator)
         if self._row_start == self._header.line or (is_header and not is_comment(uncommented)):
-            line = uncommented
+            line = _single_bars(uncommented)
         elif not bare.strip() or _RULE.fullmatch(bare):
             return ""
         elif is_comment(bare) and not self._is_row_with_a_note(bare):
@@ -249,7 +254,7 @@ class _Table:
 
         Numbers must count the rows, or they could as well be the n of rows with a cell too many.
         """
-        rows = [row for row in rows if sum(map(str.isdigit, row)) > 1]
+        rows = [row for row in rows if len(list(filter(_NUMBER.match, row))) > 1]
         if {len(row) for row in rows} != {len(self._names) + 1}:
             return False
         if field_of(self._names[-1]) != "expected" and all(is_answer(r[-1]) for r in rows):
