@@ -42,7 +42,7 @@ class _Failure(NamedTuple):
 class Database:
     """It opens on first use, and again when another process has replaced the file.
 
-    No method waits: each raises BusyError if it may soon succeed, or else another of FAULTS.
+    Reading and writing never wait. They raise BusyError if they may soon succeed, or else FAULTS.
     """
 
     def __init__(self, home: Home) -> None:
@@ -58,6 +58,11 @@ class Database:
         self._has_table = False
         self._failures: dict[str, _Failure] = {}  # of reading and of writing, until they succeed
 
+    def name_among(self, names: frozenset[str]) -> str:
+        """The name of its folder. A copied cache may have several that would suit this machine."""
+        is_open = self._opened and self.folder.name in names
+        return self.folder.name if is_open else self._home.own_name(names)
+
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The value of each key that has one."""
         return self.read(lambda reader: reading.values(reader, keys), {})
@@ -69,7 +74,7 @@ class Database:
                 self.close()
                 self._find_folder()
                 if self._version():
-                    with folder_lock(self.directory):
+                    with self._locked():
                         self._open()
             if self._reader and not self._has_table:  # another process may be creating it
                 self._has_table = reading.has_table(self._reader)
@@ -82,7 +87,7 @@ class Database:
             if not self._is_current():
                 self.close()
                 self._create_if_missing()
-            with folder_lock(self.directory):
+            with self._locked():
                 if self._writer is None or not self._is_current():
                     self._disconnect()
                     if not os.path.exists(self._path):
@@ -122,6 +127,13 @@ class Database:
         if self._reader:
             with folder_lock(self.directory):
                 self._disconnect()
+
+    @contextmanager
+    def _locked(self, exclusive: bool = False) -> Iterator[None]:
+        with folder_lock(self.directory, exclusive, wait=False) as has_lock:
+            if not has_lock:
+                raise BusyError("another process is creating or clearing it")
+            yield
 
     @contextmanager
     def _sorting_faults(self, use: str) -> Iterator[None]:
@@ -180,7 +192,8 @@ class Database:
         return self.folder.name in location.names_in(self.directory) and self._is_current()
 
     def _find_folder(self) -> None:
-        self.folder = self._home.own_folder()
+        names = location.names_in(self.directory) if self.is_shared else ()
+        self.folder = self.directory / self._home.own_name(names)
         self._path = str(self.folder / location.FILE)
 
     def _create_if_missing(self) -> None:
@@ -188,7 +201,7 @@ class Database:
         self._find_folder()
         if os.path.exists(self._path):
             return
-        with folder_lock(self.directory, exclusive=True):
+        with self._locked(exclusive=True):
             self._find_folder()
             if not os.path.exists(self._path):
                 for path in files_in(self.folder):  # a removal that was cut short leaves a log

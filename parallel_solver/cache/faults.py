@@ -30,7 +30,7 @@ class UnreadableError(CacheError):
     def __init__(self, folder: Path, error: Exception) -> None:
         self.cause = explain(error)
         self.is_damage = code_of(error) in DAMAGE
-        advice = "; move it away, or let `cache merge` set it aside" if self.is_damage else ""
+        advice = "; `cache merge` keeps what is intact in it" if self.is_damage else ""
         super().__init__(f"cannot read all of {folder}: {self.cause}{advice}")
 
 

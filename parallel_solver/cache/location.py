@@ -6,6 +6,7 @@ SQLite's locks cannot be trusted between machines. So no file is ever written by
     states-v1@HOST-ID-*/cache.db       written by one machine, where the folder may be shared
     states-v1@*.merging-*/cache.db     claimed for a merge, as merging.py describes
     states-v1*.damaged-*/cache.db      set aside, and never written again
+    salvaged-*/cache.db                damaged, and no longer read, after a merge
 
 Each machine writes its own database, and reads them all. A *machine* is all that shares locks and
 cached pages: one mount, during one boot of one kernel. The ID stands for those, since clones have
@@ -30,6 +31,7 @@ from parallel_solver.system import files
 VARIABLE = "PARALLEL_SOLVER_CACHE"
 FOLDER = f"states-v{FORMAT}"  # each format has its own, so no release touches a newer one
 SET_ASIDE = ".damaged-"
+SALVAGED = "salvaged-"
 CLAIMED = ".merging-"
 FILE = "cache.db"
 DRAFT = f"{FILE}.new"  # a new database, until it is no longer empty
@@ -54,18 +56,12 @@ class Home(NamedTuple):
         machine = zlib.crc32(f"{files.boot_id()} {mount and os.stat(mount).st_dev}".encode())
         return cls(directory, f"{FOLDER}@{quote(files.host_name(), safe='')}-{machine:08x}-")
 
-    def is_own(self, name: str) -> bool:
-        """Whether a folder has the database that this machine writes."""
-        if not self.prefix:
-            return name == FOLDER
-        return name.startswith(self.prefix) and name.removeprefix(self.prefix).isalnum()
-
-    def own_folder(self) -> Path:
-        """That folder, or a name for a new one. Raises OSError."""
-        if not self.prefix:
-            return self.directory / FOLDER
-        new = f"{self.prefix}{os.urandom(4).hex()}"
-        return self.directory / min(filter(self.is_own, names_in(self.directory)), default=new)
+    def own_name(self, names: Iterable[str]) -> str:
+        """Among a directory's names, that of this machine's folder, or else a new one."""
+        if not (prefix := self.prefix):
+            return FOLDER
+        own = (n for n in names if n.startswith(prefix) and n.removeprefix(prefix).isalnum())
+        return min(own, default=f"{prefix}{os.urandom(4).hex()}")
 
 
 def cache_directory(given: Any = None) -> Path:
@@ -83,11 +79,6 @@ def names_in(directory: Path) -> frozenset[str]:
     with suppress(FileNotFoundError, NotADirectoryError):
         return frozenset(os.listdir(directory))
     return frozenset()
-
-
-def is_of_a_machine(folder: Path) -> bool:
-    """Whether a database may be merged. `states-v1` may be the file server's own, and stays."""
-    return folder.name != FOLDER and not is_set_aside(folder)
 
 
 def is_set_aside(folder: Path) -> bool:

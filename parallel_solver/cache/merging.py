@@ -14,7 +14,8 @@ So it is only to save work that a merge takes no database that is in use.
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from stat import S_IRGRP, S_IROTH
@@ -23,6 +24,7 @@ from typing import Any, NamedTuple
 from parallel_solver.cache import location, records
 from parallel_solver.cache.faults import FAULTS, BusyError, UnreadableError, patiently
 from parallel_solver.cache.others import OtherDatabase, Version
+from parallel_solver.cache.reading import Row
 from parallel_solver.cache.store import LOCK_WAIT, Store
 from parallel_solver.system.files import cause_of
 
@@ -37,7 +39,7 @@ class Merge(NamedTuple):
     Attributes:
         databases: How many it folded into this machine's.
         records: How many records those had.
-        left: A sentence for each database that it left, with the reason. Those are still read.
+        left: A sentence for each database that it left, with the reason.
     """
 
     databases: int
@@ -53,12 +55,13 @@ def merge_some(store: Store, seconds: float) -> None:
     """Merge the smallest idle databases, for about so long. It never fails."""
     ends_at = time.monotonic() + seconds
     with suppress(BusyError, *FAULTS):
-        sizes = {folder: _size(folder) for folder in _mergeable(store) if _is_idle(folder)}
+        folders = [folder for folder in _mergeable(store) if not location.is_set_aside(folder)]
+        sizes = {folder: _size(folder) for folder in folders if _is_idle(folder)}
         for folder in sorted(sizes, key=sizes.__getitem__):
             if sizes[folder] > seconds * BYTES_PER_SECOND or time.monotonic() > ends_at:
                 break
-            with suppress(_LeftError):
-                _merge(store, folder, lock_wait=0)
+            with suppress(_LeftError, UnreadableError):
+                _move(store, _claim(store, folder, lock_wait=0), lock_wait=0)
 
 
 def merge_all(store: Store) -> Merge:
@@ -72,32 +75,35 @@ def merge_all(store: Store) -> Merge:
         try:
             if _version(folder) != version:
                 raise _LeftError("another machine is writing or merging it")
-            counts.append(_merge(store, folder, LOCK_WAIT))
+            counts.append(_move_or_salvage(store, _claim(store, folder, LOCK_WAIT)))
         except _LeftError as reason:
-            left.append(f"{folder.name} is not merged: {reason}")
+            left.append(f"{folder.name} is left: {reason}")
     return Merge(len(counts), sum(counts), left)
 
 
-def _merge(store: Store, folder: Path, lock_wait: float) -> int:
-    """Returns the number of its records."""
+def _claim(store: Store, folder: Path, lock_wait: float) -> Path:
     store.others.close()  # a mount cannot delete a file that is open
     patiently(partial(store.own.write, lambda cache: None), lock_wait)  # creates it, if need be
     try:
         _require_rights(folder, store.own.folder)
-        claimed = folder.rename(location.claimed_name(folder))
+        return folder.rename(location.claimed_name(folder))
     except FileNotFoundError:
         raise _LeftError("another machine has claimed it") from None
     except OSError as error:
         raise _LeftError(f"it cannot be renamed: {cause_of(error)}") from None
-    try:
-        copy = partial(_copy_records, OtherDatabase(claimed))
-        count = patiently(partial(store.own.write, copy), lock_wait)
-    except UnreadableError as error:
-        if not error.is_damage:
-            raise _LeftError(error.cause) from None
-        with suppress(OSError):
-            claimed.rename(location.set_aside_name(folder))
-        raise _LeftError(f"it is damaged ({error.cause}), and is now set aside") from None
+
+
+def _move(store: Store, claimed: Path, lock_wait: float) -> int:
+    """Copy and delete a database, and return how many records it had. Raises UnreadableError."""
+    source = OtherDatabase(claimed)
+
+    def copy(cache: Any) -> int:
+        count, fault = _add_records(source.rows(), cache)
+        if fault:
+            raise UnreadableError(claimed, ValueError(fault))
+        return count
+
+    count = patiently(partial(store.own.write, copy), lock_wait)
     store.own.sync()
     try:
         location.remove_database(claimed)
@@ -106,10 +112,31 @@ def _merge(store: Store, folder: Path, lock_wait: float) -> int:
     return count
 
 
-def _copy_records(source: OtherDatabase, cache: Any) -> int:
+def _move_or_salvage(store: Store, claimed: Path) -> int:
+    """Of a damaged database, copy what is intact, and give the rest a name that nobody reads."""
+    with suppress(UnreadableError):
+        return _move(store, claimed, LOCK_WAIT)
+    time.sleep(WATCH_SECONDS)  # a mount may have shown a file as it was a moment ago
+    try:
+        return _move(store, claimed, LOCK_WAIT)
+    except UnreadableError as error:
+        if not error.is_damage:
+            raise _LeftError(error.cause) from None
+        cause = error.cause
+    with closing(OtherDatabase(claimed)) as source:
+        patiently(
+            partial(store.own.write, lambda c: _add_records(source.salvaged_rows(), c)), LOCK_WAIT
+        )
+    store.own.sync()
+    kept = claimed.rename(claimed.with_name(f"{location.SALVAGED}{claimed.name}"))
+    raise _LeftError(f"it is damaged ({cause}). What was intact is merged; you may delete {kept}")
+
+
+def _add_records(rows: Iterable[Row], cache: Any) -> tuple[int, str | None]:
+    """Returns the number of rows, and what was wrong with one that could not be added."""
     count = 0
     fault = None
-    for key, value in source.rows():  # to their end, as only then is it known that they are whole
+    for key, value in rows:  # to their end, as only then is it known that they are whole
         count += 1
         record = records.decode(key, value)
         if record is None:
@@ -119,30 +146,36 @@ def _copy_records(source: OtherDatabase, cache: Any) -> int:
             records.merge(cache, key, record)
         except ValueError:
             fault = f"the record '{key.decode()}' contradicts this machine's"
-    if fault:
-        raise UnreadableError(source.folder, ValueError(fault))
-    return count
+    return count, fault
 
 
 def _require_rights(folder: Path, own: Path) -> None:
     """A database must be ours to delete, and nobody may lose the right to read its records."""
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK) and os.path.exists(folder):
         raise _LeftError("this user may not change its folder")
-    if os.path.exists(own) and _readers(folder) & ~_readers(own):
-        raise _LeftError("other users can read it, but not this machine's database")
-
-
-def _readers(folder: Path) -> int:
-    """Which of the group and the other users may read a database."""
     with suppress(FileNotFoundError):
-        mode = os.stat(folder).st_mode & os.stat(folder / location.FILE).st_mode
-        return mode & (S_IRGRP | S_IROTH)
-    return 0
+        theirs = _readers(folder)
+        ours = _readers(own)
+        if "all" not in ours and theirs[-1] not in ours:
+            raise _LeftError("other users can read it, but not this machine's database")
+
+
+def _readers(folder: Path) -> list[str]:
+    """Who may read a database, with the widest circle last."""
+    status = os.stat(folder / location.FILE)
+    mode = status.st_mode & os.stat(folder).st_mode
+    circles = {
+        f"user {status.st_uid}": True,
+        f"group {status.st_gid}": mode & S_IRGRP,
+        "all": mode & S_IROTH,
+    }
+    return [circle for circle, may_read in circles.items() if may_read]
 
 
 def _mergeable(store: Store) -> list[Path]:
+    """All others but `states-v1`, which may be the file server's own."""
     store.others.look()
-    return [other.folder for other in store.others if location.is_of_a_machine(other.folder)]
+    return [other.folder for other in store.others if other.folder.name != location.FOLDER]
 
 
 def _size(folder: Path) -> int:

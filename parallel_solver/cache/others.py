@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from parallel_solver.cache import location, reading
+from parallel_solver.cache.database import Database
 from parallel_solver.cache.faults import FAULTS, BusyError, UnreadableError
-from parallel_solver.cache.location import FILE, JOURNAL, LOG, Home
+from parallel_solver.cache.location import FILE, JOURNAL, LOG
 from parallel_solver.cache.reading import Row
 from parallel_solver.system.files import descriptor_limit
 
@@ -78,21 +79,38 @@ class OtherDatabase:
         self.folder = folder
         self._connection: sqlite3.Connection | None = None  # for look-ups
         self._opened: Version | None = None
+        self._has_log_applied = False  # in that connection
         self._is_busy = False  # it has changed while it was read whole
 
-    def get(self, keys: Sequence[bytes], ends_at: float = math.inf) -> dict[bytes, bytes]:
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """The value of each key that can be read, unchecked. It never fails."""
         found: dict[bytes, bytes] = {}
         with suppress(*FAULTS):
-            return reading.values(self._connected(ends_at), keys)
+            return reading.values(self._connected(), keys)
         self.close_if_changed()
         with suppress(*FAULTS):
-            connection = self._connected(ends_at)
+            connection = self._connected()
             reading.values(connection, [b""])  # if this fails, so would every key
             for key in keys:  # one bad page must not hide the records on the others
                 with suppress(*FAULTS):
                     found |= reading.values(connection, [key])
         return found
+
+    def apply_log(self, ends_at: float = math.inf) -> bool:
+        """If a write-ahead log holds more than `get` has seen, let it see that, and say so.
+
+        That takes a copy of the database, which gets half of the time that is left.
+        """
+        with suppress(*FAULTS):
+            self._connected()
+            if self._opened and self._opened.has_log and not self._has_log_applied:
+                copy = _copy(self.folder, (time.monotonic() + ends_at) / 2)
+                self.close()
+                self._connection = copy
+                _forgive_damage(copy)
+                self._has_log_applied = True
+                return True
+        return False
 
     def rows(self) -> Iterator[Row]:
         """Every row, unchecked. They count only if neither BusyError nor UnreadableError comes."""
@@ -106,18 +124,14 @@ class OtherDatabase:
                     raise sqlite3.DatabaseError("its index does not match its records")
 
     def salvaged_rows(self) -> Iterator[Row]:
-        """The same for a database that is known to be damaged: all that a look-up could find."""
-        try:
-            yield from self.rows()
-        except UnreadableError as error:
-            if not error.is_damage:
-                raise
-            with suppress(*FAULTS):
-                yield from reading.rows(self._connected(math.inf))
-            keys: list[bytes] = []  # the index also leads to the rows beyond a bad page
-            with suppress(*FAULTS):
-                keys.extend(reading.keys(self._connected(math.inf)))
-            yield from self.get(keys).items()
+        """For a database that is damaged: all that a look-up could find, and some of it twice."""
+        keys: list[bytes] = []  # the index also leads to the rows beyond a bad page
+        self.apply_log()
+        with suppress(*FAULTS):
+            yield from reading.rows(self._connected())
+        with suppress(*FAULTS):
+            keys.extend(reading.keys(self._connected()))
+        yield from self.get(keys).items()
 
     def damage(self) -> list[str]:
         """What SQLite's own check finds wrong. Raises BusyError and UnreadableError."""
@@ -137,19 +151,15 @@ class OtherDatabase:
         """Close the connection."""
         connection = self._connection
         self._connection = None
+        self._has_log_applied = False
         if connection:
             connection.close()
 
-    def _connected(self, ends_at: float) -> sqlite3.Connection:
-        """Only a write-ahead log calls for a copy, and it gets half of the time that is left."""
+    def _connected(self) -> sqlite3.Connection:
         if not self._connection:
             self._opened = Version.of(self.folder)
-            if self._opened.has_log:
-                with suppress(*FAULTS):
-                    self._connection = _copy(self.folder, (time.monotonic() + ends_at) / 2)
-            self._connection = self._connection or _in_place(self.folder)
-            # Without this, SQLite refuses the whole of a file that is cut short.
-            self._connection.execute("PRAGMA writable_schema = ON")
+            self._connection = _in_place(self.folder)
+            _forgive_damage(self._connection)
         return self._connection
 
     @contextmanager
@@ -163,6 +173,8 @@ class OtherDatabase:
             version = Version.of(self.folder)
             if not version.database:
                 yield None
+            elif not version.database.size:
+                raise sqlite3.DatabaseError("the file is empty")
             elif version.has_log or version.is_half_written or self._is_busy:
                 with closing(_copy(self.folder, math.inf, version)) as copy:
                     yield copy
@@ -184,9 +196,9 @@ class OtherDatabase:
 class OtherDatabases:
     """All of them in one cache directory, as they were last listed."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, own: Database) -> None:
         self.names = frozenset[str]()  # in the directory; they differ after any merge
-        self._home = home
+        self._own = own
         self._databases: dict[Path, OtherDatabase] = {}
         self._look_again_at = 0.0
 
@@ -210,20 +222,21 @@ class OtherDatabases:
     def look(self) -> None:
         """List them anew, and notice their changes. Raises OSError."""
         self._look_again_at = time.monotonic() + LOOK_AGAIN_SECONDS
-        self.names = location.names_in(self._home.directory)
+        self.names = location.names_in(self._own.directory)
         # In this order, a database that a merge has removed is seen in the one that it went to.
         for database in self._databases.values():
             database.close_if_changed()  # which includes those that are gone
+        own_name = self._own.name_among(self.names)
         self._databases = {
             folder: self._databases.get(folder) or OtherDatabase(folder)
-            for folder in location.database_folders(self._home.directory, self.names)
-            if not self._home.is_own(folder.name)
+            for folder in location.database_folders(self._own.directory, self.names)
+            if folder.name != own_name
         }
 
     def have_moved_since(self, names: frozenset[str]) -> bool:
         """Whether a merge may have moved records since then. If so, they are listed anew."""
         with suppress(OSError):
-            if location.names_in(self._home.directory) != names:
+            if location.names_in(self._own.directory) != names:
                 self.look()
                 return True
         return False
@@ -238,6 +251,11 @@ class OtherDatabases:
 def _require_unchanged(folder: Path, version: Version) -> None:
     if Version.of(folder) != version:
         raise BusyError(f"{folder.name} keeps changing, as its machine is writing to it")
+
+
+def _forgive_damage(connection: sqlite3.Connection) -> None:
+    """Without this, SQLite refuses the whole of a file that is cut short."""
+    connection.execute("PRAGMA writable_schema = ON")
 
 
 def _in_place(folder: Path) -> sqlite3.Connection:

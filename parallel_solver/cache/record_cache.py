@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -240,10 +241,14 @@ class RecordCache(Records):
         for at, key in enumerate(keys):
             if not is_enough(at, found[at]):
                 wanted[key].append(at)
-        for other in self._store.others:
+        others = self._store.others
+        # A log takes long to apply, so that is done only for what the databases themselves lack.
+        for other in chain(
+            others, (other for other in others if wanted and other.apply_log(ends_at))
+        ):
             if not wanted or time.monotonic() > ends_at:
                 break
-            for key, value in other.get(list(wanted), ends_at).items():
+            for key, value in other.get(list(wanted)).items():
                 if key in wanted and (record := records.decode(key, value)):
                     for at in wanted[key]:
                         found[at] = records.join(record, found[at])

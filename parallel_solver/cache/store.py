@@ -28,9 +28,8 @@ class Store:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.lock = threading.RLock()
-        home = location.Home.of(directory)
-        self.own = Database(home)
-        self.others = OtherDatabases(home)
+        self.own = Database(location.Home.of(directory))
+        self.others = OtherDatabases(self.own)
         close_before_each_fork(self)
 
     def rows(self, in_order: bool = False) -> Iterator[Row]:
@@ -116,9 +115,6 @@ class Store:
 
 
 def _read_whole(other: OtherDatabase, take: Callable[[Iterable[Row]], None]) -> None:
-    if location.is_set_aside(other.folder):
-        take(row for row in other.salvaged_rows() if records.is_intact(*row))
-        return
     try:
         patiently(lambda: take(other.rows()), QUIET_WAIT)
     except BusyError as error:

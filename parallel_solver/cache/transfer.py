@@ -77,6 +77,7 @@ def _merge_file(store: Store, path: str | os.PathLike[str], cache: Any) -> Itera
     while some := list(islice(incoming, KEYS_PER_QUERY)):
         elsewhere = defaultdict[bytes, list[bytes]](list)
         for other in store.others:
+            other.apply_log()
             for key, value in other.get([key for key, _ in some]).items():
                 elsewhere[key].append(value)
         for key, record in some:

@@ -52,20 +52,25 @@ def read_at(descriptor: int, offset: int, size: int) -> bytes:
 
 
 @contextmanager
-def folder_lock(folder: Path, exclusive: bool = False) -> Iterator[None]:
-    """A lock among processes, which needs no right to write and leaves no file.
+def folder_lock(folder: Path, exclusive: bool = False, wait: bool = True) -> Iterator[bool]:
+    """A lock among processes, which needs no right to write and leaves no file. Without `wait`,
+    it gives False if another process has it.
 
     It does nothing where there are no such locks. Windows needs none, as it refuses to remove or
     rename a file that is open.
     """
     descriptor = None
+    is_free = True
     try:
-        with suppress(ImportError, OSError):
+        try:
             import fcntl
 
             descriptor = os.open(folder, os.O_RDONLY)
-            fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
-        yield
+            kind = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
+            fcntl.flock(descriptor, kind if wait else kind | fcntl.LOCK_NB)
+        except (ImportError, OSError) as error:
+            is_free = not isinstance(error, BlockingIOError)
+        yield is_free
     finally:
         if descriptor is not None:
             os.close(descriptor)

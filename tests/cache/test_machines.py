@@ -247,7 +247,7 @@ def test_a_fault_counts_as_lasting_unless_a_clear_may_have_caused_it_anew(
     (folder_of("b") / ".nfs01").touch()  # as a mount hides a removed file that is still open
     become("a")
     obstacle = (
-        location.Home.of(cache_dir).own_folder() / "cache.db"
+        cache_dir / location.Home.of(cache_dir).own_name([]) / "cache.db"
     )  # listed, yet it cannot be opened
     obstacle.mkdir(parents=True)
     with closing(RecordCache(cache_dir)) as cache:
@@ -354,6 +354,41 @@ def test_a_look_up_keeps_its_timeout_beside_a_log_that_is_slow_to_copy(become, m
     assert 10 < len(parts) < 100
 
 
+def test_a_log_is_applied_only_for_what_its_database_lacks(become, monkeypatch):
+    solve(12, 49)
+    python("import os, parallel_solver as p; s = p.Solver(); s.solve(12, 50); os._exit(0)")
+    become("a")
+    with Solver() as solver:
+        with monkeypatch.context() as patch:
+            patch.setattr(others, "_copy", None)
+            assert solver.lookup(12, 49).source == "cache"
+        assert solver.lookup(12, 50).source == "cache"
+
+
+def test_a_cache_that_was_copied_into_another_is_read_whole(become, cache_dir, tmp_path):
+    become("a")
+    solve(12, 49)
+    with Solver(tmp_path / "other") as solver:
+        solver.solve(12, 50)
+    shutil.copytree(tmp_path / "other", cache_dir, dirs_exist_ok=True)
+    assert {solve(12, total).source for total in (49, 50)} == {"cache"}
+    assert (Cache().merge().records, Cache().info()["records"]) == (1, 2)
+
+
+def test_an_empty_database_does_not_pass_for_whole(cache_dir):
+    (cache_dir / "states-v1@other").mkdir(parents=True)
+    (cache_dir / "states-v1@other/cache.db").touch()
+    with pytest.raises(CacheError, match="states-v1@other: the file is empty"):
+        exported()
+
+
+@needs_unix
+def test_a_look_up_does_not_wait_for_a_clear_beyond_its_timeout(cache_dir):
+    solve(12, 49)
+    with Solver(cached_only=True) as solver, files.folder_lock(cache_dir, exclusive=True):
+        assert solver.solve(12, 49, timeout=0.05).outcome == "unknown"
+
+
 def test_an_export_fails_beside_a_machine_that_never_pauses(become, monkeypatch):
     become("a")
     solve(12, 49)
@@ -370,7 +405,7 @@ def test_an_export_fails_beside_a_machine_that_never_pauses(become, monkeypatch)
         exported()
 
 
-def test_an_export_has_what_lies_beyond_the_damage_in_a_database_that_was_set_aside(cache_dir):
+def test_an_export_fails_on_damage_until_a_merge_has_kept_what_is_intact(cache_dir):
     with Solver() as solver:
         list(solver.sweep(range(1, 19)))
     everything = set(exported().splitlines()[1:-1])
@@ -378,6 +413,9 @@ def test_an_export_has_what_lies_beyond_the_damage_in_a_database_that_was_set_as
     data = file.read_bytes()
     table_page = next(at for at in range(40960, len(data), 4096) if data[at] == 13)
     file.write_bytes(data[:table_page] + bytes(4096) + data[table_page + 4096 :])
+    with pytest.raises(CacheError, match=r"damaged-1.*`cache merge`"):
+        exported()
+    assert "you may delete" in Cache().merge().left[0]
     assert 0 < len(everything - set(exported().splitlines())) < 100
 
 

@@ -246,19 +246,22 @@ def test_another_users_folder_in_a_sticky_directory_stays(add_machine, cache_dir
         os.chown(path, 54321, 54321)
     before = exported()
     done = run("cache", "merge", prefix=["setpriv", "--bounding-set=-fowner,-dac_override"])
-    assert "states-v1@theirs is not merged: it cannot be renamed" in done.stderr
+    assert "states-v1@theirs is left: it cannot be renamed" in done.stderr
     assert (names(), exported()) == (["states-v1", "states-v1@theirs"], before)
 
 
 @replaces_open_files
-def test_a_damaged_database_is_set_aside_and_then_an_export_works(add_machine):
+def test_only_the_command_gives_up_the_damaged_part_of_a_database(add_machine, monkeypatch):
+    monkeypatch.setattr(record_cache, "MOST_OTHERS", 0)
     file = add_machine("a", *range(41, 200)) / "cache.db"
     file.write_bytes(file.read_bytes()[:-8192])
     age(file.parent)
+    with Solver() as solver:
+        solver.solve(12, 49)
     with pytest.raises(CacheError, match=r"states-v1@a.*`cache merge`"):
         exported()
     (reason,) = Cache().merge().left
-    assert "set aside" in reason
+    assert "is damaged" in reason
     assert len(exported().splitlines()) > 20
 
 
