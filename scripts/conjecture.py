@@ -68,8 +68,8 @@ def refute(solver: Solver, args: argparse.Namespace) -> None:
     found = list(
         islice(filter(contradicts, experiment.decided(solver.solve_many(sweep))), args.limit)
     )
-    rows = [f"{result.n},{result.total},{result.outcome},{result.rule}\n" for result in found]
-    args.out.write_text("n,total,outcome,rule\n" + "".join(rows))
+    rows = [(result.n, result.total, result.outcome, result.rule) for result in found]
+    experiment.write_rows(args.out, ["n", "total", "outcome", "rule"], rows)
     claim = expression if args.holds else f"the first player loses exactly when {expression}"
     print(f"Conjecture: {claim}")
     if found:

@@ -1,13 +1,16 @@
 """What the experiments share: their common arguments, their errors and their record."""
 
 import argparse
+import csv
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from parallel_solver import InputError, LimitError, Outcome, Result, Solver, SolverError
+from parallel_solver.files.output import format_for, text_output
+from parallel_solver.files.writers import RESULT_FORMATS
 from provenance import describe_run
 
 Experiment = Callable[[Solver, argparse.Namespace], None]
@@ -40,10 +43,30 @@ def decided(results: Iterable[Result]) -> Iterator[Result]:
         yield result
 
 
-def run(experiment: Experiment, parser: argparse.ArgumentParser) -> None:
-    """Run it, and write the version, arguments and machine to OUT with the suffix .run.json."""
+def write_rows(out: Path, names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a table in the format that its name asks for."""
+    kind = format_for(out, RESULT_FORMATS)
+    with text_output(str(out)) as file:
+        if kind in ("csv", "tsv"):
+            table = csv.writer(file, delimiter="," if kind == "csv" else "\t", lineterminator="\n")
+            table.writerow(names)
+            table.writerows(rows)
+            return
+        records = [dict(zip(names, row, strict=True)) for row in rows]
+        for value in [records] if kind == "json" else records:
+            print(json.dumps(value), file=file)
+
+
+def run(
+    experiment: Experiment, parser: argparse.ArgumentParser, formats: Sequence[str] = RESULT_FORMATS
+) -> None:
+    """Run it, and write the version, arguments and machine to OUT with the suffix .run.json.
+
+    `formats` are those in which it can write OUT.
+    """
     args = parser.parse_args()
     try:
+        format_for(args.out, formats)
         args.out.parent.mkdir(parents=True, exist_ok=True)
         with Solver(cache_dir=args.cache_dir, n_jobs=args.jobs, progress=True) as solver:
             experiment(solver, args)

@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 import experiment
 from parallel_solver import InputError, Rule, Solver, Table
+from parallel_solver.files.output import binary_output, format_for
+from parallel_solver.files.writers import RESULT_FORMATS
 
+FORMATS = (*RESULT_FORMATS, "npz")
 MOST_DRAWS = 100  # rounds of drawing, before unfinished positions count as too rare
 
 
@@ -67,16 +70,14 @@ def write_dataset(solver: Solver, args: argparse.Namespace) -> None:
         )
     if args.total > sum(numbers):
         print(f"warning: every position is a draw, as --total is {args.total}", file=sys.stderr)
-    if (suffix := args.out.suffix.lower()) not in ("", ".csv", ".txt", ".npz"):
-        print(f"warning: {args.out} will hold CSV; the other format is .npz", file=sys.stderr)
-    if suffix == ".npz":
-        with args.out.open("wb") as file:
+    if format_for(args.out, FORMATS) == "npz":
+        with binary_output(str(args.out)) as file:
             np.savez_compressed(file, numbers=numbers, masks=masks, **labels)
     else:
         names = [*column_names("used", numbers), "remaining", "wins", "plies"]
-        header = ",".join([*names, *column_names("winning", numbers)])
+        names += column_names("winning", numbers)
         rows = np.column_stack(list(labels.values()))
-        np.savetxt(args.out, rows, "%d", ",", header=header, comments="")
+        experiment.write_rows(args.out, names, map(np.ndarray.tolist, rows))
     print(f"{args.count:,} positions, of which the player to move wins {labels['wins'].mean():.1%}")
 
 
@@ -92,4 +93,4 @@ if __name__ == "__main__":
         "--count", type=experiment.positive, default=100_000, help="default: 100000"
     )
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    experiment.run(write_dataset, parser)
+    experiment.run(write_dataset, parser, FORMATS)

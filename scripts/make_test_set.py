@@ -41,9 +41,10 @@ def generate(solver: Solver, args: argparse.Namespace) -> None:
         drawn = [case for case in chain(*zip_longest(*shuffled)) if case][:wanted]
         if len(drawn) < wanted:
             raise InputError(f"only {len(drawn)} cases in range are {wins}; lower --count")
-        rows += [f"{n},{total},{str(wins).lower()},{kind}\n" for n, total, kind in drawn]
+        rows += [(n, total, str(wins).lower(), kind) for n, total, kind in drawn]
     chance.shuffle(rows)
-    args.out.write_text("maxChoosableInteger,desiredTotal,expected,kind\n" + "".join(rows))
+    names = ["maxChoosableInteger", "desiredTotal", "expected", "kind"]
+    experiment.write_rows(args.out, names, rows)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 import experiment
-from parallel_solver import InputError, Outcome, Solver
+from parallel_solver import Outcome, Solver
+from parallel_solver.files.output import PICTURE_FORMATS, binary_output, format_for
 
 
 def measure(solver: Solver, args: argparse.Namespace) -> None:
     """Write the plot to OUT, and print its figures as CSV."""
-    if args.out.suffix not in (".png", ".svg"):
-        raise InputError(f"--out must end in .png or .svg, and {args.out} does not")
     totals = Counter[int]()
     losses = Counter[int]()
     for result in experiment.decided(solver.sweep(range(1, args.max_n + 1))):
@@ -35,8 +34,10 @@ def measure(solver: Solver, args: argparse.Namespace) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend()
-    figure.savefig(args.out, dpi=130)
+    with binary_output(str(args.out)) as file:
+        figure.savefig(file, format=format_for(args.out, PICTURE_FORMATS), dpi=130)
 
 
 if __name__ == "__main__":
-    experiment.run(measure, experiment.arguments(__doc__, "second-player-share.png", max_n=26))
+    parser = experiment.arguments(__doc__, "second-player-share.png", max_n=26)
+    experiment.run(measure, parser, PICTURE_FORMATS)

@@ -131,13 +131,13 @@ class Batch:
     def _add_rows(self, section: "_OpenSection", layout: "_Layout", block: Block) -> None:
         index_of = section.index_of.setdefault(block.names, {})
         cases = list(map(layout.pick_case, block.rows))
-        for line, row, case in zip(block.lines, block.rows, cases, strict=True):
-            if case not in index_of:
-                index_of[case] = len(section.questions)
+        for at in [at for at, case in enumerate(cases) if case not in index_of]:
+            if cases[at] not in index_of:
+                index_of[cases[at]] = len(section.questions)
                 try:
-                    self._add_case(section, layout, row)
+                    self._add_case(section, layout, block.rows[at])
                 except InputError as error:
-                    raise at_line(line, error) from None
+                    raise at_line(block.lines[at], error) from None
         copied = map(layout.pick_copied, block.values) if layout.copied else [()] * len(cases)
         section.add_rows(block.lines, map(index_of.__getitem__, cases), copied)
 

@@ -44,6 +44,7 @@ _ONLY_NUMBERS = re.compile(
     | .*\|\ [0-9]++\ \|\ [0-9]++\b.* )                           # in the cells of a row""",
     re.VERBOSE | re.I,
 )
+_ANOTHER_TOTAL = re.compile(r"\b(?:true|false)\b.*\b(?:n|total) (?:is|of|=) [a-z ]{0,15}[0-9]")
 _NAMED_VALUE = re.compile(r"(?<!\w)(\w++) ?[=:] ?([\[(]?[0-9][0-9, ]*+|[\w-]++(?! ?\w))")
 
 # `reach`, `exact` and `reuse` are everyday words. They count only alone, or beside a word for rule.
@@ -147,6 +148,8 @@ def _unread_part(text: str, kind: Kind, lacks_claim: bool) -> str | None:
     if kind in ("code", "explanation"):
         return None
     phrase = _phrase(text)
+    if not phrase.is_case and _ANOTHER_TOTAL.search(text):  # "still false if the total is 12"
+        return text
     if kind == "prose" or not (phrase.is_case or _words(phrase.rest)):
         for field, value in phrase.fields.items():
             if (

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from parallel_solver.files import cells
@@ -78,6 +78,12 @@ def bracketed_field(name: str) -> str | None:
     return None if field == "used" else field
 
 
+@lru_cache(maxsize=256)
+def possible_field(name: str) -> str | None:
+    """The field that a name stands for, or may stand for if its values fit."""
+    return field_of(name) or bracketed_field(name)
+
+
 def prefixed_claim(name: str) -> str | None:
     """`expected_plies` is a claim, and so is `input_outcome`, which an earlier `batch` copied."""
     bare = spelling(re.sub(f"^({COPY_PREFIX})+", "", name))
@@ -87,15 +93,15 @@ def prefixed_claim(name: str) -> str | None:
 
 def names_a_case(names: Iterable[str]) -> bool:
     """Whether the names include a total, and n or a pool."""
-    fields = {field_of(name) or bracketed_field(name) for name in names}
-    return "total" in fields and bool(fields & {"n", "pool"})
+    fields = set(map(possible_field, names))
+    return "total" in fields and ("n" in fields or "pool" in fields)
 
 
-def input_among(names: Iterable[str]) -> str | None:
+def input_among(names: Collection[str]) -> str | None:
     """The name of the cell that holds the case, unless the other names give one."""
-    names = list(names)
-    found = next((name for name in names if spelling(name) in INPUT_NAMES), None)
-    return None if found is None or names_a_case(names) else found
+    if names_a_case(names):
+        return None
+    return next((name for name in names if spelling(name) in INPUT_NAMES), None)
 
 
 def near_field(name: str) -> str | None:

@@ -8,23 +8,34 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, groupby, islice, takewhile
-from typing import NamedTuple
+from operator import itemgetter
 
+from parallel_solver.errors import InputError
 from parallel_solver.files import cells
 from parallel_solver.files.names import field_of, names_a_case
 from parallel_solver.files.phrases import one_verdict, phrases_of, plain
 from parallel_solver.files.shape import BLOCK_ROWS, Block, PassOver, Shape
-from parallel_solver.files.text import at_line, bare_lines, is_comment, numbered, on_line
+from parallel_solver.files.text import (
+    at_line,
+    bare_lines,
+    is_comment,
+    is_source_code,
+    numbered,
+    on_line,
+)
 from parallel_solver.game.values import quoted
 
 USUAL_NAMES = ("n", "total")
 
+_ANSWER_WORDS = set(filter(str.isalpha, cells.ANSWERS))
 _HINT = "name the columns in a header, such as n,total,expected"
+_USUAL_ROW = re.compile(r"([0-9]++)[ \t,]++([0-9]++)(?:[ \t,]++([A-Za-z]++))?")
 _TAIL = re.compile(r" #| //|->|=>|→|[:=]")  # where the values end
 _STARTS_WITH_NUMBER = re.compile(r"[-+]?[0-9]")
-_COUNT_OF_SOMETHING = re.compile(r"[0-9]++ [^\W\d]{3}")  # as in the footer `2 tests passed`
+_COUNT_OF_SOMETHING = re.compile(r"\W*+[0-9]++ [^\W\d]{3}")  # as in the footer `2 tests passed`
 # A bullet; or `1.`, `Case 1:` or `TestCase(`, if the pair is followed by more.
 _LEAD = re.compile(
     r"""\s*+ (?: [-*•][ ]
@@ -34,10 +45,11 @@ _LEAD = re.compile(
 )
 
 
-class _Row(NamedTuple):
+@dataclass(slots=True)
+class _Row:
     line: int
     values: list[str]
-    tail: str = ""
+    tail: str = ""  # the text after the values
 
 
 def pairs_shape(text: str, pass_over: PassOver) -> Shape:
@@ -62,16 +74,15 @@ def _rows(text: str, names: list[str], pass_over: PassOver) -> Iterator[_Row]:
     """The lines that begin with a number. If a line above them names the columns, fill `names`."""
     has_begun = False
     for number, line in numbered(bare_lines(text)):
-        values = line.split()
-        if len(values) == 2 and values[0].isdigit() and values[1].isdigit():
+        if usual := _USUAL_ROW.fullmatch(line):
             has_begun = True
-            yield _Row(number, values)
+            yield _Row(number, list(filter(None, usual.groups())))
         elif not is_comment(line) and (row := _row(number, line, has_names=bool(names))):
             has_begun = True
             yield row
-        elif has_begun and len(values) == 1 and cells.is_answer(line):
-            yield _Row(number, values)
-        elif named := [] if has_begun else _named_columns(number, line):
+        elif has_begun and line.strip().isalpha() and cells.is_answer(line):
+            yield _Row(number, [line.strip()])
+        elif not (has_begun or is_source_code(line)) and (named := _named_columns(number, line)):
             names[:] = named
             pass_over(number, line, "remark")
         elif is_comment(line):
@@ -88,7 +99,8 @@ def _row(number: int, line: str, has_names: bool) -> _Row | None:
     values = _split(line[:end], at_spaces=not has_names)
     if not (values and _STARTS_WITH_NUMBER.match(cells.tidy(values[0]))):
         return None
-    return None if _COUNT_OF_SOMETHING.match(line) else _Row(number, values, line[end:])
+    is_count = _COUNT_OF_SOMETHING.match(line) and not any(map(cells.is_answer, values[1:]))
+    return None if is_count else _Row(number, values, line[end:])
 
 
 def _split(line: str, at_spaces: bool) -> list[str]:
@@ -121,21 +133,22 @@ def _refuse_unknown_header(number: int, line: str) -> None:
     values = _split(line, at_spaces=False)
     if not (2 <= len(values) <= 3 and all(re.fullmatch(r"[\w#/]+", value) for value in values)):
         return
-    in_words = values == line.split()
+    in_words = " ".join(values) in line
     has_number = values[1].isdigit() and not (values[0].isalpha() and values[0][0].isupper())
     if not in_words or has_number or any(field_of(value) in USUAL_NAMES for value in values):
         raise at_line(number, f"{quoted(line)} is neither a case nor a known header; {_HINT}")
 
 
 def _counted(rows: Iterator[_Row]) -> Iterator[_Row]:
-    line, (count,), _ = next(rows)
+    first = next(rows)
+    (count,) = first.values
     found = 0
     for row in rows:
         found += 1
         yield row
     if cells.tidy(count) != str(found):
         raise at_line(
-            line,
+            first.line,
             f"{quoted(count)} is either an n without a total, "
             f"or a wrong count of the cases below it, which number {found:,}",
         )
@@ -169,21 +182,26 @@ def _blocks(rows: Iterator[_Row], names: tuple[str, ...], pass_over: PassOver) -
     columns = names or USUAL_NAMES
 
     def named(row: _Row) -> tuple[tuple[str, ...], int, list[str]]:
-        line, values, tail = row
-        if not tail and (len(values) == 2 or len(values) <= len(names)):
+        line = row.line
+        values = row.values
+        if not row.tail and (len(values) == 2 or len(values) <= len(names)):
             return columns, line, values
+        if not (row.tail or names) and len(values) == 3 and values[2].lower() in _ANSWER_WORDS:
+            return (*USUAL_NAMES, "expected"), line, values
         given = values[: len(columns)]
         more = values[len(columns) :]
         if len(given) < 2 or (more and _STARTS_WITH_NUMBER.match(more[0])):
             wanted = " ".join(names) or "n and total"
             raise at_line(line, f"expected {wanted}, not {quoted(' '.join(values))}; or {_HINT}")
-        with on_line(line):
-            said, rest = _read_tail(", ".join(more), tail)
+        try:
+            said, rest = _read_tail(", ".join(more), row.tail)
+        except InputError as error:
+            raise at_line(line, error) from None
         if rest:
             pass_over(line, rest, "remark", "expected" not in said and len(given) == 2)
         return (*columns[: len(given)], *said), line, [*given, *said.values()]
 
-    for key, alike in groupby(map(named, rows), lambda row: row[0]):
+    for key, alike in groupby(map(named, rows), itemgetter(0)):
         while some := list(islice(alike, BLOCK_ROWS)):
             _, lines, values = map(list, zip(*some, strict=True))
             yield Block(lines[0], key, lines, values, values)

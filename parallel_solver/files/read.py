@@ -30,8 +30,14 @@ from parallel_solver.game.values import counted, quoted
 
 MAX_CASES = 10_000_000  # in one file
 
+_NUMBERS = re.compile(r"[-+]?[0-9.,\s\[\]()]++")  # but not a date
 _SIMPLEST = "The simplest shape that works is one case on each line, as in `10 11 false`"
-_MAY_NAME_RULE = re.compile("mis[eè]re|reuse-|rule")  # a quick test, for text in lower case
+_SIGNS_OF_A_RULE = (
+    "miser",
+    "misèr",
+    "reuse-",
+    "rule",
+)  # text without one of them needs no closer look
 
 
 def shape_of(text: str, pass_over: PassOver) -> Shape:
@@ -176,7 +182,7 @@ class CaseFile:
         for at in roles.own:
             column = list(map(itemgetter(at), block.rows))
             text = "\n".join(column).lower()
-            if "rule" not in roles.question and _MAY_NAME_RULE.search(text):
+            if "rule" not in roles.question and any(sign in text for sign in _SIGNS_OF_A_RULE):
                 for line, cell in zip(block.lines, column, strict=True):
                     self.leftovers.note_rules(line, cell)
             if "{" in text and block.values is not block.rows:
@@ -196,9 +202,7 @@ def _is_case(
     """Whether a row has a number in its question, or digits in enough of its cells, or a claim."""
     given = [row[at] for at in question if at < len(row)]
     with_digits = [cell for cell in given if re.search("[0-9]", cell)]
-    has_number = any(
-        not re.search(r"[^\W\d]", cell.lower().replace("e+", "")) for cell in with_digits
-    )
+    has_number = any(_NUMBERS.fullmatch(cells.tidy(cell)) for cell in with_digits)
     said = [(field, row[at]) for field, at in claims if at < len(row)]
     has_claim = any(not cells.is_empty(cell) and fits(field, cell) for field, cell in said)
     return has_number or len(with_digits) >= least_digits or has_claim

@@ -14,7 +14,13 @@ from typing import Any
 
 from parallel_solver.errors import InputError
 from parallel_solver.files.cells import as_cell, is_answer
-from parallel_solver.files.names import QUESTION_FIELDS, field_of, input_among, names_a_case
+from parallel_solver.files.names import (
+    QUESTION_FIELDS,
+    field_of,
+    input_among,
+    names_a_case,
+    possible_field,
+)
 from parallel_solver.files.phrases import one_verdict, phrases_of, plain
 from parallel_solver.files.shape import NamedRow, PassOver, Shape, blocks_of
 from parallel_solver.files.statement import is_statement, statement_rows
@@ -41,7 +47,8 @@ def json_shape(text: str, pass_over: PassOver) -> Shape:
     for number, line in enumerate(bare_lines(text), 1):
         if is_comment(line):
             pass_over(number, line, "comment")
-        lines.append("" if is_comment(line) else line)
+            line = ""
+        lines.append(line)
     document = _Document("\n".join(lines).rstrip(), pass_over)
     return Shape("JSON", blocks_of(document.rows()), has_header=True)
 
@@ -103,6 +110,9 @@ class _Document:
         if _ARRAY.match(self._text, at):
             return (yield from self._members(at, key))
         value, end = self._decode(at)
+        if type(value) is dict and type(value.get("total")) is int and names_a_case(value):
+            yield line, value  # most records are such
+            return end
         try:
             records = _records_in(value, is_member=key is not None)
             named = [named_values(record) for record in records]
@@ -156,17 +166,13 @@ def _records_in(value: Any, is_member: bool) -> list[Any]:
     if not isinstance(value, dict):
         return [] if is_member else [value]
     if names_a_case(value):
-        totals = next(cell for name, cell in value.items() if _gives_total(name))
+        totals = next(cell for name, cell in value.items() if possible_field(name) == "total")
         return _by_rows(value) if isinstance(totals, dict | list) else [value]
     columns = value.get("columns")
     if isinstance(columns, list) and names_a_case(map(str, columns)) and "data" in value:
         return [_zipped(columns, row) for row in value["data"]]
     is_case = input_among(value) is not None and not _holds_lists(value)
     return [value] if is_case or _is_broken_record(value, is_member) else []
-
-
-def _gives_total(name: str) -> bool:
-    return names_a_case(["n", name])
 
 
 def _by_rows(columns: dict[str, Any]) -> list[dict[str, Any]]:

@@ -111,17 +111,14 @@ class Roles(NamedTuple):
                 return [*found, Suspicion("late answers", bool, cells.is_answer, holds_answers)]
             if not self.has_answers:
                 found.append(Suspicion("answers", _is_plain_answer, bool, holds_answers))
-        if (
-            self._lacks(field := near_field(name))
-            and field
-            and (seeks_answers or field != "expected")
-        ):
+        field = None if field_of(name) else near_field(name)
+        if field and self._lacks(field) and (seeks_answers or field not in OUTCOME_FIELDS):
             message = holds_answers if field == "expected" else misnamed(name)
             test = cells.is_answer if cells.is_rule(name) else partial(fits, field)
             found.insert(0, Suspicion("near", test, bool, message))
         return found
 
-    def _lacks(self, field: str | None) -> bool:
+    def _lacks(self, field: str) -> bool:
         """Whether a field has no column. The solver's own columns leave room for the user's."""
         if field in CLAIM_FIELDS:
             return self.is_result or field not in dict(self.claims)

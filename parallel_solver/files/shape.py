@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from parallel_solver.files.cells import as_cell
 
-BLOCK_ROWS = 4096
+BLOCK_ROWS = 256  # more would keep the garbage collector busy
 
 Kind = Literal["title", "comment", "prose", "explanation", "code", "remark", "repeated header"]
 NamedRow = tuple[int, dict[str, Any]]  # the line on which it begins, and its values by name

@@ -11,7 +11,7 @@ from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from parallel_solver.files.cells import is_answer
-from parallel_solver.files.names import bracketed_field, field_of, input_among, names_a_case
+from parallel_solver.files.names import field_of, input_among, names_a_case, possible_field
 from parallel_solver.files.shape import BLOCK_ROWS, Block, PassOver, Shape
 from parallel_solver.files.text import (
     BOM,
@@ -22,6 +22,7 @@ from parallel_solver.files.text import (
     bare_lines,
     exact_lines,
     is_comment,
+    is_source_code,
     numbered,
     too_long,
 )
@@ -55,7 +56,7 @@ def find_header(text: str) -> Header | None:
         # A row's first line has no digit if it opens a quoted value that goes on below.
         if found and (has_digit or (found.has_row_below and found.separator != " ")):
             break
-        if len(line) <= MAX_LINE:
+        if len(line) <= MAX_LINE and not is_source_code(line):
             headers = (_header(head, index, separator) for separator in SEPARATORS)
             found = next(filter(None, headers), found)
     return found
@@ -115,12 +116,14 @@ def _is_row(names: list[str], row: list[str]) -> bool:
 
 
 def _is_number_column(name: str) -> bool:
-    return (field_of(name) or bracketed_field(name)) in ("n", "total")
+    return possible_field(name) in ("n", "total")
 
 
 def _single_bars(header: str) -> str:
     """Wikis double the bars of a header."""
-    return header.replace("||", "|") if re.fullmatch(r"(\|\|[^|]++)++\|\|\s*", header) else header
+    return (
+        header.replace("||", "|") if re.fullmatch(r"(\|\|[^|\r\n]++)++\|\|\s*", header) else header
+    )
 
 
 def _aligned(line: str) -> str:

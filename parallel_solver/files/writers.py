@@ -25,6 +25,8 @@ LENGTH_COLUMNS = ("plies", "best_line")
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[+-](?![0-9.]+$)")
 # A spreadsheet may split at any of these, whichever the file has.
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
+# A cell that this does not match is neither a formula nor in need of quotes.
+_MAY_BE_SPECIAL = re.compile(r'[\s=@+-]|[^,;\t"\r\n]*+.', re.DOTALL)
 
 RESULT_FORMATS = ("csv", "tsv", "jsonl", "ndjson", "json")  # the default first
 
@@ -122,7 +124,7 @@ class _TableWriter:
             given = dict(zip(names, copied, strict=True))
             copied = [given.get(name, "") for name in self._copied_columns]
         for cell in copied:
-            is_plain = type(cell) is str and cell.isalnum()
+            is_plain = type(cell) is str and not _MAY_BE_SPECIAL.match(cell)
             start += self._separator + (cell if is_plain else _as_text(as_cell(cell)))
         self._file.write((printable(start) if self._is_terminal else start) + "\n")
 
@@ -141,9 +143,11 @@ def _as_text(cell: str) -> str:
 
 def _as_json(value: Any) -> str:
     """A user's value, in which each number keeps all its digits."""
+    if type(value) is int or isinstance(value, Decimal):
+        return str(value)
     if isinstance(value, list):
         return f"[{', '.join(map(_as_json, value))}]"
     if isinstance(value, dict):
         members = (f"{json.dumps(key)}: {_as_json(inner)}" for key, inner in value.items())
         return f"{{{', '.join(members)}}}"
-    return str(value) if isinstance(value, Decimal) else json.dumps(value)
+    return json.dumps(value)

@@ -152,13 +152,6 @@ def test_a_dry_run_counts_the_cases_that_are_out_of_reach():
     assert "2 out of reach" in run("sweep", "--n", 60, "--total", "900-901", "--dry-run").stdout
 
 
-@pytest.mark.parametrize("name", ["r.json", "r.tsv", "r.csv.gz"])
-def test_a_name_that_promises_another_format_gets_csv_and_a_warning(name, tmp_path):
-    done = run("sweep", "--n", 4, "--out", tmp_path / name, "--verbose")
-    assert done.stderr.startswith(f"warning: {tmp_path / name} will hold CSV")
-    assert answers((tmp_path / name).read_text())[0][:3] == ("4", "1", "win")
-
-
 def test_the_next_run_removes_the_draft_that_a_kill_left(tmp_path):
     out, env = tmp_path / "out/r.csv", os.environ | {"PARALLEL_SOLVER_PORTABLE": "1"}
     out.parent.mkdir()

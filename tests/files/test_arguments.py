@@ -1,5 +1,6 @@
 import csv
 import json
+from collections import namedtuple
 
 import pandas as pd
 import pytest
@@ -79,3 +80,16 @@ def test_results_can_be_asked_again(asked, make_solver, tmp_path):
 def test_a_broken_case_is_named(case, cause, asked):
     with pytest.raises(InputError, match=rf"cases\[1\]: {cause}"):
         asked([(1, 1), case])
+
+
+def test_rows_that_have_the_names_of_a_case_are_read_by_name(asked):
+    frame = pd.DataFrame({"total": [11], "Taken (ms)": [3], "n": [10]})
+    named = [
+        *frame.itertuples(index=False),
+        *frame.itertuples(),
+        *(row for _, row in frame.iterrows()),
+        *frame.to_records(),
+        {"id": 1, "input": "10, 11"},
+        namedtuple("Pair", "size goal_sum")(10, 11),
+    ]
+    assert asked(named) == [("10", 11, (), "reach")] * 6

@@ -373,7 +373,7 @@ def test_a_statement_may_name_its_rule_without_a_label(rule, read):
 @pytest.mark.parametrize(
     "content",
     [
-        "package main\n\nfunc TestWin(t *testing.T) {\n\tcheck(10, 11, false)\n}\n",
+        "package main\n\nfunc TestWin(t *testing.T) {\n\tif f(10, 11) == false {}\n}\n",
         "class Solution:\n    def canIWin(self, n, total):\n        return True\n",
     ],
 )

@@ -87,10 +87,11 @@ def test_answered_totals():
     assert "| 9 | 45 | 45 | 45 |" in script("answered_totals.py", 9).stdout
 
 
-def test_a_data_set_of_draws_or_under_a_misleading_name_gets_a_warning(tmp_path):
-    options = "--n", 10, "--total", 100, "--count", 5, "--out", tmp_path / "x.parquet"
+def test_a_data_set_of_draws_gets_a_warning(tmp_path):
+    options = "--n", 10, "--total", 100, "--count", 5, "--out", tmp_path / "x.jsonl"
     said = script("make_dataset.py", *options).stderr
-    assert ("every position is a draw" in said, "will hold CSV" in said) == (True, True)
+    assert "every position is a draw" in said
+    assert json.loads((tmp_path / "x.jsonl").read_text().splitlines()[0])["wins"] == 0
 
 
 def test_outputs_that_differ_only_in_their_suffix_each_keep_their_record(tmp_path):

@@ -29,3 +29,9 @@ def test_terms(text, totals):
 def test_anything_else_shows_the_forms(text):
     with pytest.raises(InputError, match=r"sum-40\.\.sum"):
         Totals.parse(text)
+
+
+@pytest.mark.parametrize("text", ["1,000", "5,10,000", "100-1,050"])
+def test_a_comma_between_thousands_is_refused(text):
+    with pytest.raises(InputError, match="plain digits"):
+        Totals.parse(text)
