@@ -31,7 +31,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": 
 
 _RULE = re.compile(r"(?=.*?[-=]{2})[-+=:|\s]*")  # a line such as |---|---|
 _ASSIGNMENT = re.compile(r"=\s*+[0-9]")
-_NUMBER = re.compile(r"[\s\"*`]*+[0-9]")
+_NUMBER = re.compile(r"[\s\"*`]*+(?![0-9]++([-/.])[0-9]++\1)[0-9]")  # but not a date
 
 csv.field_size_limit(MAX_LINE_OF_MOVES)
 
