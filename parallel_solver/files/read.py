@@ -30,14 +30,10 @@ from parallel_solver.game.values import counted, quoted
 
 MAX_CASES = 10_000_000  # in one file
 
-_NUMBERS = re.compile(r"[-+]?[0-9.,\s\[\]()]++")  # but not a date
+_NUMBERS = re.compile(r"[-+]?[0-9.,\s]++|[\[(][0-9.,\s]++[\])]")  # not a date, nor "(2 rows)"
 _SIMPLEST = "The simplest shape that works is one case on each line, as in `10 11 false`"
-_SIGNS_OF_A_RULE = (
-    "miser",
-    "misèr",
-    "reuse-",
-    "rule",
-)  # text without one of them needs no closer look
+# Text without one of these needs no closer look.
+_SIGNS_OF_A_RULE = ("miser", "misèr", "reuse-", "rule")
 
 
 def shape_of(text: str, pass_over: PassOver) -> Shape:
