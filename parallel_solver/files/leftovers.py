@@ -31,9 +31,11 @@ _FILLER = re.compile(
     r"|[^\w' ]",
     re.I,
 )
-# Two numbers that are no part of a date, a time or a longer list: `10, 11` or `10 with total 11`.
+# Two numbers that could be a case: `10, 11` or `10 with total 11`. They are no part of a date, a
+# time, a range or a longer list, and the first is neither a year nor the 1 of `steps 1 and 2`.
 _PAIR = re.compile(
-    r"""(?<![\w.:-])(?<![0-9],\ )[0-9]++ (?:[\s,;|/]++|,?\ (?:and|with)\ )
+    r"""(?<![\w.:-])(?<![0-9],\ )(?<!between\ ) (?:[2-9]|[1-9][0-9]{1,2})
+    (?:[\s,;|/]++|,?\ (?:and|with)\ )
     (?:(?:a\ )?(?:total|target|goal)(?:\ of)?\ )? [0-9]++(?![.:-][0-9]|\w)""",
     re.VERBOSE | re.I,
 )
@@ -44,7 +46,10 @@ _ONLY_NUMBERS = re.compile(
     | .*\|\ [0-9]++\ \|\ [0-9]++\b.* )                           # in the cells of a row""",
     re.VERBOSE | re.I,
 )
-_ANOTHER_TOTAL = re.compile(r"\b(?:true|false)\b.*\b(?:n|total) (?:is|of|=) [a-z ]{0,15}[0-9]")
+_ANOTHER_TOTAL = re.compile(
+    r"(?<!return )(?<!returns )\b(?:true|false)\b.*\b(?:n|total) (?:is|of|=) [a-z ]{0,15}[1-9]"
+)
+_BARE_CASE = re.compile(r"\W*+[0-9]++\W++[0-9]++\W++(?:true|false)\b", re.I)
 _NAMED_VALUE = re.compile(r"(?<!\w)(\w++) ?[=:] ?([\[(]?[0-9][0-9, ]*+|[\w-]++(?! ?\w))")
 
 # `reach`, `exact` and `reuse` are everyday words. They count only alone, or beside a word for rule.
@@ -120,7 +125,7 @@ class Leftovers:
 def _holds_case(text: str, kind: Kind) -> bool:
     """Whether a text is a case, or is a sentence with a case and a verdict.
 
-    A case that is commented out, and says nothing more, was meant to be passed over.
+    A case that is commented out was meant to be passed over, unless it is part of a sentence.
     """
     phrase = _phrase(text)
     pair = _PAIR.search(text)
@@ -128,7 +133,8 @@ def _holds_case(text: str, kind: Kind) -> bool:
     if kind != "comment" and _ASSERTION.match(text) and _CALL_WITH_NUMBER.search(text):
         return True
     if kind == "comment":
-        is_sentence = len(_words(_VERDICT.sub("", phrase.rest if phrase.is_case else text))) > 1
+        words = _words(_VERDICT.sub("", phrase.rest if phrase.is_case else text))
+        is_sentence = len(words) > 1 and not _BARE_CASE.match(text)
         return has_verdict and is_sentence and (phrase.is_case or pair is not None)
     if kind == "code":
         return (has_verdict and phrase.is_case) or _ROW_OF_TEST.search(text) is not None
@@ -144,7 +150,7 @@ def _holds_case(text: str, kind: Kind) -> bool:
 def _unread_part(text: str, kind: Kind, lacks_claim: bool) -> str | None:
     """The words of a text that seem to be a claim, or a part of a question."""
     if lacks_claim and _VERDICT.search(text):
-        return text
+        return text.lstrip(" ,;")
     if kind in ("code", "explanation"):
         return None
     phrase = _phrase(text)

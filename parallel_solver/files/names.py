@@ -69,13 +69,9 @@ def field_of(name: str) -> str | None:
 
 
 def bracketed_field(name: str) -> str | None:
-    """The field that a name such as `Total (sum)` or `Total (ms)` may stand for.
-
-    It is never `used`, as every time would pass for a list of one number.
-    """
+    """The field that a name such as `Total (sum)` or `Total (ms)` may stand for."""
     is_bracketed = len(name) <= LONGEST_NAME and ("(" in name or "[" in name)
-    field = field_of(_BRACKETS.sub("", name)) if is_bracketed else None
-    return None if field == "used" else field
+    return field_of(_BRACKETS.sub("", name)) if is_bracketed else None
 
 
 @lru_cache(maxsize=256)

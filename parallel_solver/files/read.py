@@ -30,7 +30,8 @@ from parallel_solver.game.values import counted, quoted
 
 MAX_CASES = 10_000_000  # in one file
 
-_NUMBERS = re.compile(r"[-+]?[0-9.,\s]++|[\[(][0-9.,\s]++[\])]")  # not a date, nor "(2 rows)"
+# Numbers, or one with a typo such as `1O`. A date is none, and nor is the `(2` of `(2 rows)`.
+_NUMBERS = re.compile(r"[-+]?[0-9.,\s]++|[\[(][0-9.,\s]++[\])]|[0-9]*+[A-Za-z][0-9]*+")
 _SIMPLEST = "The simplest shape that works is one case on each line, as in `10 11 false`"
 # Text without one of these needs no closer look.
 _SIGNS_OF_A_RULE = ("miser", "misèr", "reuse-", "rule")

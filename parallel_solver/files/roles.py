@@ -5,7 +5,9 @@ to be meant for the solver is refused, since to copy it would leave a claim unch
 another question than the one that was asked.
 """
 
+import re
 import shlex
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -35,20 +37,26 @@ NO_COLUMN = "none"  # the value of --expected that makes no column of outcomes a
 OUTCOME_FIELDS = ("expected", "winner")
 
 _IN_EVERY_RESULT_FILE = {"pool", "total", "used", "rule", "outcome", "source", "seconds"}
-_PLAIN_ANSWERS = {"true", "false", "win", "loss", "draw", "wahr", "falsch", "vrai", "faux"}
+_PLAIN_ANSWERS = {
+    *("true", "false", "wahr", "falsch", "vrai", "faux"),
+    *("win", "wins", "won", "loss", "lose", "loses", "lost", "draw"),
+}
+_LIST = re.compile(r"[0-9],? [0-9]")
 _USUAL_RULE = {"normal", "standard", "default", "classic", "regular"}  # what people call `reach`
+HALF = 0.5  # of a column's values, so that a `TBD` or a typo does not make claims the user's own
 
 Test = Callable[[str], bool]
 Column = Callable[[int], list[str]]  # gives the cells at a place that are not empty
 
 
 class Suspicion(NamedTuple):
-    """A column is refused if `every` test passes for all of its values, and `some` for one."""
+    """A column is refused if a `share` of its values pass `most`, and one passes `some`."""
 
     topic: str
-    every: Test
+    most: Test
     some: Test
     message: str
+    share: float = HALF
 
 
 class Roles(NamedTuple):
@@ -82,6 +90,8 @@ class Roles(NamedTuple):
                 if not field_of(name) and near_field(name) in ("n", "total"):
                     raise InputError(misnamed(name))
             raise InputError(f"a case needs n (or pool) and total, but this has {quoted([*names])}")
+        if names_a_case(name[:-1] for name in names if name[-1:].isdigit()):
+            raise InputError("a row holds two cases side by side; put them below one another")
         return roles
 
     @property
@@ -103,7 +113,7 @@ class Roles(NamedTuple):
         found = []
         if not self.is_result:
             message = f"{quoted(name)} holds only names of rules; name it 'rule', or remove it"
-            found.append(Suspicion("rules", _may_be_rule, cells.is_rule, message))
+            found.append(Suspicion("rules", _may_be_rule, cells.is_rule, message, share=1))
         if seeks_answers:
             if cells.says_who_wins(name.replace("_", " ")):
                 found.append(Suspicion("claims", cells.is_answer, bool, holds_answers))
@@ -111,6 +121,9 @@ class Roles(NamedTuple):
                 return [*found, Suspicion("late answers", bool, cells.is_answer, holds_answers)]
             if not self.has_answers:
                 found.append(Suspicion("answers", _is_plain_answer, bool, holds_answers))
+        if bracketed_field(name) == "used" and self._lacks("used"):
+            message = f"{quoted(name)} seems to hold used numbers; name it 'used', or remove it"
+            found.append(Suspicion("lists", partial(fits, "used"), _is_list, message))
         field = None if field_of(name) else near_field(name)
         if field and self._lacks(field) and (seeks_answers or field not in OUTCOME_FIELDS):
             message = holds_answers if field == "expected" else misnamed(name)
@@ -130,7 +143,8 @@ class Suspects:
 
     def __init__(self, seeks_answers: bool) -> None:
         self._seeks_answers = seeks_answers
-        self._open: dict[str, list[Suspicion]] = {}  # those that no value has lifted, by name
+        self._open: dict[str, list[Suspicion]] = {}  # those that no rows have lifted, by name
+        self._surplus = defaultdict[Suspicion, float](float)
         self._met: dict[Suspicion, int] = {}  # those that some value has met, with their lines
 
     def watch(self, roles: Roles, block: Block) -> None:
@@ -141,15 +155,17 @@ class Suspects:
                 self._open[name] = roles.suspicions(at, self._seeks_answers)
             if not self._open[name]:
                 continue
-            values = [cell for cell in {row[at] for row in block.rows} if not cells.is_empty(cell)]
+            values = Counter(row[at] for row in block.rows)
+            for suspicion in self._open[name]:
+                self._surplus[suspicion] += _surplus(suspicion.most, values, suspicion.share)
             self._open[name] = [
                 suspicion
                 for suspicion in self._open[name]
-                if all(map(suspicion.every, values))
+                if self._surplus[suspicion] >= 0
                 and not (suspicion.topic == "answers" and roles.has_answers)
             ]
             for suspicion in self._open[name]:
-                if any(map(suspicion.some, values)):
+                if any(suspicion.some(cell) for cell in values if not cells.is_empty(cell)):
                     self._met.setdefault(suspicion, block.line)
 
     def finish(self) -> None:
@@ -196,15 +212,22 @@ def _fields_by_values(names: tuple[str, ...], column: Column) -> list[str | None
     given = {*fields, *(("n", "pool") if {"n", "pool"} & {*fields} else ())}
     for at, name in enumerate(names):
         field = bracketed_field(name)
-        if field and not fields[at] and (field in CLAIM_FIELDS or field not in given):
-            is_needed = field in ("n", "total")
-            fields[at] = field if is_needed or all(fits(field, c) for c in column(at)) else None
+        # Never `used`, as every time under `Taken (ms)` would pass for a list of one number.
+        if field and not fields[at] and (field in CLAIM_FIELDS or field not in {*given, "used"}):
+            values_fit = _surplus(partial(fits, field), Counter(column(at)), HALF) >= 0
+            fields[at] = field if values_fit or field in ("n", "total") else None
     outcomes = [at for at, field in enumerate(fields) if field == "expected"]
     if len(outcomes) > 1:
         other_things = [at for at in outcomes if _holds_other_things(names[at], column(at))]
         for at in other_things if len(other_things) < len(outcomes) else ():
             fields[at] = None
     return fields
+
+
+def _surplus(test: Test, values: Counter[str], share: float) -> float:
+    """How many more values pass a test than that share of them. Empty cells do not count."""
+    given = (cell for cell in values if not cells.is_empty(cell))
+    return sum(values[cell] * (test(cell) - share) for cell in given)
 
 
 def _holds_other_things(name: str, values: list[str]) -> bool:
@@ -232,6 +255,10 @@ def _may_be_rule(cell: str) -> bool:
     return cells.is_rule(cell) or cells.rule_name(cell) in _USUAL_RULE
 
 
+def _is_list(cell: str) -> bool:
+    return _LIST.search(cell) is not None
+
+
 def _is_plain_answer(cell: str) -> bool:
     word = cells.answer_word(cell)
     return word in _PLAIN_ANSWERS or (" " in word and cells.is_answer(word))
@@ -251,7 +278,7 @@ def question_of_mapping(case: Mapping[Any, Any], rule: Rule) -> Question:
     for at, suspicion in suspicions:
         if isinstance(value := cells.as_given(values[at]), str | int | list | tuple):
             cell = str(value)
-            if not cells.is_empty(cell) and suspicion.every(cell) and suspicion.some(cell):
+            if not cells.is_empty(cell) and suspicion.most(cell) and suspicion.some(cell):
                 raise InputError(suspicion.message)
     given = {field: values[at] for field, at in roles.question.items()}
     return cells.question_of_values(rule, given)

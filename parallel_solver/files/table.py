@@ -256,15 +256,18 @@ class _Table:
         """Whether each row begins with its name, which R and pandas give no column in the header.
 
         Numbers must count the rows, or they could as well be the n of rows with a cell too many.
+        pandas prints a selection of rows with gaps, which is read if its answers are in place.
         """
         rows = [row for row in rows if len(list(filter(_NUMBER.match, row))) > 1]
         if {len(row) for row in rows} != {len(self._names) + 1}:
             return False
-        if field_of(self._names[-1]) != "expected" and all(is_answer(r[-1]) for r in rows):
+        ends_in_answers = all(is_answer(row[-1]) for row in rows)
+        if field_of(self._names[-1]) != "expected" and ends_in_answers:
             return not self._names[-1].strip() or rows[0][0] == "0"
         numbers = [int(row[0]) for row in rows if row[0].isascii() and row[0].isdigit()]
         counts = numbers in ([*range(len(rows))], [*range(1, len(rows) + 1)])
-        return (counts or not numbers or self._header.separator == " ") and all(r[-1] for r in rows)
+        is_selection = ends_in_answers and self._header.separator == " "
+        return (counts or not numbers or is_selection) and all(row[-1] for row in rows)
 
 
 def _without_markdown(names: tuple[str, ...], row: list[str]) -> list[str]:

@@ -159,6 +159,21 @@ def test_a_false_claim_never_passes_and_other_lines_change_nothing(shape, check_
         ("n,total,expected,result\n10,11,false,PASS\n10,12,true,false\n", 2),
         ("n,total,expected,result\n" + "10,11,false,PASS\n" * 5000 + "10,12,true,false\n", 2),
         ("n,total,solved\n10,11,true\n", 2),
+        ("n,total,solved\n10,11,true\n10,40,?\n", 2),
+        ("n,total,verdict\n10,11,won\n10,40,lose\n", 2),
+        ("n,total,expectd\n10,11,true\n10,40,TBD\n", 2),
+        ("n,total,Expected (true/false)\n10,11,true\n10,40,TBD\n", 2),
+        ("n,total,Rule (optional)\n10,12,exact\n10,12,resue\n", 2),
+        ("n,total,usd\n10,40,3 7\n10,41,none yet\n", 2),
+        ("n,total,Picked (in order)\n10,40,3 7\n", 2),
+        ("n total time\n10 40 3 ms\n12 50 5 ms\n", 2),
+        ("n total expected\n3 10 11 False\n8 10 12 False\n", 1),
+        ("n,total\n10,11\n1O,\n", 2),
+        ("n,total,note\n10,12,misere variant\n", 2),
+        ("# 10 40 true (too slow, skip)\n10 11 false\n", 0),
+        ("Wins for n between 10 and 20, in 2023 and 2024\nn,total,expected\n10,11,false\n", 0),
+        ('[{"n": 10, "total": 11, "expected": false, "meta": {"result": true}}]', 2),
+        ("n,total,expected,n2,total2,expected2\n10,11,false,10,1,false\n", 2),
         ("n,total,usd\n10,40,five\n", 0),
         ("n,total,expected\n10,11,NA\n", 0),
         ("n,total,expected\n10,11,false\n,,true\n", 2),
@@ -176,6 +191,21 @@ def test_a_false_claim_never_passes_and_other_lines_change_nothing(shape, check_
 )
 def test_what_is_a_claim(text, code, check_text):
     assert check_text(text)[0] == code
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "We return true immediately if the desired total is 0.",
+        "Since n is at most 20, we return false if the total is 211 or more.",
+        "In the original game, players choose between 1 and 10 and the first to reach 100 wins.",
+        "Steps 1 and 2 handle the edge cases and return true or false.",
+        "// memo holds 0, 1 or -1 for unknown, win and loss",
+    ],
+)
+def test_the_prose_of_a_solution_is_passed_over(sentence, check_text):
+    text = f"Input: n = 10, total = 11\nOutput: false\n\n## Solution\n\n{sentence}\n"
+    assert check_text(text) == (0, [(10, 11, True)])
 
 
 def test_a_call_without_an_answer_is_a_case(check_text):

@@ -358,7 +358,8 @@ def test_ordinary_columns_are_copied(read):
         "solved",
         "total_time",
     ]
-    first, second = read(f"n,total,{','.join(names)}\n9,10{',exact' * 12}\n9,10{',true' * 12}\n")
+    rows = [f"9,10{f',{value}' * 12}" for value in ("exact", "true", "other")]
+    first, second, _ = read("\n".join([f"n,total,{','.join(names)}", *rows]))
     assert (list(dict(first.extras)), second.expected) == (names, set())
     (entry,) = read("n = 9, total = 10, id = 7\n")
     assert entry.extras == (("id", "7"),)
