@@ -7,7 +7,7 @@ imported on first use, so that a short command loads only what it needs.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 
 if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .admin import Cache as Cache
@@ -47,6 +47,8 @@ if TYPE_CHECKING:  # for editors, type checkers and bundlers such as PyInstaller
     from .sweep.grid import Sweep as Sweep
     from .sweep.ranges import Numbers as Numbers
     from .sweep.totals import Totals as Totals
+    from .tables.score import Evaluation as Evaluation
+    from .tables.score import Score as Score
     from .tables.table import Table as Table
 
 _NAMES = {
@@ -70,6 +72,7 @@ _NAMES = {
     ".sweep.grid": ["Sweep"],
     ".sweep.ranges": ["Numbers"],
     ".sweep.totals": ["Totals"],
+    ".tables.score": ["Evaluation", "Score"],
     ".tables.table": ["Table"],
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}

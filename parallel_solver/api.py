@@ -32,6 +32,7 @@ from parallel_solver.tables.table import Table
 
 if TYPE_CHECKING:  # a single solve starts sooner without these
     from matplotlib.figure import Figure
+    from numpy.typing import NDArray
 
     from parallel_solver.sweep.forecast import Forecast
     from parallel_solver.sweep.run import Sweeper
@@ -248,6 +249,30 @@ class Solver:
         keep = flag(keep, "keep")
         with self._call(self._timeout) as call:
             return self._pipeline().tables.table(game, length, keep, path, call)
+
+    def grundy(self, n: PoolLike, total: SupportsIndex, rule: RuleName = "reach") -> "NDArray[Any]":
+        """The Grundy value of every position of a game, as a NumPy array.
+
+        Its index is a mask of used numbers, as for `Table.wins`, and with reuse the distance to
+        the total. A finished position has 0. A move that loses at once counts as no move, so any
+        other position has 0 exactly if the player to move loses.
+
+        Raises InputError for a drawn game. Raises LimitError if the array does not fit the memory
+        budget, or is not done within the solver's timeout.
+
+        >>> with Solver(cache=False) as solver:
+        ...     solver.grundy(3, 8, "reuse").tolist()
+        [0, 1, 2, 3, 0, 1, 2, 3, 0]
+        """
+        game = make_question(n, total, (), rule).game
+        if self._settings.cached_only:
+            raise LimitError("Grundy values are never cached, and solving was not asked for")
+        try:
+            from parallel_solver.analysis.grundy import grundy_values
+        except ImportError:
+            raise missing_package("Solver.grundy", "numpy") from None
+        with self._call(self._timeout) as call:
+            return grundy_values(game, self._pipeline().machine.budget, call)
 
     def sweep(
         self,

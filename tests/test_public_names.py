@@ -17,7 +17,7 @@ NAMES = """
     Outcome Pool Result ReviewedMove Rule Solution Solver SolverError Sweep Table TableError Totals
     WorkerError __version__ can_i_win dask_cluster format_bytes format_seconds kernel_name
     parse_whole plot CacheInfo EngineName GameOverError RuleName Verification
-    DeviceError DeviceInfo devices Merge
+    DeviceError DeviceInfo devices Merge Evaluation Score
 """
 SIGNATURES = {
     "Solver": "cache_dir=None, cache=True, n_jobs=None, engine='auto', timeout=None, memory=None, "
@@ -28,6 +28,7 @@ SIGNATURES = {
     "Solver.best_move": "n, total, used=(), *, rule='reach', timeout=None",
     "Solver.review": "n, total, moves, *, used=(), rule='reach', timeout=None",
     "Solver.table": "n, total, rule='reach', keep=False, *, out=None, length=False",
+    "Solver.grundy": "n, total, rule='reach'",
     "Solver.sweep": "ns, totals=None, *, all_moves=False, rule='reach', shard=None, length=False, "
     "max_time=None",
     "Solver.solve_many": "cases, *, all_moves=False, rule='reach', length=False, on_wait=None, "
@@ -41,6 +42,10 @@ SIGNATURES = {
     "Table.finished": "masks",
     "Table.winning_masks": "masks",
     "Table.plies": "masks",
+    "Table.move_plies": "masks",
+    "Table.best_moves": "masks",
+    "Table.sample": "count, seed=0, part=None",
+    "Table.evaluate": "policy, masks",
     "Table.save": "path",
     "Cache": "directory=None",
     "Cache.verify": "sample=20",
@@ -51,6 +56,7 @@ SIGNATURES = {
     "Pool": "numbers",
     "Pool.of": "value",
     "Pool.parse": "text",
+    "Pool.unused": "used, descending=False",
     "Numbers.of": "value, name, least",
     "Numbers.parse": "text, name, least",
     "Totals.parse": "*texts",

@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from parallel_solver.engines.closed_forms import closed_form
 from parallel_solver.errors import InputError
+from parallel_solver.game.question import Question
 from parallel_solver.tables.format import TableLayout
 from parallel_solver.tables.pages import FIRST_PAGES, Pages
 from parallel_solver.tables.storage import InMemory, Storage
@@ -70,18 +72,30 @@ class ArrayReader:
         return self._in_pieces(masks, solve, np.uint64, PIECE // self._pool.size)
 
     def plies(self, masks: ArrayLike) -> Integers:
-        assert self._layout.lengths
-        longest, planes = self._layout.lengths
+        def of_piece(used: Integers) -> Integers:
+            plies = self._lengths(self._places(used), self._count_of(used))
+            return np.where(self._sum_of(used) < self._last_sum, plies, 0)
+
+        return self._in_pieces(masks, of_piece, np.int64)
+
+    def move_plies(self, masks: ArrayLike) -> NDArray[np.int16]:
+        shape = (self._pool.size,)
+        return self._in_pieces(masks, lambda used: self._move_plies(used).T, np.int16, shape=shape)
+
+    def best_moves(self, masks: ArrayLike) -> Integers:
+        # Where several moves are best, these are the choices of closed_forms.py and length.py.
+        opening = closed_form(Question(self._layout.game, length=True))
 
         def of_piece(used: Integers) -> Integers:
-            places = self._places(used)
-            plies = longest - self._count_of(used)
-            for plane in range(planes):
-                in_plane = places + (plane + 1) * 8 * self._layout.block_bytes
-                plies -= self._bits_at(in_plane).view(np.uint8) << plane
-            if not self._is_draw:  # a block that is not stored is won at once
-                plies[places < 0] = 1
-            return np.where(self._sum_of(used) < self._last_sum, plies, 0)
+            plies = self._move_plies(used)
+            best = best_plies(plies, axis=0)
+            moves = self._numbers.take((plies == best).argmax(axis=0))
+            if self._rule.pass_wins and not self._is_draw:
+                largest = self._numbers[::-1].take((plies[::-1] != 0).argmax(axis=0))
+                moves = np.where(best == 1, largest, moves)
+            if opening and opening.best_line:
+                moves[used == 0] = opening.best_line[0]
+            return np.where(best != 0, moves, 0)
 
         return self._in_pieces(masks, of_piece, np.int64)
 
@@ -91,15 +105,61 @@ class ArrayReader:
         of_piece: Callable[[Integers], ArrayLike],
         kind: type[T],
         piece: int = PIECE,
+        shape: tuple[int, ...] = (),
     ) -> NDArray[T]:
-        masks = _checked(given, self._pool.size)
-        found = np.empty(masks.shape, kind)
+        """`shape` is that of one mask's result."""
+        masks = checked_masks(given, self._pool.size)
+        found = np.empty(masks.shape + shape, kind)
         masks = masks.reshape(-1)
-        flat = found.reshape(-1)
+        flat = found.reshape(masks.size, *shape)
         for start in range(0, masks.size, piece):
             used = masks[start : start + piece].astype(np.int64, copy=False)
             flat[start : start + piece] = of_piece(used)
         return found
+
+    def _move_plies(self, used: Integers) -> NDArray[np.int8]:
+        """The signed length of each move, with a row for each number."""
+        sums = self._sum_of(used)
+        remaining = self._total - sums
+        free = ~used * (sums < self._last_sum)
+        places = self._places(used)
+        depths = self._count_of(used).astype(np.int8)
+        plies = np.zeros((self._pool.size, len(used)), np.int8)
+        for at, (number, row) in enumerate(zip(self._pool.numbers, plies, strict=True)):
+            bit = self._bits[at]
+            is_move = free & bit != 0
+            ends = remaining <= number
+            wins_at_once = self._rule.pass_wins or (self._rule.hit_wins and remaining == number)
+            row[:] = _signed(is_move & ends, wins_at_once)
+            # Only the moves that let the game go on are looked up, which are about half.
+            going_on = np.flatnonzero(is_move & ~ends)
+            if at < self._layout.low:
+                children = places.take(going_on) ^ bit
+            else:
+                children = self._places(used.take(going_on) | bit)
+            lengths = self._lengths(children, depths.take(going_on) + 1) + 1
+            row[going_on] = _signed(lengths, self._is_draw or self._move_wins(children, lengths))
+        return plies
+
+    def _move_wins(self, children: Integers, lengths: NDArray[np.int8]) -> NDArray[np.bool_]:
+        """Where every ending counts alike, a move's length says who moves last, and so who wins."""
+        if self._rule.hit_wins == self._rule.pass_wins:
+            return np.asarray(lengths & 1 == self._rule.hit_wins)
+        return self._bits_at(children)
+
+    def _lengths(self, places: Integers, depths: NDArray[Any]) -> NDArray[np.int8]:
+        """The lengths of unfinished positions, which have `depths` numbers used."""
+        assert self._layout.lengths
+        longest, planes = self._layout.lengths
+        plies: NDArray[np.int8] = (longest - depths).astype(np.int8)
+        offsets = places >> 3
+        bits = np.uint8(1) << (places.astype(np.uint8) & 7)
+        for plane in range(planes if self._layout.blocks else 0):
+            offsets += self._layout.block_bytes
+            plies -= (_bytes_at(self._storage, offsets) & bits != 0).view(np.int8) * (1 << plane)
+        if not self._is_draw:  # a block that is not stored is won at once
+            plies[places < 0] = 1
+        return plies
 
     def _places(self, used: Integers) -> Integers:
         """Which bit of the blocks each position has. It is negative if its block is not stored."""
@@ -116,7 +176,19 @@ class ArrayReader:
         return np.asarray(bits.view(bool) & (places >= 0))
 
 
-def _checked(given: ArrayLike, size: int) -> NDArray[Any]:
+def best_plies(plies: NDArray[Any], axis: int) -> NDArray[Any]:
+    """Of the signed lengths of some moves, the quickest win or else the slowest loss."""
+    no_win = np.iinfo(plies.dtype).max
+    quickest_win = np.where(plies > 0, plies, no_win).min(axis=axis)
+    return np.asarray(np.where(quickest_win < no_win, quickest_win, plies.min(axis=axis)))
+
+
+def _signed(lengths: NDArray[Any], wins: ArrayLike) -> NDArray[np.int8]:
+    return np.asarray(lengths * (np.asarray(wins, np.int8) * np.int8(2) - np.int8(1)))
+
+
+def checked_masks(given: ArrayLike, size: int) -> NDArray[Any]:
+    """The masks as an array. Raises InputError unless all are of a pool of that size."""
     if np.ma.is_masked(given):
         raise InputError("masks must not be a masked array with hidden values; fill or drop those")
     try:

@@ -1,8 +1,8 @@
 """The public `Table`."""
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex
 
 from parallel_solver.errors import InputError, TableError, missing_package
 from parallel_solver.game.position import with_used
@@ -13,10 +13,11 @@ from parallel_solver.tables.format import TableLayout
 from parallel_solver.tables.storage import InFile, Storage, new_file, write_block
 
 if TYPE_CHECKING:
-    from numpy import bool_, int64, uint64
+    from numpy import bool_, int16, int64, uint64
     from numpy.typing import ArrayLike, NDArray
 
     from parallel_solver.tables.arrays import ArrayReader
+    from parallel_solver.tables.score import Evaluation
 
 
 class Table:
@@ -28,7 +29,7 @@ class Table:
 
     Attributes:
         pool, total, rule: The game.
-        has_lengths: Whether `plies` can be asked for.
+        has_lengths: Whether `plies`, `move_plies`, `best_moves` and `evaluate` can be used.
         path, bytes: Its file, or None if it is in memory; and its size as a file.
     """
 
@@ -80,11 +81,52 @@ class Table:
 
         Raises InputError unless the table has lengths.
         """
-        if not self.has_lengths:
-            raise InputError(
-                "this table has no lengths: pass length=True to Solver.table, or --length to table"
-            )
-        return self._arrays("plies").plies(masks)
+        return self._arrays("plies", needs_lengths=True).plies(masks)
+
+    def move_plies(self, masks: "ArrayLike") -> "NDArray[int16]":
+        """For each mask and each number of the pool, the game's length after picking that number.
+
+        The length includes that move. It is negative if the move loses, and 0 if it is no move.
+        The numbers are the result's last axis. Raises InputError unless the table has lengths.
+        """
+        return self._arrays("move_plies", needs_lengths=True).move_plies(masks)
+
+    def best_moves(self, masks: "ArrayLike") -> "NDArray[int64]":
+        """For each mask, the number that `Solver.best_move` gives. A finished position gives 0.
+
+        Raises InputError unless the table has lengths.
+        """
+        return self._arrays("best_moves", needs_lengths=True).best_moves(masks)
+
+    def sample(
+        self,
+        count: SupportsIndex,
+        seed: SupportsIndex = 0,
+        part: Literal["train", "test"] | None = None,
+    ) -> "NDArray[uint64]":
+        """The masks of `count` different unfinished positions. Each depth is drawn equally often.
+
+        A tenth of all positions belongs to the part "test", and the others to "train". That
+        depends only on the mask, so the parts never meet, whatever the seeds.
+        Raises InputError if there are too few positions.
+        """
+        self._arrays("sample")
+        from parallel_solver.tables.training import sample
+
+        return sample(self, count, seed, part)
+
+    def evaluate(
+        self, policy: Callable[["NDArray[uint64]"], "ArrayLike"], masks: "ArrayLike"
+    ) -> "Evaluation":
+        """Score a policy against best play. `policy(masks)` gives a number to pick for each mask.
+
+        Raises InputError unless the table has lengths, the positions are unfinished, and the
+        policy's reply has the shape of the masks.
+        """
+        self._arrays("evaluate", needs_lengths=True)
+        from parallel_solver.tables.training import evaluate
+
+        return evaluate(self, policy, masks)
 
     def count_by_depth(self) -> list[tuple[int, int]]:
         """For 0, 1, 2... numbers used: how many positions are unfinished, and how many of those
@@ -131,7 +173,13 @@ class Table:
             return TableLayout(layout.game, layout.low, layout.blocks)
         return layout
 
-    def _arrays(self, method: str) -> "ArrayReader":
+    def _arrays(self, method: str, needs_lengths: bool = False) -> "ArrayReader":
+        """Raises an error that names the method, unless it can be used."""
+        if needs_lengths and not self.has_lengths:
+            raise InputError(
+                f"this table has no lengths, which {method} needs: pass length=True to "
+                "Solver.table, or --length to table"
+            )
         if self._array_reader is None:
             try:
                 from parallel_solver.tables.arrays import ArrayReader

@@ -5,6 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 
 class Baselines:
     """Compiles the C ones into `folder`."""
@@ -12,6 +15,7 @@ class Baselines:
     def __init__(self, folder: Path) -> None:
         self._flat = _compiled("flat", folder).can_i_win
         self.move_block = _compiled("move", folder, "-march=native").move_block
+        self._grundy = _compiled("grundy", folder, "-march=native").grundy
 
     def flat_c(self, n: int, total: int) -> bool:
         """A scalar search in C, with a byte array of 2^n as its memo."""
@@ -19,6 +23,12 @@ class Baselines:
         if answer < 0:
             raise MemoryError
         return bool(answer)
+
+    def plain_grundy(self, n: int, total: int) -> NDArray[np.uint8]:
+        """Grundy values in plain C, compiled for this processor. The index is as the solver's."""
+        values = np.empty(1 << n, np.uint8)
+        self._grundy(n, total, ctypes.c_void_p(values.ctypes.data))
+        return values[::-1]
 
     @staticmethod
     def classic_python(n: int, total: int) -> bool:

@@ -151,12 +151,16 @@ def test_only_arrays_need_numpy():
         from parallel_solver import Solver, SolverError
         table = Solver().table(10, 40, keep=True)
         print(table.winning_moves((3, 7)), table.count_by_depth()[0])
-        try:
-            table.wins([0])
-        except SolverError as error:
-            print(error)
+        for call in "table.wins([0])", "table.sample(1)", "Solver().grundy(3, 4)":
+            try:
+                eval(call)
+            except SolverError as error:
+                print(error)
     """
-    assert python(script).stdout.startswith("(6,) (1, 1)\nTable.wins needs the package numpy")
+    first, *errors = python(script).stdout.splitlines()
+    assert first == "(6,) (1, 1)"
+    users = [error.partition(" needs the package numpy")[0] for error in errors]
+    assert users == ["Table.wins", "Table.sample", "Solver.grundy"]
 
 
 def test_format_1_still_opens():

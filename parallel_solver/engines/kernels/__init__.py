@@ -24,6 +24,8 @@ class Routines(Protocol):
     unpack: Callable[[Any, memoryview, int, memoryview], None]
     count_bits: Callable[[str, bytes | memoryview], list[int]]
     mark_length: Callable[[memoryview, memoryview, int, int, int], None]
+    grundy: Callable[[str, tuple[int, ...], int, int, memoryview, int], None]
+    grundy_with_reuse: Callable[[memoryview, bool, bool, memoryview, int, int], None]
     claim: Callable[[memoryview, int], bool]
     finish: Callable[[memoryview, int], bool]
     game: Callable[[tuple[int, ...], Ending, bool], Any]

@@ -17,6 +17,10 @@ bool require(bool condition, const char *complaint);
 bool aligned(const Py_buffer *buffer);
 int read_numbers(PyObject *tuple, int64_t *numbers, int most);
 
+/* In grundy.c. */
+PyObject *py_grundy(PyObject *self, PyObject *args);
+PyObject *py_grundy_with_reuse(PyObject *self, PyObject *args);
+
 /* In lengths.c. */
 PyObject *py_mark_length(PyObject *self, PyObject *args);
 

@@ -245,6 +245,8 @@ static PyMethodDef METHODS[] = {
     {"unpack", py_unpack, METH_VARARGS, NULL},
     {"count_bits", py_count_bits, METH_VARARGS, NULL},
     {"mark_length", py_mark_length, METH_VARARGS, NULL},
+    {"grundy", py_grundy, METH_VARARGS, NULL},
+    {"grundy_with_reuse", py_grundy_with_reuse, METH_VARARGS, NULL},
     {"claim", py_claim, METH_VARARGS, NULL},
     {"finish", py_finish, METH_VARARGS, NULL},
     {"game", py_game, METH_VARARGS, NULL},

@@ -7,6 +7,8 @@ the numbers still left, so a move clears a bit.
 from contextlib import nullcontext
 from functools import cache, lru_cache
 
+from parallel_solver.engines.kernels.python_grundy import grundy as grundy
+from parallel_solver.engines.kernels.python_grundy import grundy_with_reuse as grundy_with_reuse
 from parallel_solver.engines.kernels.python_search import game as game
 from parallel_solver.engines.kernels.python_search import order as order
 from parallel_solver.engines.kernels.python_search import recall as recall
