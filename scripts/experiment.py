@@ -13,7 +13,7 @@ from parallel_solver.files.output import format_for, text_output
 from parallel_solver.files.writers import RESULT_FORMATS
 from provenance import describe_run
 
-Experiment = Callable[[Solver, argparse.Namespace], None]
+Experiment = Callable[[Solver, argparse.Namespace], int | None]  # it may return an exit code
 
 
 def arguments(description: str, out: str, max_n: int | None = None) -> argparse.ArgumentParser:
@@ -69,13 +69,14 @@ def run(
         format_for(args.out, formats)
         args.out.parent.mkdir(parents=True, exist_ok=True)
         with Solver(cache_dir=args.cache_dir, n_jobs=args.jobs, progress=True) as solver:
-            experiment(solver, args)
+            exit_code = experiment(solver, args)
         _record_of(args.out).write_text(json.dumps(describe_run(args), indent=2))
     except (SolverError, OSError) as error:
         parser.exit(2 if isinstance(error, InputError) else 1, f"error: {error}\n")
     except KeyboardInterrupt:
         sys.exit(130)
     print(f"Wrote {args.out}", file=sys.stderr)
+    sys.exit(exit_code)
 
 
 def _record_of(out: Path) -> Path:

@@ -1,6 +1,7 @@
 """Write random positions of one game with their labels, as a data set to train a model on."""
 
 import argparse
+import math
 import re
 import sys
 from collections import Counter
@@ -16,26 +17,20 @@ from parallel_solver.files.output import binary_output, format_for
 from parallel_solver.files.writers import RESULT_FORMATS
 
 FORMATS = (*RESULT_FORMATS, "npz")
-MOST_DRAWS = 100  # rounds of drawing, before unfinished positions count as too rare
+MOST_PER_KEPT = 100  # positions that are drawn for each one that lasts long enough
 
 
-def draw(table: Table, count: int, seed: int) -> NDArray[np.uint64]:
-    """The masks of distinct unfinished positions, with every depth equally likely."""
-    chance = np.random.default_rng(seed)
-    numbers = np.array(table.pool.numbers)
-    depths = len(table.count_by_depth())
-    masks = np.zeros(0, np.uint64)
-    places = np.arange(len(numbers), dtype=np.uint8)
-    for _ in range(MOST_DRAWS):
-        order = chance.permuted(np.tile(places, (count, 1)), axis=1)
-        used = order < chance.integers(depths, size=(count, 1))
-        for number in set(numbers):  # copies are used in order, so that a position has one mask
-            used[:, numbers == number] = np.sort(used[:, numbers == number])[:, ::-1]
-        drawn = used @ (np.uint64(1) << places.astype(np.uint64))
-        masks = np.union1d(masks, drawn[~table.finished(drawn)])
+def draw(table: Table, args: argparse.Namespace) -> NDArray[np.uint64]:
+    """Take larger samples until enough of their positions last --min-plies."""
+    count: int = args.count
+    size = count
+    while size <= MOST_PER_KEPT * count + 10_000:
+        masks: NDArray[np.uint64] = table.sample(size, args.seed, args.part)
+        masks = masks[table.plies(masks) >= args.min_plies]
         if len(masks) >= count:
-            return chance.permutation(masks)[:count]
-    raise InputError(f"found only {len(masks):,} different positions; lower --count")
+            return masks[:count]
+        size = math.ceil(1.02 * size * count / max(len(masks), count / 10))
+    raise InputError(f"too few positions last {args.min_plies} plies; lower --min-plies or --count")
 
 
 def label(table: Table, masks: NDArray[np.uint64]) -> dict[str, Any]:
@@ -60,7 +55,7 @@ def column_names(prefix: str, numbers: Sequence[int]) -> Iterator[str]:
 
 def write_dataset(solver: Solver, args: argparse.Namespace) -> None:
     with solver.table(args.n, args.total, args.rule, length=True) as table:
-        masks = draw(table, args.count, args.seed)
+        masks = draw(table, args)
         numbers = table.pool.numbers
         labels = label(table, masks)
     if re.fullmatch(r"[0-9]+(-|\.\.)[0-9]+", args.n) and not table.pool.standard:
@@ -93,4 +88,13 @@ if __name__ == "__main__":
         "--count", type=experiment.positive, default=100_000, help="default: 100000"
     )
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument(
+        "--part", choices=["train", "test"], help="draw from one of two parts that never meet"
+    )
+    parser.add_argument(
+        "--min-plies",
+        type=experiment.positive,
+        default=1,
+        help="leave out the positions that end sooner under best play; default: 1",
+    )
     experiment.run(write_dataset, parser, FORMATS)

@@ -1,12 +1,14 @@
 import json
+import runpy
 import shutil
+import sys
 from collections import Counter
 
 import numpy as np
 import pytest
 
 from parallel_solver import Solver, __version__
-from tests.support import FAST, known, needs_unix, reference, rows, run, script
+from tests.support import FAST, ROOT, known, needs_unix, reference, rows, run, script
 
 
 def test_second_player_share(tmp_path):
@@ -24,7 +26,7 @@ def test_second_player_share(tmp_path):
 
 def test_conjecture(tmp_path):
     out = tmp_path / "c.csv"
-    script("conjecture.py", "--limit", 5, "--out", out)
+    script("conjecture.py", "--limit", 5, "--out", out, code=1)
     wrong = [(n, t) for (n, t), (o, _) in known().items() if (o == "loss") != (t % (n + 1) == 0)]
     assert [(int(row["n"]), int(row["total"])) for row in rows(out.read_text())] == wrong[:5]
     assert "holds up to n=3" in script("conjecture.py", "--max-n", 3, "--out", out).stdout
@@ -32,6 +34,65 @@ def test_conjecture(tmp_path):
         "cannot evaluate"
         in script("conjecture.py", "--loses-when", "x", "--out", out, code=2).stderr
     )
+
+
+@pytest.fixture
+def conjecture(monkeypatch, tmp_path, capsys):
+    """Runs the script in this process, and gives its exit code and all that it printed."""
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+
+    def run_it(expression, *options):
+        line = ["--max-n", "6", "--out", str(tmp_path / "c.csv"), "--holds", expression, *options]
+        monkeypatch.setattr(sys, "argv", ["conjecture.py", *line])
+        with pytest.raises(SystemExit) as end:
+            runpy.run_path(str(ROOT / "scripts/conjecture.py"), run_name="__main__")
+        return end.value.code, "".join(capsys.readouterr())
+
+    return run_it
+
+
+@pytest.mark.parametrize(
+    ("expression", "code", "said"),
+    [
+        ('outcome != "lose"', 2, "'lose' is no outcome"),
+        ('n < 9 or outcome in {"win", "Loss"}', 2, "'Loss' is no outcome"),
+        ("solve(n, total).outcome != False", 2, "False is no outcome"),
+        ("n < 9 or totl", 2, "totl is none of"),
+        ("solve(n, total)", 2, "no truth value"),
+        ("winning_moves != 1", 2, "cannot evaluate"),
+        ("winning_moves != [1]", 1, "n=1, total=1 is a win, winning_moves=(1,)"),
+        ("winning_moves != {1}", 1, "n=1, total=1"),
+        ("winning_moves == tuple(m for m in range(n + 1) if m in winning_moves)", 0, "It holds"),
+        ('(grundy == 0) == (outcome == "loss") and math.isqrt(n * n) == n', 0, "It holds"),
+        ("grundy < 2", 1, "n=3, total=3 is a win, grundy=2"),
+        ('total < 2 or solve(n, total - 1) == solve(n, total, rule="misere")', 1, "False"),
+        ('outcome == solve(n, total, rule="misere")', 1, "n=1, total=1"),
+        ("solve(n + 2, total).plies == plies", 1, "False"),
+    ],
+)
+def test_what_an_expression_may_say(expression, code, said, conjecture):
+    found, printed = conjecture(expression)
+    assert (found, said in printed) == (code, True), printed
+
+
+def test_a_conjecture_about_pools_and_its_own_rule(conjecture, tmp_path):
+    options = "--pool", "1-3x2", "--pool", "2,3,7", "--rule", "reuse-misere"
+    code, printed = conjecture("solve(pool, total).grundy == grundy", *options)
+    assert (code, "It holds in all 24 cases" in printed) == (0, True)
+    assert conjecture("total < sum", *options)[0] == 1
+    assert {row["pool"] for row in rows((tmp_path / "c.csv").read_text())} == {"[1-3x2]", "[2,3,7]"}
+    assert (tmp_path / "c.run.json").exists()
+
+
+def test_a_data_set_of_one_part_without_its_short_games(tmp_path):
+    out = tmp_path / "a.npz"
+    game = "--n", 16, "--total", 90, "--count", 500, "--out", out
+    script("make_dataset.py", *game, "--part", "test", "--min-plies", 3)
+    data = np.load(out)
+    assert (len(set(data["masks"])), data["plies"].min()) == (500, 3)
+    train = Solver(cache=False).table(16, 90).sample(30_000, part="train")
+    assert not set(train) & set(data["masks"])
+    assert "lower" in script("make_dataset.py", *game, "--min-plies", 30, code=2).stderr
 
 
 def test_a_generated_test_set_is_balanced_and_passes_batch(tmp_path):
@@ -61,8 +122,8 @@ def test_a_data_set_has_distinct_positions_with_right_labels(tmp_path):
         assert int(row["remaining"]) == 40 - sum(used)
         assert (reference(10, 40, used).outcome == "win") == (row["wins"] == "1")
     assert (
-        "lower --count"
-        in script("make_dataset.py", "--n", 3, "--out", out, "--count", 9, code=2).stderr
+        "lower the count"
+        in script("make_dataset.py", "--n", 3, "--out", out, "--count", 8, code=2).stderr
     )
 
 
@@ -114,7 +175,8 @@ def test_a_conjecture_computes_only_what_it_uses(tmp_path):
     assert "length" not in run("cache", "export", "-").stdout
     assert "It holds" in said("--holds", "(outcome == 'win') == (plies % 2 == 1)").stdout
     assert (
-        "n=1, total=1 is a loss, plies=1" in said("--holds", "plies > 1", "--rule", "misere").stdout
+        "n=1, total=1 is a loss, plies=1"
+        in said("--holds", "plies > 1", "--rule", "misere", code=1).stdout
     )
     assert "cannot evaluate" in said("--holds", "n ==", code=2).stderr
 
