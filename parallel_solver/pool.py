@@ -1,4 +1,4 @@
-"""Pickles made by release 1.0 look for Pool here. Its code is in game/pool.py."""
+"""Stored pickles may name Pool by this module. Its code is in game/pool.py."""
 
 from parallel_solver.game.pool import Pool
 

@@ -70,6 +70,7 @@ class _Match:
         self._total = total
         self._rule = rule
         self._moves = used
+        self._given = len(used)
         self._your_first = len(used) + second  # the place of your first move in that list
 
     def play(self) -> int:
@@ -130,14 +131,15 @@ class _Match:
     def _blunder(self) -> str:
         """The computer never gives a win back. So the blunder came at your last chance to win."""
         found = ""
-        for number, at in enumerate(range(self._your_first, len(self._moves), 2), 1):
+        for at in range(self._your_first, len(self._moves), 2):
             result = self._solve(self._moves[:at])
             if result.outcome is Outcome.UNKNOWN:
                 return ""
             if not (better := result.winning_move):
                 break
+            number = at - self._given + 1  # as `review` counts, with both players' moves
             found = (
-                f"Your first blunder was your move {number}: at the sum {sum(self._moves[:at])} "
+                f"Your first blunder was move {number}: at the sum {sum(self._moves[:at])} "
                 f"you picked {self._moves[at]}, and {better} would have won.\n"
             )
         return found

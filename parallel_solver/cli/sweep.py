@@ -127,10 +127,11 @@ def _shard(text: str | None) -> tuple[int, int] | None:
 def _print_forecast(forecast: Forecast) -> int:
     cases, closed_forms, cached, out_of_reach, seconds, peak_bytes, jobs = forecast
     beyond = f", {out_of_reach:,} out of reach" if out_of_reach else ""
+    why = ", as even a case out of reach is searched for a while" if out_of_reach else ""
     print(
         f"{counted(cases, 'case')}: {closed_forms:,} by closed forms, {cached:,} cached, "
         f"{cases - closed_forms - cached - out_of_reach:,} to solve{beyond}\n"
-        f"estimated time: {format_seconds(seconds)} on {counted(jobs, 'core')}\n"
+        f"estimated time: {format_seconds(seconds)} on {counted(jobs, 'core')}{why}\n"
         f"estimated peak memory: {format_bytes(peak_bytes)}"
     )
     return 0

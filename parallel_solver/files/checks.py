@@ -23,7 +23,7 @@ MOST_DETOURS = 4096  # moves of a best line that are not the solver's own
 
 _FOR_THE_OPPONENT = {Outcome.WIN: Outcome.LOSS, Outcome.LOSS: Outcome.WIN}
 
-Check = Generator[Question, Result, str | None]
+ClaimCheck = Generator[Question, Result, str | None]
 
 
 class Claims(NamedTuple):
@@ -124,7 +124,7 @@ class Finding(NamedTuple):
 class _Waiting(NamedTuple):
     key: Hashable
     result: Result
-    check: Check
+    check: ClaimCheck
     question: Question
 
 
@@ -149,7 +149,7 @@ class Checker:
                 self._advance(key, result, check, partial(_resume, check, later))
 
     def _advance(
-        self, key: Hashable, result: Result, check: Check, step: Callable[[], Question]
+        self, key: Hashable, result: Result, check: ClaimCheck, step: Callable[[], Question]
     ) -> None:
         try:
             self._waiting.append(_Waiting(key, result, check, step()))
@@ -160,7 +160,7 @@ class Checker:
             self.findings[key] = Finding(False, f"{_name(result)}: not checked, because {limit}")
 
 
-def _resume(check: Check, later: Result) -> Question:
+def _resume(check: ClaimCheck, later: Result) -> Question:
     if later.outcome is Outcome.UNKNOWN:
         raise LimitError(f"a later position is unknown: {later.reason}")
     return check.send(later)
@@ -170,7 +170,7 @@ def _name(result: Result) -> str:
     return case_name(Pool.parse(result.pool), result.total, result.rule, result.used)
 
 
-def _check(claims: Claims, result: Result) -> Check:
+def _check(claims: Claims, result: Result) -> ClaimCheck:
     if fault := next(_differences(claims, result), None):
         return fault
     for move in filter(None, claims.winning_move):
@@ -213,7 +213,7 @@ def _differences(claims: Claims, result: Result) -> Iterator[str]:
                 yield f"expected {_entry(claimed)} in move_lengths, but found {_entry(true)}"
 
 
-def _check_winning_move(move: int, result: Result) -> Check:
+def _check_winning_move(move: int, result: Result) -> ClaimCheck:
     if result.winning_moves is not None or result.outcome is not Outcome.WIN:
         wins = move in (result.winning_moves or ())
     elif move == result.winning_move:
@@ -224,7 +224,7 @@ def _check_winning_move(move: int, result: Result) -> Check:
     return None if wins else f"expected {move} to win, but it does not"
 
 
-def _check_line(line: tuple[int, ...], result: Result) -> Check:
+def _check_line(line: tuple[int, ...], result: Result) -> ClaimCheck:
     """A line is right if each of its moves keeps the outcome and the length of best play."""
     if len(line) != result.plies:
         return f"expected a best line of {len(line)} plies, but the game has {result.plies}"
@@ -244,7 +244,7 @@ def _check_line(line: tuple[int, ...], result: Result) -> Check:
     return None
 
 
-def _check_reply(move: int, reply: int, result: Result) -> Check:
+def _check_reply(move: int, reply: int, result: Result) -> ClaimCheck:
     question = _question(result)
     if question.allows(move) and move < question.remaining:
         played = yield from _play(_question(result, (move,)), reply)

@@ -2,4 +2,4 @@
 
 from parallel_solver.game.rule import Rule
 
-__all__ = ["Rule"]  # pickles made by release 1.0 look for it here
+__all__ = ["Rule"]  # stored pickles may name it by this module

@@ -96,7 +96,7 @@ def _new_bar() -> Any:
         monitor_interval = 0  # no thread, so that workers can still be forked
 
     Plain.set_lock(threading.RLock())
-    return Plain(total=1, leave=False, dynamic_ncols=True, bar_format=" ", disable=False)
+    return Plain(total=1, leave=False, dynamic_ncols=True, bar_format=" ", disable=False, delay=0)
 
 
 def _write_line(text: str) -> None:

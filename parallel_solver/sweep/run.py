@@ -39,7 +39,9 @@ MOST_REMEMBERED = 100_000  # answers that are kept, for duplicates in later wind
 WARM_BYTES = 64 << 20  # the memory for memos that an idle worker may keep
 
 Rows = list[tuple[Question, Answer, float]]  # each with the seconds that it took
-Steps = Generator[Answers, None, None]  # a task's answers at a time, each saved before it comes
+SavedAnswers = Generator[
+    Answers, None, None
+]  # a task's answers at a time, each saved before it comes
 Start = Callable[[Call], Generator[Rows, None, None]]  # begins a sweep
 
 log = logging.getLogger(__name__)
@@ -122,7 +124,7 @@ class SweepRun:
         self._count_saved(sum(isinstance(a, Answer) and a.source == "cache" for a in found))
         return found, seconds
 
-    def solve(self, todo: list[Family], call: Call) -> Steps:
+    def solve(self, todo: list[Family], call: Call) -> SavedAnswers:
         """Solve families where they belong: on a cluster, on the device, side by side or alone."""
         name, backend = users_backend()
         machine = self.pipeline.machine
@@ -151,7 +153,7 @@ class SweepRun:
             yield self._solve_here(task, call)
         yield from self._on_device(plan.on_device, call)
 
-    def _on_device(self, todo: list[Task], call: Call) -> Steps:
+    def _on_device(self, todo: list[Task], call: Call) -> SavedAnswers:
         """They are the longest, and so come last. Those after a failure are planned anew."""
         machine = self.pipeline.machine
         for at, task in enumerate(todo):
@@ -202,7 +204,7 @@ class SweepRun:
                 sweeper.workers.close()
         return list(left.values())
 
-    def _save_each(self, finished: Finished, left: dict[int, Task]) -> Steps:
+    def _save_each(self, finished: Finished, left: dict[int, Task]) -> SavedAnswers:
         """Each task that finishes is removed from `left`."""
         with closing(finished):
             for index, (answers, records) in finished:

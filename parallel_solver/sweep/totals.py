@@ -10,9 +10,10 @@ from parallel_solver.sweep.ranges import Numbers, parse_range, split_list
 
 FORMS = (
     "write 20, 100-300:10 or all; or, with n for the pool's size and sum for its sum, "
-    "a linear term such as 2n+1, or a range of terms such as 2n..4n, 2n..4n:2 or sum-40..sum"
+    "a linear term such as 2n+1 or 3*sum/4, or a range of terms such as 2n..4n, 2n..4n:2 or "
+    "sum-40..sum"
 )
-_SUMMAND = re.compile(r"([+-]?)(?:(?:([0-9]+)\*?)?(n|sum)|([0-9]+))")
+_SUMMAND = re.compile(r"([+-]?)(?:(?:([0-9]+)\*?)?(n|sum)(?://?([0-9]+))?|([0-9]+))")
 _PLAIN = re.compile(RANGE)
 
 
@@ -22,10 +23,14 @@ class Term(NamedTuple):
     constant: int = 0
     n: int = 0
     sum: int = 0
+    n_divisor: int = 1
+    sum_divisor: int = 1
 
     def of(self, pool: Pool) -> int:
-        """Its value for a pool."""
-        return self.constant + self.n * pool.size + self.sum * pool.sum
+        """Its value for a pool. Each quotient is rounded down before it is added or subtracted."""
+        summands = (self.n * pool.size, self.n_divisor), (self.sum * pool.sum, self.sum_divisor)
+        quotients = (top // by if top >= 0 else -(-top // by) for top, by in summands)
+        return self.constant + sum(quotients)
 
 
 class Totals:
@@ -75,7 +80,7 @@ def _parse_terms(part: str) -> tuple[Term, Term, int]:
 
 
 def _parse_term(text: str, part: str) -> Term:
-    text = re.sub(r" *([-+*]) *", r"\1", text.strip()[:1000])
+    text = re.sub(r" *([-+*/]) *", r"\1", text.strip()[:1000])
     at = 0
     factors: dict[str, int] = {}
     while at < len(text) or not factors:
@@ -89,8 +94,10 @@ def _parse_term(text: str, part: str) -> Term:
                 f"the total {quoted(part)} could be a range or a difference; write a range with "
                 "two dots, as in 2n..4n, and a difference with each name once, as in -2n+100"
             )
-        size = parse_whole(match[2] or match[4] or "1", f"each number in {quoted(part)}", 0)
+        size = parse_whole(match[2] or match[5] or "1", f"each number in {quoted(part)}", 0)
         factors[name] = -size if match[1] == "-" else size
+        if match[4]:
+            factors[f"{name}_divisor"] = parse_whole(match[4], f"each divisor in {quoted(part)}", 1)
         at = match.end()
     return Term(**factors)
 

@@ -94,9 +94,9 @@ def test_a_position_that_cannot_be_decided_can_be_undone():
 
 def test_the_first_blunder_is_named_at_the_end():
     output = run("play", 10, 12, stdin="1\n4\n").stdout
-    assert "your move 2: at the sum 3 you picked 4, and 10 would have won" in output
+    assert "was move 3: at the sum 3 you picked 4, and 10 would have won" in output
     output = run("play", 10, 40, "--used", "3,7", stdin="1\n2\n4\n5\n6\n8\n9\n10\n").stdout
-    assert "your move 1: at the sum 10 you picked 1, and 6 would have won" in output
+    assert "was move 1: at the sum 10 you picked 1, and 6 would have won" in output
     assert "blunder" not in run("play", 10, 11, stdin="1\n").stdout
 
 
@@ -153,4 +153,5 @@ def test_the_second_player_is_told_of_a_win_or_a_blunder(start):
     game = "play", "1,1,3", 4, *start
     assert run(*game, stdin="3\n1\n").stdout.endswith("You win.\n")
     output = run(*game, stdin="1\n").stdout
-    assert "your move 1: at the sum 1 you picked 1, and 3 would have won" in output
+    number = 2 if "--second" in start else 1  # as `review` counts, after the used numbers
+    assert f"was move {number}: at the sum 1 you picked 1, and 3 would have won" in output

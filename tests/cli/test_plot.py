@@ -3,6 +3,7 @@ import sys
 
 import matplotlib.image
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
@@ -120,6 +121,15 @@ def test_the_library_plots_results_and_only_unknown_is_grey(value, x, ns):
         list(solver.sweep(ns, range(1, 24), **options))
         assert grey_share(list(reader.sweep(ns, **options))) > 0.01
         assert grey_share(list(solver.sweep(ns, **options))) < 0.002
+
+
+@pytest.mark.parametrize("value", ["outcome", "plies", "openings"])
+def test_the_library_plots_a_data_frame_as_it_does_results(value, tmp_path):
+    results = list(Solver().sweep(range(4, 7), all_moves=True, length=True))
+    run("sweep", "--n", "4-6", "--all-moves", "--length", "--out", tmp_path / "r.csv")
+    given = results, pd.DataFrame(results), pd.read_csv(tmp_path / "r.csv")
+    first, *others = (plot(each, value=value).axes[0].images[0].get_array() for each in given)
+    assert [image.tolist() for image in others] == [first.tolist()] * 2
 
 
 def test_the_library_names_a_bad_argument():

@@ -127,6 +127,17 @@ def test_a_long_solve_shows_its_time_remaining(jobs):
     os.close(slave)
 
 
+def test_the_bar_is_wiped_whatever_delay_tqdm_is_given():
+    code = """
+        from parallel_solver.parallel import progress
+        bar = progress._new_bar()
+        bar.display("half done")
+        bar.close()
+    """
+    after = python(code, env={"TQDM_DELAY": "60"}).stderr.partition("half done")[2]
+    assert " " * len("half done") in after
+
+
 def test_there_is_no_estimate_until_some_work_is_done(monkeypatch, capsys):
     monkeypatch.setattr(progress, "DELAY", -1)
     monkeypatch.delenv("TQDM_DISABLE", raising=False)

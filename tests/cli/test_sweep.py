@@ -149,6 +149,7 @@ def test_bad_input_is_refused_before_any_work(arguments, cause):
 def test_a_dry_run_counts_the_cases_that_are_out_of_reach():
     report = run("sweep", "--n", 5000, "--total", "10000-10010", "--dry-run").stdout
     assert "11 cases: 2 by closed forms, 0 cached, 0 to solve, 9 out of reach" in report
+    assert "as even a case out of reach is searched for a while" in report
     assert "2 out of reach" in run("sweep", "--n", 60, "--total", "900-901", "--dry-run").stdout
 
 

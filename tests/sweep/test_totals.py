@@ -17,6 +17,9 @@ from parallel_solver import InputError, Pool, Totals
         ("5-6,n", [5, 6, 10]),
         ("all,sum+1", list(range(1, 57))),
         ("3n..2n", []),
+        ("3*sum/4", [41]),
+        ("sum // 2 + 1", [28]),
+        ("sum-n/4..sum-n/10", [53, 54]),
     ],
 )
 def test_terms(text, totals):
@@ -24,11 +27,16 @@ def test_terms(text, totals):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "n/2", "2(n+1)", "n n", "n2", "2.5n", "n..", "n:2", "x", "n+"]
+    "text", ["", "n/", "sum/n", "2(n+1)", "n n", "n2", "2.5n", "n..", "n:2", "x", "n+"]
 )
 def test_anything_else_shows_the_forms(text):
     with pytest.raises(InputError, match=r"sum-40\.\.sum"):
         Totals.parse(text)
+
+
+def test_a_divisor_of_zero_is_refused():
+    with pytest.raises(InputError, match="each divisor"):
+        Totals.parse("sum/0")
 
 
 @pytest.mark.parametrize("text", ["1,000", "5,10,000", "100-1,050"])
