@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from parallel_solver import (
+    Cache,
     Forecast,
     InputError,
     MoveLength,
@@ -94,10 +95,12 @@ def test_the_records_of_lengths(stored, cache_dir):
     assert run("cache", "export", "-").stdout == (FORMATS / "export-v2.txt").read_text()
 
 
-@pytest.mark.parametrize("name", ["results-v1.csv", "results-v1.jsonl"])
+@pytest.mark.parametrize(
+    "name", [f"results-{v}.{s}" for v in ("v1", "2.0") for s in ("csv", "jsonl")]
+)
 def test_result_files(name, tmp_path):
     again = run("batch", FORMATS / name).stdout
-    stored = (FORMATS / "results-v1.csv").read_text(encoding="utf-8")
+    stored = (FORMATS / name).with_suffix(".csv").read_text(encoding="utf-8")
     assert answers(again) == answers(stored)
     for before, after in zip(rows(stored), rows(again), strict=True):
         assert Pool.parse(after["pool"]) == Pool.parse(before["pool"])
@@ -183,3 +186,19 @@ def test_pickles_of_release_1_2(unpickled, make_solver):
         assert values[name].has_lengths == (name != "table without lengths")
         assert_same_table(values[name], make_solver)
     assert [(r.total, r.plies) for r in solver.solve_many(values["cases"])] == [(7, 3), (8, 3)]
+
+
+def test_pickles_of_release_2_0(unpickled, make_solver):
+    values = unpickled("values-2.0")
+    with values["solver"] as solver:
+        today = solver.solve("1-4x2", 13, [3], all_moves=True, length=True, rule="exact")
+        assert_same_answer(values["result"], today)
+        assert values["review"] == solver.review(10, 12, [2])
+        assert [(r.total, r.plies) for r in solver.solve_many(values["cases"])] == [(7, 2), (8, 3)]
+    assert values["unknown"].reason in values["unknown"].describe()
+    assert (values["error"].winner, values["forecast"].cases) == ("second", 2)
+    assert list(values["totals"](values["pool"])) == [17, 18, 19, 20]
+    assert isinstance(values["cache"], Cache)
+    for name in "table", "table without lengths":
+        assert_same_table(values[name], make_solver)
+    assert values["table"].best_moves(0) == make_solver().best_move("1-4x2", 13, rule="exact")
