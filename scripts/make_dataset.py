@@ -25,10 +25,10 @@ def draw(table: Table, args: argparse.Namespace) -> NDArray[np.uint64]:
     count: int = args.count
     size = count
     while size <= MOST_PER_KEPT * count + 10_000:
-        masks: NDArray[np.uint64] = table.sample(size, args.seed, args.part)
+        masks = table.sample(size, args.seed, args.part)
         masks = masks[table.plies(masks) >= args.min_plies]
         if len(masks) >= count:
-            return masks[:count]
+            return np.asarray(masks[:count])
         size = math.ceil(1.02 * size * count / max(len(masks), count / 10))
     raise InputError(f"too few positions last {args.min_plies} plies; lower --min-plies or --count")
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # a small solve starts sooner without these
 
 Pipe: TypeAlias = "Connection[Any, Any]"
 
+THREAD_EXIT_SECONDS = 0.1
 INTERRUPTS = (signal.SIGINT, signal.SIGTERM)  # Ctrl-C, and a scheduler's or a service's stop
 
 
@@ -91,9 +92,17 @@ def run_to_its_end(action: Callable[[], object]) -> None:
         run()
     else:
         running.acquire()
-        thread.join()
+        _wait_until_gone(thread)
     if errors:
         raise errors[0]
+
+
+def _wait_until_gone(thread: threading.Thread) -> None:
+    """Linux lists a thread for a moment after it is joined, and `can_fork` would count it."""
+    thread.join()
+    given_up = time.monotonic() + THREAD_EXIT_SECONDS
+    while os.path.exists(f"/proc/self/task/{thread.native_id}") and time.monotonic() < given_up:
+        time.sleep(THREAD_EXIT_SECONDS / 1000)
 
 
 def start_module(name: str, environment: dict[str, str]) -> tuple["Popen[bytes]", Pipe]:

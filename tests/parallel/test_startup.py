@@ -115,3 +115,12 @@ def test_how_long_new_workers_may_be_silent(jobs, seconds, make_solver, monkeypa
     )
     make_solver(n_jobs=jobs, timeout=3).solve(20, 152)
     assert waits == [seconds]
+
+
+@needs_linux
+def test_an_action_that_has_run_to_its_end_leaves_no_thread_that_would_prevent_a_fork():
+    code = """
+        from parallel_solver.system.processes import can_fork, run_to_its_end
+        print(all(run_to_its_end(int) or can_fork() for _ in range(2000)))
+    """
+    assert python(code).stdout == "True\n"
