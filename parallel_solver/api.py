@@ -271,8 +271,9 @@ class Solver:
             from parallel_solver.analysis.grundy import grundy_values
         except ImportError:
             raise missing_package("Solver.grundy", "numpy") from None
+        pipeline = self._pipeline()
         with self._call(self._timeout) as call:
-            return grundy_values(game, self._pipeline().machine.budget, call)
+            return grundy_values(game, pipeline.machine.budget, pipeline.grundy_lock, call)
 
     def sweep(
         self,

@@ -136,6 +136,7 @@ class Pipeline:
         self.machine = Machine(settings)
         self.cache = RecordCache(directory) if directory else None
         self.tables = TableCache(self.machine, directory)
+        self.grundy_lock = threading.RLock()
         self._being_solved = WeakValueDictionary[Question, "threading.RLock"]()
         self._solves = 0  # how many have ended
 

@@ -1,14 +1,12 @@
 """Test a conjecture against a sweep, and list its smallest counterexamples."""
 
 import argparse
-import ast
-import builtins
 import math
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NoReturn, Self
 
 import experiment
+from expression import Expression, Moves
 from parallel_solver import (
     InputError,
     LimitError,
@@ -24,22 +22,7 @@ from parallel_solver import (
 EXAMPLE = "total % (n + 1) == 0"
 FACTS = "outcome", "winning_moves", "plies", "grundy"  # of a case, each computed only if it is used
 NAMES = "n", "pool", "total", "sum", "spare", *FACTS, "math", "solve"
-OUTCOMES = "win", "loss", "draw"
 REFUTED = 1  # the exit code
-
-
-class Moves(tuple[int, ...]):
-    """Winning moves, which equal a list or a set of the same moves as they do a tuple."""
-
-    def __eq__(self, other: Any) -> bool:
-        if isinstance(other, set | frozenset):
-            return set(self) == other
-        return tuple(self) == tuple(other)  # a single number raises TypeError, as it should
-
-    def __ne__(self, other: Any) -> bool:
-        return not self == other
-
-    __hash__ = tuple.__hash__
 
 
 class Solved(str):
@@ -79,54 +62,13 @@ class Solved(str):
         raise TypeError('solve(...) has no truth value; compare it with "win"')
 
 
-def names_in(expression: str) -> set[str]:
-    """The names and attributes that an expression uses. Raises InputError for a typo."""
-    try:
-        nodes = list(ast.walk(ast.parse(expression.strip(), mode="eval")))
-    except (SyntaxError, ValueError) as error:
-        raise InputError(f"cannot evaluate {expression!r}: {error}") from None
-    names = [node for node in nodes if isinstance(node, ast.Name)]
-    own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    for name in sorted({name.id for name in names} - {*NAMES, *own, *dir(builtins)}):
-        raise InputError(f"cannot evaluate {expression!r}: {name} is none of {', '.join(NAMES)}")
-    for value in compared_with_outcomes(nodes):
-        if value not in (*OUTCOMES, "unknown"):
-            raise InputError(
-                f"{value!r} is no outcome; write one of {', '.join(map(repr, OUTCOMES))}"
-            )
-    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    return {name.id for name in names} | attributes
-
-
-def compared_with_outcomes(nodes: list[ast.AST]) -> Iterator[object]:
-    """The constants in comparisons such as `outcome != "lose"` or `solve(n, 9) in {"lose"}`."""
-    for node in nodes:
-        sides = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
-        waiting = sides if any(map(is_outcome, sides)) else []
-        while waiting:
-            match waiting.pop():
-                case ast.Constant(value):
-                    yield value
-                case ast.Tuple(items) | ast.List(items) | ast.Set(items):
-                    waiting += items
-                case ast.IfExp(_, if_true, if_false):
-                    waiting += if_true, if_false
-
-
-def is_outcome(node: ast.expr) -> bool:
-    match node:
-        case ast.Name("outcome") | ast.Attribute(_, "outcome") | ast.Call(ast.Name("solve")):
-            return True
-        case ast.Call(ast.Name("str"), [inner]) | ast.Attribute(inner, "value"):
-            return is_outcome(inner)
-    return False
-
-
 def refute(solver: Solver, args: argparse.Namespace) -> int:
     """The sweep runs in order of pool and total, and stops when enough are found."""
-    expression = (args.loses_when if args.holds is None else args.holds).strip()
-    names = names_in(expression)
+    text, *others = args.holds or args.loses_when or [EXAMPLE]
+    if others:
+        raise InputError("give one conjecture at a time, or join them with `and`")
+    expression = Expression(text.strip(), NAMES)
+    names = expression.names
     wanted: dict[str, Any] = {"all_moves": "winning_moves" in names, "length": "plies" in names}
 
     def solve(n: Any, total: int, rule: Any = args.rule) -> Solved:
@@ -147,17 +89,16 @@ def refute(solver: Solver, args: argparse.Namespace) -> int:
         }
 
     def case_of(result: Result) -> str:
-        return f"{f'pool={result.pool}' if args.pool else f'n={result.n}'}, total={result.total}"
+        pool = f"pool={result.pool}" if args.pool else f"n={result.n}"
+        return f"{pool}, total={result.total}"
 
     def contradicts(result: Result) -> bool:
         try:
-            is_true = bool(eval(expression, values_of(result)))
+            is_true = expression.is_true(values_of(result))
         except LimitError:
             raise
         except Exception as error:
-            raise InputError(
-                f"cannot evaluate {expression!r} for {case_of(result)}: {error}"
-            ) from None
+            raise InputError(f"cannot evaluate {text!r} for {case_of(result)}: {error}") from None
         return not is_true if args.holds else is_true != (result.outcome is Outcome.LOSS)
 
     def describe(result: Result) -> str:
@@ -177,7 +118,7 @@ def refute(solver: Solver, args: argparse.Namespace) -> int:
         for row, result in zip(rows, found, strict=True):
             row.append(result.pool if result.pool.isdigit() else f"[{result.pool}]")
     experiment.write_rows(args.out, columns, rows)
-    claim = expression if args.holds else f"the first player loses exactly when {expression}"
+    claim = text if args.holds else f"the first player loses exactly when {text}"
     print(f"Conjecture: {claim}")
     if found:
         print("False. The smallest counterexamples:", *map(describe, found), sep="\n  ")
@@ -193,12 +134,13 @@ if __name__ == "__main__":
     claims = parser.add_mutually_exclusive_group()
     claims.add_argument(
         "--holds",
+        action="append",
         metavar="EXPRESSION",
         help=f"Python that must be true of every case, in {', '.join(NAMES)}",
     )
     claims.add_argument(
         "--loses-when",
-        default=EXAMPLE,
+        action="append",
         metavar="EXPRESSION",
         help="the same, but true exactly of the losses; default: n+1 divides the total",
     )

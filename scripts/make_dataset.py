@@ -6,13 +6,14 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import experiment
-from parallel_solver import InputError, Rule, Solver, Table
+from parallel_solver import InputError, LimitError, Rule, Solver, Table
 from parallel_solver.files.output import binary_output, format_for
 from parallel_solver.files.writers import RESULT_FORMATS
 
@@ -23,13 +24,14 @@ MOST_PER_KEPT = 100  # positions that are drawn for each one that lasts long eno
 def draw(table: Table, args: argparse.Namespace) -> NDArray[np.uint64]:
     """Take larger samples until enough of their positions last --min-plies."""
     count: int = args.count
-    size = count
-    while size <= MOST_PER_KEPT * count + 10_000:
-        masks = table.sample(size, args.seed, args.part)
-        masks = masks[table.plies(masks) >= args.min_plies]
-        if len(masks) >= count:
-            return np.asarray(masks[:count])
-        size = math.ceil(1.02 * size * count / max(len(masks), count / 10))
+    masks = table.sample(count, args.seed, args.part)
+    with suppress(InputError, LimitError):  # there is no larger sample
+        while len(masks) <= MOST_PER_KEPT * count + 10_000:
+            kept = masks[table.plies(masks) >= args.min_plies]
+            if len(kept) >= count:
+                return np.asarray(kept[:count])
+            size = math.ceil(len(masks) * (count + math.sqrt(count)) / max(len(kept), count / 10))
+            masks = table.sample(size, args.seed, args.part)
     raise InputError(f"too few positions last {args.min_plies} plies; lower --min-plies or --count")
 
 

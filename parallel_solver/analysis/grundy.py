@@ -4,6 +4,7 @@ Each rule becomes normal play, where a player without a move loses: a move that 
 to a position without moves, and one that loses at once is no move.
 """
 
+import threading
 from itertools import takewhile
 from typing import Any
 
@@ -24,19 +25,25 @@ TOO_LARGE = NO_MOVE - 1  # the parent of a position with this value could be tak
 MOVES_AT_ONCE = 1 << 18  # with reuse, between two looks at the clock
 
 
-def grundy_values(game: Game, budget: Budget, call: Call) -> NDArray[Any]:
-    """`Solver.grundy` documents it."""
+def grundy_values(game: Game, budget: Budget, lock: "threading.RLock", call: Call) -> NDArray[Any]:
+    """Threads take turns by `lock`, so that none is refused for memory that another will free."""
     size = _bytes_needed(game)
     needs = f"the Grundy values need {format_bytes(size)} of memory"
-    if not budget.make_room(size):
-        raise LimitError(f"{needs}, and the budget has room for {format_bytes(budget.room())}")
+    has_lock = False
     try:
+        while not (has_lock := lock.acquire(blocking=False)):
+            call.pause()
+        if not budget.make_room(size):
+            raise LimitError(f"{needs}, and the budget has room for {format_bytes(budget.room())}")
         with budget.reserve(size, call):
             return _by_distance(game, call) if game.rule.reuses else _by_mask(game, call)
     except MemoryError:
         raise LimitError(f"{needs}, which the system refuses") from None
     except OutOfTimeError:
         raise LimitError(f"the Grundy values were not found within {call.timeout:g} s") from None
+    finally:
+        if has_lock:
+            lock.release()
 
 
 def _bytes_needed(game: Game) -> int:

@@ -86,8 +86,9 @@ class Table:
     def move_plies(self, masks: "ArrayLike") -> "NDArray[int16]":
         """For each mask and each number of the pool, the game's length after picking that number.
 
-        The length includes that move. It is negative if the move loses, and 0 if it is no move.
-        The numbers are the result's last axis. Raises InputError unless the table has lengths.
+        The length includes that move. It is negative if the move loses, positive if it wins or
+        draws, and 0 if it is no move. The numbers are the result's last axis.
+        Raises InputError unless the table has lengths.
         """
         return self._arrays("move_plies", needs_lengths=True).move_plies(masks)
 

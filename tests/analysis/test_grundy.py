@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from parallel_solver import InputError, LimitError, Pool, Rule, Solver
 from parallel_solver.analysis import grundy
-from tests.support import KERNELS, RULES, positions
+from tests.support import KERNELS, RULES, needs_c, positions
 
 
 def least_missing(values):
@@ -103,6 +104,14 @@ def test_limits_of_the_solver_and_of_a_value(make_solver, monkeypatch):
     monkeypatch.setattr(grundy, "TOO_LARGE", 3)
     with pytest.raises(LimitError, match="a Grundy value of 3"):
         make_solver().grundy(12, 40)
+
+
+@needs_c
+def test_threads_wait_for_each_others_memory(make_solver):
+    solver = make_solver(memory="40M", n_jobs=1)
+    with ThreadPoolExecutor(3) as threads:
+        sizes = threads.map(lambda total: solver.grundy(24, total).size, range(200, 203))
+    assert list(sizes) == [2**24] * 3
 
 
 def test_nothing_is_cached(cache_dir):

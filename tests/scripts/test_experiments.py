@@ -58,8 +58,18 @@ def conjecture(monkeypatch, tmp_path, capsys):
         ('n < 9 or outcome in {"win", "Loss"}', 2, "'Loss' is no outcome"),
         ("solve(n, total).outcome != False", 2, "False is no outcome"),
         ("n < 9 or totl", 2, "totl is none of"),
-        ("solve(n, total)", 2, "no truth value"),
-        ("winning_moves != 1", 2, "cannot evaluate"),
+        ("not solve(n, total)", 2, "no truth value"),
+        ("winning_moves != 1", 2, "never equal"),
+        ('plies != "1"', 2, "never equal"),
+        ('outcome != ("loss", "draw")', 2, "never equal"),
+        ("pool != 4", 2, "never equal"),
+        ('outcome is not "loss"', 2, "== or !="),
+        ('outcome == "win" or "draw"', 2, "neither true nor false"),
+        ('outcome == "win", n > 0', 2, "joined by a comma"),
+        ("(n > 99 for k in [1])", 2, "neither true nor false"),
+        ("n.bit_length", 2, "neither true nor false"),
+        ('outcome in "win loss" and winning_moves != None and n in pool.numbers', 0, "It holds"),
+        ("winning_moves != [2, 1]", 1, "n=2, total=1"),
         ("winning_moves != [1]", 1, "n=1, total=1 is a win, winning_moves=(1,)"),
         ("winning_moves != {1}", 1, "n=1, total=1"),
         ("winning_moves == tuple(m for m in range(n + 1) if m in winning_moves)", 0, "It holds"),
@@ -73,6 +83,11 @@ def conjecture(monkeypatch, tmp_path, capsys):
 def test_what_an_expression_may_say(expression, code, said, conjecture):
     found, printed = conjecture(expression)
     assert (found, said in printed) == (code, True), printed
+
+
+def test_a_second_conjecture_does_not_replace_the_first(conjecture):
+    code, printed = conjecture("sum != 3", "--holds", "n > 0")
+    assert (code, "one conjecture at a time" in printed) == (2, True)
 
 
 def test_a_conjecture_about_pools_and_its_own_rule(conjecture, tmp_path):
@@ -92,7 +107,7 @@ def test_a_data_set_of_one_part_without_its_short_games(tmp_path):
     assert (len(set(data["masks"])), data["plies"].min()) == (500, 3)
     train = Solver(cache=False).table(16, 90).sample(30_000, part="train")
     assert not set(train) & set(data["masks"])
-    assert "lower" in script("make_dataset.py", *game, "--min-plies", 30, code=2).stderr
+    assert "last 30 plies" in script("make_dataset.py", *game, "--min-plies", 30, code=2).stderr
 
 
 def test_a_generated_test_set_is_balanced_and_passes_batch(tmp_path):
