@@ -45,6 +45,7 @@ CALLS = {
     "sweep": lambda s, limit: unknown(s.sweep(40, [610, 611], max_time=limit)),
     "sweep of lengths": lambda s, limit: unknown(s.sweep(40, [610], length=True, max_time=limit)),
     "solve_many": lambda s, limit: unknown(s.solve_many([HARD, (40, 611)], max_time=limit)),
+    "grundy": lambda s, limit: limit or refused(lambda: s.grundy(30, 350)),
     "table": lambda s, limit: limit or refused(lambda: s.table(34, 421, length=True)),
 }
 
@@ -52,7 +53,9 @@ CALLS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("owner", ["solver", "call"])
 @pytest.mark.parametrize("engine", ENGINE_NAMES)
-def test_every_call_ends(engine, owner):
+def test_every_call_ends(engine, owner, request):
+    if engine == "gpu":
+        request.getfixturevalue("device")
     own, given = (LIMIT, None) if owner == "solver" else (None, LIMIT)
     with Solver(engine=engine, timeout=own, memory="2G", n_jobs=1) as solver:
         for name, call in CALLS.items():

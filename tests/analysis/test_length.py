@@ -8,6 +8,7 @@ from hypothesis import given, settings
 
 from parallel_solver import Cache, Solver, Sweep
 from parallel_solver.cache.record_cache import RecordCache
+from parallel_solver.cache.records import Length
 from parallel_solver.engines import costs
 from parallel_solver.parallel.memory import Budget
 from tests.support import (
@@ -163,7 +164,7 @@ def test_a_long_length_resumes_after_a_kill():
     assert resumed.stderr.count("running blocks") <= afresh.stderr.count("running blocks") - 2
 
 
-@pytest.mark.parametrize("lie", [{"line": (1, 2, 9), 1: -3}, {"line": (1, 2, 3, 4, 5), 1: 5}])
+@pytest.mark.parametrize("lie", [Length((1, 2, 9), {1: -3}), Length((1, 2, 3, 4, 5), {1: 5})])
 def test_verify_finds_a_false_length_and_import_refuses_it(lie, cache_dir, tmp_path):
     run("solve", 10, 12, "--length", "--engine", "blocks", "--cache-dir", tmp_path / "true")
     assert not Cache(tmp_path / "true").verify().problems
