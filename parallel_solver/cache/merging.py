@@ -98,7 +98,8 @@ def _move(store: Store, claimed: Path, lock_wait: float) -> int:
     source = OtherDatabase(claimed)
 
     def copy(cache: Any) -> int:
-        count, fault = _add_records(source.rows(), cache)
+        with closing(source.rows()) as rows:
+            count, fault = _add_records(rows, cache)
         if fault:
             raise UnreadableError(claimed, ValueError(fault))
         return count

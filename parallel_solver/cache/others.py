@@ -12,7 +12,7 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -112,7 +112,7 @@ class OtherDatabase:
                 return True
         return False
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Generator[Row, None, None]:
         """Every row, unchecked. They count only if neither BusyError nor UnreadableError comes."""
         with self._whole() as connection:
             if connection and reading.has_table(connection):

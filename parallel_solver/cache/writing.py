@@ -28,7 +28,6 @@ class Writer:
             own.execute("BEGIN EXCLUSIVE")  # fails if it is locked; diskcache would wait a minute
             own.execute("ROLLBACK")
             self._cache = _open_cache(folder, "truncate" if is_shared else "wal")
-            self._cache.close()
             if not _accepts_double_quoted_strings(own):
                 _requote_triggers(own)
 
@@ -60,9 +59,17 @@ class _RawDisk(diskcache.Disk):  # type: ignore[misc]
         """No record has a file."""
 
 
+class _ClosedCache(diskcache.Cache):  # type: ignore[misc]
+    """It begins without a connection. diskcache would leave one open if its setup fails."""
+
+    def __init__(self, folder: Path, **settings: Any) -> None:
+        with closing(self):
+            super().__init__(folder, **settings)
+
+
 def _open_cache(folder: Path, journal_mode: str) -> Any:
     try:
-        return diskcache.Cache(
+        return _ClosedCache(
             folder,
             timeout=0,
             disk=_RawDisk,

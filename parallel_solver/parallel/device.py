@@ -214,3 +214,5 @@ def _end(child: "Popen[bytes]", pipe: processes.Pipe, owner: processes.Owner) ->
         pipe.close()
         with suppress(TimeoutExpired):
             child.wait(EXIT_SECONDS)
+    else:
+        child.poll()  # in a fork this marks it as ended, so that Popen does not warn of it

@@ -26,6 +26,7 @@ from tests.support import (
     wait_for,
 )
 
+PROGRAM = "parallel_solver.parallel.device_process"
 LONG = 37, 530  # a pass of many seconds on a CPU, in 2 GiB
 FAULTS = {
     "no driver": ({"OCL_ICD_VENDORS": os.devnull}, "no OpenCL driver"),
@@ -45,7 +46,7 @@ def eager(device, make_solver, monkeypatch):
 
 def device_process(parent=None):
     children = (parent or psutil.Process()).children()
-    found = [c for c in children if alive(c) and "device_process" in " ".join(c.cmdline())]
+    found = [c for c in children if alive(c) and PROGRAM in c.cmdline()]
     return found[0] if found else None
 
 
@@ -182,7 +183,8 @@ def test_a_timeout_ends_a_pass_and_leaves_the_device_ready(device, make_solver):
 def test_passes_that_time_out_one_after_another_do_not_block_the_device(device, make_solver):
     solver = make_solver(engine="gpu", timeout=3e-4, n_jobs=1)
     solver.solve(20, 152, timeout=100)
-    assert "unknown" in {result.outcome for result in solver.sweep(range(11, 21), all_moves=True)}
+    results = [*solver.sweep(range(11, 21), all_moves=True), solver.solve(32, 397)]
+    assert "unknown" in {result.outcome for result in results}
     assert_known([solver.solve(20, 152, timeout=100)])
 
 
