@@ -1,7 +1,7 @@
 """Writes results as a table or as JSON.
 
 A row is joined from two pieces of text: what its result decides, and the user's own cells. To give
-whole rows to the csv or json module takes several times as long.
+whole rows to the csv or json module takes two or three times as long.
 """
 
 import csv
