@@ -8,7 +8,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -207,15 +207,10 @@ class Pipeline:
         lock = threading.RLock()
         if self.cache and not self.settings.solves_afresh:
             lock = self._being_solved.setdefault(question, lock)
-        has_lock = False
-        try:
+        with ExitStack() as stack:
             with suppress(OutOfTimeError):  # the solve then ends at once, and says why
-                while not (has_lock := lock.acquire(blocking=False)):
-                    call.pause()
+                stack.enter_context(call.holding(lock))
             yield
-        finally:
-            if has_lock:
-                lock.release()
 
     def _not_cached(self, with_length: bool) -> Answer:
         if self.cache and not self.cache.directory.is_dir():

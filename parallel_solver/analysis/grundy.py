@@ -29,21 +29,17 @@ def grundy_values(game: Game, budget: Budget, lock: "threading.RLock", call: Cal
     """Threads take turns by `lock`, so that none is refused for memory that another will free."""
     size = _bytes_needed(game)
     needs = f"the Grundy values need {format_bytes(size)} of memory"
-    has_lock = False
     try:
-        while not (has_lock := lock.acquire(blocking=False)):
-            call.pause()
-        if not budget.make_room(size):
-            raise LimitError(f"{needs}, and the budget has room for {format_bytes(budget.room())}")
-        with budget.reserve(size, call):
-            return _by_distance(game, call) if game.rule.reuses else _by_mask(game, call)
+        with call.holding(lock):
+            if not budget.make_room(size):
+                room = format_bytes(budget.room())
+                raise LimitError(f"{needs}, and the budget has room for {room}")
+            with budget.reserve(size, call):
+                return _by_distance(game, call) if game.rule.reuses else _by_mask(game, call)
     except MemoryError:
         raise LimitError(f"{needs}, which the system refuses") from None
     except OutOfTimeError:
         raise LimitError(f"the Grundy values were not found within {call.timeout:g} s") from None
-    finally:
-        if has_lock:
-            lock.release()
 
 
 def _bytes_needed(game: Game) -> int:

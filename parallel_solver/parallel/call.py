@@ -9,8 +9,10 @@
 """
 
 import math
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from parallel_solver.parallel.progress import SILENT, Display
@@ -84,3 +86,15 @@ class Call:
         time.sleep(POLL_SECONDS)
         self.waited += POLL_SECONDS
         self.case_ends_at += POLL_SECONDS
+
+    @contextmanager
+    def holding(self, lock: "threading.RLock") -> Iterator[None]:
+        """Hold a lock in the block. The wait for it raises if the work must end."""
+        has_lock = False
+        try:
+            while not (has_lock := lock.acquire(blocking=False)):
+                self.pause()
+            yield
+        finally:
+            if has_lock:
+                lock.release()

@@ -125,20 +125,14 @@ class Device:
 
     @contextmanager
     def _in_use(self, call: Call) -> Iterator[None]:
-        has_lock = False
-        try:
-            while not (has_lock := self._lock.acquire(blocking=False)):
-                call.pause()
-            yield
-        except (CancelledError, OutOfTimeError):
-            raise
-        except BaseException:  # Ctrl-C too, which may have cut a message in two
-            if has_lock:
+        with call.holding(self._lock):
+            try:
+                yield
+            except (CancelledError, OutOfTimeError):
+                raise
+            except BaseException:  # Ctrl-C too, which may have cut a message in two
                 self.close()
-            raise
-        finally:
-            if has_lock:
-                self._lock.release()
+                raise
 
 
 def devices() -> list[DeviceInfo]:
