@@ -10,7 +10,7 @@ from pathlib import Path
 
 from parallel_solver import InputError, LimitError, Outcome, Result, Solver, SolverError
 from parallel_solver.files.output import format_for, text_output
-from parallel_solver.files.writers import RESULT_FORMATS
+from parallel_solver.files.writers import RESULT_FORMATS, TABLE_SEPARATORS
 from provenance import describe_run
 
 Experiment = Callable[[Solver, argparse.Namespace], int | None]  # it may return an exit code
@@ -47,8 +47,8 @@ def write_rows(out: Path, names: Sequence[str], rows: Iterable[Sequence[object]]
     """Write a table in the format that its name asks for."""
     kind = format_for(out, RESULT_FORMATS)
     with text_output(str(out)) as file:
-        if kind in ("csv", "tsv"):
-            table = csv.writer(file, delimiter="," if kind == "csv" else "\t", lineterminator="\n")
+        if kind in TABLE_SEPARATORS:
+            table = csv.writer(file, delimiter=TABLE_SEPARATORS[kind], lineterminator="\n")
             table.writerow(names)
             table.writerows(rows)
             return

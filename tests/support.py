@@ -18,7 +18,7 @@ import pytest
 from hypothesis import strategies as st
 
 import parallel_solver
-from parallel_solver import Solver
+from parallel_solver import Cache, Solver
 from parallel_solver.engines import auto
 from parallel_solver.engines.kernels import available
 from parallel_solver.game.position import Position
@@ -185,6 +185,11 @@ def heeding_permissions():
     if not shutil.which("setpriv"):
         pytest.skip("root ignores permissions, and setpriv is missing")
     return ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+
+
+def exported():
+    Cache().export(file := io.StringIO())
+    return file.getvalue()
 
 
 def rows(text):

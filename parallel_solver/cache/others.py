@@ -289,7 +289,7 @@ def _copy(folder: Path, ends_at: float, version: Version | None = None) -> sqlit
             if version:
                 _require_unchanged(folder, version)
             with closing(reading.connect(Path(scratch, FILE), "mode=rw")) as copy:
-                copy.execute("PRAGMA writable_schema = ON")
+                _forgive_damage(copy)
                 copy.backup(private, pages=COPIED_PAGES, progress=check_time)
     except BaseException:
         private.close()

@@ -11,7 +11,7 @@ from parallel_solver.cli import common
 from parallel_solver.files.batch import Batch, Section
 from parallel_solver.files.checks import NO_CLAIMS, Checker, Finding
 from parallel_solver.files.output import format_for, refuse_to_replace, text_output
-from parallel_solver.files.writers import RESULT_FORMATS, Writer, writer_for
+from parallel_solver.files.writers import RESULT_FORMATS, TABLE_SEPARATORS, Writer, writer_for
 from parallel_solver.game.values import counted
 
 
@@ -75,7 +75,7 @@ def command(
         run = common.Run(solver, scheduler, max_time)
         batch = Batch(files, rule, *expected)
         _name_guessed_encodings(batch)
-        encoding = batch.encoding if kind in ("csv", "tsv") else "utf-8"
+        encoding = batch.encoding if kind in TABLE_SEPARATORS else "utf-8"
         # The exit code speaks for every claim, so checking goes on if nobody reads the rows.
         with text_output(out, batch.has_claims, encoding) as output, run:
             results = run.results(batch, rows_to=output, all_moves=all_moves, length=length)

@@ -21,8 +21,6 @@ from parallel_solver.game.values import case_name, quoted
 
 MOST_DETOURS = 4096  # moves of a best line that are not the solver's own
 
-_FOR_THE_OPPONENT = {Outcome.WIN: Outcome.LOSS, Outcome.LOSS: Outcome.WIN}
-
 ClaimCheck = Generator[Question, Result, str | None]
 
 
@@ -240,7 +238,7 @@ def _check_line(line: tuple[int, ...], result: Result) -> ClaimCheck:
             if (played.outcome, played.plies) != (outcome, len(line) - at):
                 return f"expected {move} to be a best move at ply {at + 1}, but it is not"
             known_best = iter(played.line)
-        outcome = _FOR_THE_OPPONENT.get(outcome, outcome)
+        outcome = cells.FOR_THE_OPPONENT.get(outcome, outcome)
     return None
 
 
@@ -270,7 +268,7 @@ def _play(question: Question, move: int) -> Generator[Question, Result, _Played]
     if len(after.used) == after.pool.size and not after.rule.reuses:
         return _Played(Outcome.DRAW)
     later = yield after
-    outcome = _FOR_THE_OPPONENT.get(later.outcome, later.outcome)
+    outcome = cells.FOR_THE_OPPONENT.get(later.outcome, later.outcome)
     return _Played(outcome, 1 + (later.plies or 0), later.best_line or ())
 
 

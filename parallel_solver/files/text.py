@@ -121,11 +121,11 @@ def _check_size(size: int) -> None:
         raise InputError(f"it is larger than {format_bytes(MAX_FILE_BYTES)}, which is the limit")
 
 
-def numbered(lines: Iterable[str], limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
-    """Each line with its number. A line that is longer than the limit is an error."""
+def numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Each bare line with its number. One that is longer than MAX_LINE is an error."""
     for number, line in enumerate(lines, 1):
-        if len(line) > limit and len(line.rstrip("\r\n")) > limit:
-            raise too_long(number, limit)
+        if len(line) > MAX_LINE:
+            raise too_long(number, MAX_LINE)
         yield number, line
 
 

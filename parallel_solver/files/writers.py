@@ -29,6 +29,7 @@ _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 _MAY_BE_SPECIAL = re.compile(r'[\s=@+-]|[^,;\t"\r\n]*+.', re.DOTALL)
 
 RESULT_FORMATS = ("csv", "tsv", "jsonl", "ndjson", "json")  # the default first
+TABLE_SEPARATORS = {"csv": ",", "tsv": "\t"}  # the other formats are JSON
 
 
 class Writer(Protocol):
@@ -46,9 +47,14 @@ class Writer(Protocol):
 
 def writer_for(file: TextIO, kind: str, length: bool, copied_columns: Sequence[str] = ()) -> Writer:
     """The writer for one of the RESULT_FORMATS."""
-    if kind in ("csv", "tsv"):
-        return _TableWriter(file, "," if kind == "csv" else "\t", length, tuple(copied_columns))
+    if kind in TABLE_SEPARATORS:
+        return _TableWriter(file, TABLE_SEPARATORS[kind], length, tuple(copied_columns))
     return _JsonWriter(file, kind == "json", set(copied_columns))
+
+
+def pool_cell(pool: str) -> str:
+    """Without brackets, a spreadsheet takes 5,10 for a fraction and 2-9 for a date."""
+    return pool if pool.isdigit() else f"[{pool}]"
 
 
 def review_record(review: Iterable[ReviewedMove]) -> dict[str, Any]:
@@ -109,8 +115,7 @@ class _TableWriter:
             f"{result.seconds:.6f}",
             result.winning_move,
             " ".join(map(str, result.used)),
-            # Without brackets, a spreadsheet takes 5,10 for a fraction and 2-9 for a date.
-            result.pool if result.pool.isdigit() else f"[{result.pool}]",
+            pool_cell(result.pool),
             result.rule,
             result.reason,
         ]

@@ -39,9 +39,7 @@ MOST_REMEMBERED = 100_000  # answers that are kept, for duplicates in later wind
 WARM_BYTES = 64 << 20  # the memory for memos that an idle worker may keep
 
 Rows = list[tuple[Question, Answer, float]]  # each with the seconds that it took
-SavedAnswers = Generator[
-    Answers, None, None
-]  # a task's answers at a time, each saved before it comes
+SavedAnswers = Generator[Answers, None, None]  # one task's at a time, saved before they come
 Start = Callable[[Call], Generator[Rows, None, None]]  # begins a sweep
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,6 @@
 The first tests only pretend that the folder is shared. The last use real mounts.
 """
 
-import io
 import json
 import os
 import random
@@ -29,6 +28,7 @@ from parallel_solver.system import files
 from tests.support import (
     DATA,
     assert_known,
+    exported,
     in_shell,
     needs_c,
     needs_linux,
@@ -62,11 +62,6 @@ def folder_of(name):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.iterdir()}
-
-
-def exported():
-    Cache().export(file := io.StringIO())
-    return file.getvalue()
 
 
 def test_each_machine_writes_only_its_own_database_and_reads_all(become, cache_dir):

@@ -1,6 +1,5 @@
 """Idle databases are merged, and no kill and no race loses a record."""
 
-import io
 import os
 import random
 import shutil
@@ -17,6 +16,7 @@ from parallel_solver.game.position import Position
 from parallel_solver.game.question import make_question
 from tests.support import (
     DATA,
+    exported,
     heeding_permissions,
     in_shell,
     needs_linux,
@@ -25,11 +25,6 @@ from tests.support import (
     replaces_open_files,
     run,
 )
-
-
-def exported(directory=None):
-    Cache(directory).export(file := io.StringIO())
-    return file.getvalue()
 
 
 def names():
