@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NoReturn, Self
 
@@ -18,6 +19,7 @@ from parallel_solver import (
     Sweep,
     Totals,
 )
+from parallel_solver.files.writers import pool_cell
 
 EXAMPLE = "total % (n + 1) == 0"
 FACTS = "outcome", "winning_moves", "plies", "grundy"  # of a case, each computed only if it is used
@@ -92,17 +94,22 @@ def refute(solver: Solver, args: argparse.Namespace) -> int:
         pool = f"pool={result.pool}" if args.pool else f"n={result.n}"
         return f"{pool}, total={result.total}"
 
-    def contradicts(result: Result) -> bool:
-        try:
-            is_true = expression.is_true(values_of(result))
-        except LimitError:
-            raise
-        except Exception as error:
-            raise InputError(f"cannot evaluate {text!r} for {case_of(result)}: {error}") from None
-        return not is_true if args.holds else is_true != (result.outcome is Outcome.LOSS)
+    def counterexamples(sweep: Sweep) -> Iterator[tuple[Result, str]]:
+        """Each with its description."""
+        for result in solver.solve_many(sweep):
+            try:
+                values = values_of(result)
+                is_true = expression.is_true(values)
+            except LimitError:
+                raise
+            except Exception as error:
+                case = case_of(result)
+                raise InputError(f"cannot evaluate {text!r} for {case}: {error}") from None
+            must_be_true = bool(args.holds) or result.outcome is Outcome.LOSS
+            if is_true != must_be_true:
+                yield result, describe(result, values)
 
-    def describe(result: Result) -> str:
-        values = values_of(result)
+    def describe(result: Result, values: dict[str, Any]) -> str:
         more = [f", {fact}={values[fact]}" for fact in FACTS[1:] if fact in names]
         return f"{case_of(result)} is a {result.outcome}{''.join(more)}"
 
@@ -110,18 +117,18 @@ def refute(solver: Solver, args: argparse.Namespace) -> int:
     sweep = Sweep(pools, Totals.parse(*args.total), rule=args.rule, **wanted)
     if not sweep:
         raise InputError("there are no cases in this range")
-    found = list(islice(filter(contradicts, solver.solve_many(sweep)), args.limit))
+    found = list(islice(counterexamples(sweep), args.limit))
     columns = ["n", "total", "outcome", "rule"]
-    rows: list[list[object]] = [[r.n, r.total, r.outcome, r.rule] for r in found]
-    if args.pool:  # in brackets, as in a result file, so that a spreadsheet makes no date of it
+    rows: list[list[object]] = [[r.n, r.total, r.outcome, r.rule] for r, _ in found]
+    if args.pool:
         columns.append("pool")
-        for row, result in zip(rows, found, strict=True):
-            row.append(result.pool if result.pool.isdigit() else f"[{result.pool}]")
+        for row, (result, _) in zip(rows, found, strict=True):
+            row.append(pool_cell(result.pool))
     experiment.write_rows(args.out, columns, rows)
     claim = text if args.holds else f"the first player loses exactly when {text}"
     print(f"Conjecture: {claim}")
     if found:
-        print("False. The smallest counterexamples:", *map(describe, found), sep="\n  ")
+        print("False. The smallest counterexamples:", *(said for _, said in found), sep="\n  ")
         return REFUTED
     cases = f"in all {len(sweep):,} cases"
     extent = cases if args.pool else f"up to n={args.max_n}, {cases} from n={args.min_n}"

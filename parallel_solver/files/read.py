@@ -139,11 +139,11 @@ class CaseFile:
 
     def _cases_in(self, block: Block, roles: Roles) -> Block:
         """Step 3, for the rows that are headings, footers or notes."""
+        if block.values is not block.rows:  # each of these rows has named its own values
+            return block
         width = len(block.names)
         totals = map(itemgetter(roles.question["total"]), block.rows)
         if set(map(len, block.rows)) == {width} and all(map(str.isdigit, totals)):
-            return block
-        if block.values is not block.rows:  # each of these rows has named its own values
             return block
         lines, rows = [], []
         for line, row in zip(block.lines, block.rows, strict=True):
@@ -220,10 +220,10 @@ def _hidden_key(value: Any, seeks_answers: bool) -> str | None:
         if isinstance(part, dict):
             for key, inner in part.items():
                 field = field_of(key)
-                matters = field == "used" or (field in CLAIM_FIELDS and seeks_answers)
-                cell = cells.as_cell(inner)
-                if field and matters and not cells.is_empty(cell) and fits(field, cell):
-                    return str(key)
+                if field == "used" or (field in CLAIM_FIELDS and seeks_answers):
+                    cell = cells.as_cell(inner)
+                    if not cells.is_empty(cell) and fits(field, cell):
+                        return str(key)
             waiting += part.values()
         elif isinstance(part, list):
             waiting += part
